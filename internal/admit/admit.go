@@ -1,0 +1,109 @@
+// Package admit bounds the bytes of work in flight, for each tenant and in all.
+package admit
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// patience is how long work queues before its caller is told to come back.
+const patience = 5 * time.Second
+
+// Gate admits work in order of arrival. One tenant can fill half of it, so the others always have room.
+type Gate struct {
+	all   *semaphore.Weighted
+	share int64
+
+	mu      sync.Mutex
+	tenants map[string]*share // only those with work in flight or queued
+}
+
+type share struct {
+	*semaphore.Weighted
+	users int
+}
+
+// NewGate returns a gate for that many bytes.
+func NewGate(bytes int64) *Gate {
+	return &Gate{all: semaphore.NewWeighted(bytes), share: bytes / 2, tenants: map[string]*share{}}
+}
+
+// Ticket is one call's place at a gate. It is not for concurrent use. A nil Ticket admits everything.
+type Ticket struct {
+	gate   *Gate
+	tenant string
+	share  *share
+	held   int64
+}
+
+// Ticket returns a ticket that holds nothing yet. Whoever makes it must Leave when the call's memory is free again.
+func (g *Gate) Ticket(tenant string) *Ticket { return &Ticket{gate: g, tenant: tenant} }
+
+// Enter waits for room. It does nothing if the ticket is already inside.
+func (t *Ticket) Enter(ctx context.Context, bytes int) error {
+	if t == nil || t.share != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	n := min(int64(bytes), t.gate.share)
+	s := t.gate.join(t.tenant)
+	if err := s.Acquire(ctx, n); err != nil {
+		t.gate.part(t.tenant)
+		return api.Errorf(api.RateLimited, "this tenant has too much data in flight; send fewer calls at once").Because(err)
+	}
+	if err := t.gate.all.Acquire(ctx, n); err != nil {
+		s.Release(n)
+		t.gate.part(t.tenant)
+		return api.Errorf(api.Unavailable, "the gateway has too much data in flight; try again").Because(err)
+	}
+	t.share, t.held = s, n
+	return nil
+}
+
+// Shrink gives back all but bytes, once the size of the work is known.
+func (t *Ticket) Shrink(bytes int) {
+	if t == nil || t.held <= int64(bytes) {
+		return
+	}
+	spare := t.held - int64(bytes)
+	t.held -= spare
+	t.share.Release(spare)
+	t.gate.all.Release(spare)
+}
+
+// Leave gives back all that the ticket holds. It may Enter again.
+func (t *Ticket) Leave() {
+	if t == nil || t.share == nil {
+		return
+	}
+	t.Shrink(0)
+	t.share = nil
+	t.gate.part(t.tenant)
+}
+
+func (g *Gate) join(tenant string) *share {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.tenants[tenant]
+	if s == nil {
+		s = &share{Weighted: semaphore.NewWeighted(g.share)}
+		g.tenants[tenant] = s
+	}
+	s.users++
+	return s
+}
+
+func (g *Gate) part(tenant string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	s := g.tenants[tenant]
+	if s.users--; s.users == 0 {
+		delete(g.tenants, tenant)
+	}
+}

@@ -1,0 +1,79 @@
+package api
+
+import "github.com/weir/weir/internal/record"
+
+// Assignment says who picks a consumer's partitions.
+type Assignment string
+
+// The kinds of assignment.
+const (
+	ServerAssigned Assignment = "server"
+	ClientAssigned Assignment = "client"
+)
+
+// ConsumerSettings is the parameter set that a consumer registers with. Zero values mean the defaults.
+type ConsumerSettings struct {
+	TopicIDs             TopicRefs `json:"topic_ids,omitempty"`
+	HeartbeatInterval    Seconds   `json:"heartbeat_interval,omitempty"`
+	DataFetchInterval    *Seconds  `json:"data_fetch_interval,omitempty"`
+	OffsetStartTime      Moment    `json:"offset_start_time,omitempty"`
+	OffsetEndTime        Moment    `json:"offset_end_time,omitempty"`
+	MaxFetchLogGroupSize *int      `json:"max_fetch_log_group_size,omitempty"`
+}
+
+// Registration answers a consumer's registration, with the settings in force.
+type Registration struct {
+	Lease        string         `json:"lease"`
+	LeaseTimeout Seconds        `json:"lease_timeout"`
+	Resumed      bool           `json:"resumed"` // the group already had a start, so this call's was ignored
+	Partitions   []PartitionRef `json:"partitions"`
+
+	TopicIDs             []string      `json:"topic_ids"`
+	HeartbeatInterval    Seconds       `json:"heartbeat_interval"`
+	DataFetchInterval    Seconds       `json:"data_fetch_interval"`
+	OffsetStartTime      Moment        `json:"offset_start_time"`
+	OffsetEndTime        record.Millis `json:"offset_end_time,omitempty"`
+	MaxFetchLogGroupSize int           `json:"max_fetch_log_group_size"`
+	Assignment           Assignment    `json:"assignment"`
+	Lane                 Lane          `json:"lane"`
+}
+
+// FetchRequest asks for the records after a cursor.
+type FetchRequest struct {
+	Lease  string   `json:"lease"`
+	Cursor string   `json:"cursor,omitempty"`
+	Commit bool     `json:"commit,omitempty"`
+	Wait   *Seconds `json:"wait,omitempty"`
+}
+
+// FetchReply answers a FetchRequest. On the wire the chunks are its "records".
+type FetchReply struct {
+	Chunks     []record.Chunk `json:"-"`
+	Cursor     string         `json:"cursor"`
+	Partitions []PartitionRef `json:"partitions"`
+	Gaps       []Gap          `json:"gaps"`
+	Done       bool           `json:"done"`
+}
+
+// CommitRequest stores a cursor's positions, or lower ones.
+type CommitRequest struct {
+	Cursor  string     `json:"cursor"`
+	Offsets []Position `json:"offsets,omitempty"`
+}
+
+// CommitReply gives the checkpoints after a commit.
+type CommitReply struct {
+	Committed []Position `json:"committed"`
+}
+
+// HeartbeatRequest renews a lease.
+type HeartbeatRequest struct {
+	Lease string  `json:"lease"`
+	Wait  Seconds `json:"wait,omitempty"`
+}
+
+// HeartbeatReply says what the consumer holds.
+type HeartbeatReply struct {
+	Partitions []PartitionRef `json:"partitions"`
+	Report     bool           `json:"report"`
+}

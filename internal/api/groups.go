@@ -1,0 +1,107 @@
+package api
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/weir/weir/internal/record"
+)
+
+// TopicRefs names topics, by name or id. On the wire it is a list, or one string with commas.
+type TopicRefs []string
+
+// UnmarshalJSON takes either form.
+func (t *TopicRefs) UnmarshalJSON(data []byte) error {
+	if data[0] != '"' {
+		return json.Unmarshal(data, (*[]string)(t))
+	}
+	var joined string
+	if err := json.Unmarshal(data, &joined); err != nil {
+		return err
+	}
+	*t = TopicRefs{}
+	for ref := range strings.SplitSeq(joined, ",") {
+		if ref = strings.TrimSpace(ref); ref != "" {
+			*t = append(*t, ref)
+		}
+	}
+	return nil
+}
+
+// GroupSettings creates a group or changes one. What is absent keeps its default or its value.
+type GroupSettings struct {
+	Name               string    `json:"name,omitempty"`
+	TopicIDs           TopicRefs `json:"topic_ids,omitzero"`
+	Strategy           string    `json:"strategy,omitempty"`
+	Ordered            *bool     `json:"ordered,omitempty"`
+	DrainTimeout       *Seconds  `json:"drain_timeout,omitempty"` // 0 restores the default
+	OffsetStartTime    Moment    `json:"offset_start_time,omitempty"`
+	AllowMixedSettings *bool     `json:"allow_mixed_settings,omitempty"`
+}
+
+// Group is a group's settings.
+type Group struct {
+	ID                 string        `json:"id"`
+	Name               string        `json:"name"`
+	TopicIDs           []string      `json:"topic_ids"`
+	Topics             []string      `json:"topics"` // the same topics, by name
+	Strategy           string        `json:"strategy"`
+	Ordered            bool          `json:"ordered"`
+	DrainTimeout       Seconds       `json:"drain_timeout,omitempty"`
+	OffsetStartTime    Moment        `json:"offset_start_time,omitempty"`
+	AllowMixedSettings bool          `json:"allow_mixed_settings"`
+	CreatedAt          record.Millis `json:"created_at"`
+}
+
+// GroupList is a page of groups.
+type GroupList struct {
+	Groups []Group `json:"groups"`
+	Next   string  `json:"next,omitempty"`
+}
+
+// GroupPage is a group with its consumers and its progress.
+type GroupPage struct {
+	Group
+	Lag        uint64           `json:"lag"`
+	Consumers  []GroupConsumer  `json:"consumers"`
+	Partitions []GroupPartition `json:"partitions"`
+}
+
+// GroupConsumer is a live consumer.
+type GroupConsumer struct {
+	Name          string         `json:"name"`
+	Lane          Lane           `json:"lane"`
+	Assignment    Assignment     `json:"assignment"`
+	OffsetEndTime record.Millis  `json:"offset_end_time,omitempty"`
+	Partitions    []PartitionRef `json:"partitions"`
+	LastSeen      record.Millis  `json:"last_seen"`
+	LastFetch     record.Millis  `json:"last_fetch,omitempty"`
+	LastCommit    record.Millis  `json:"last_commit,omitempty"`
+}
+
+// GroupPartition is a group's progress in one partition.
+type GroupPartition struct {
+	PartitionRef
+	Lane       Lane          `json:"lane"`
+	Owner      string        `json:"owner,omitempty"`
+	Start      record.Offset `json:"start"`
+	End        record.Offset `json:"end"`
+	Delivered  record.Offset `json:"delivered,omitempty"`
+	Committed  record.Offset `json:"committed,omitempty"`
+	Lag        uint64        `json:"lag"`
+	LagSeconds Seconds       `json:"lag_seconds"` // the age of the oldest uncommitted record
+	MovingTo   string        `json:"moving_to,omitempty"`
+	KeptFor    string        `json:"kept_for,omitempty"` // its owner from before Redis lost the group
+}
+
+// PartitionRef names a partition. Replies give the topic's name; requests may give its id.
+type PartitionRef struct {
+	Topic     string             `json:"topic"`
+	Partition record.PartitionID `json:"partition"`
+}
+
+// Position is an offset in a partition.
+type Position struct {
+	PartitionRef
+	Offset record.Offset `json:"offset"`
+}

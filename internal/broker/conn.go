@@ -1,0 +1,126 @@
+// Package broker is Weir's use of NATS: the embedded server, the connections to it or to an outside one, and the few
+// stream operations that the stores need, each with the consistency that its comment states.
+//
+// Failures to reach JetStream come back as api.Unavailable.
+package broker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// MaxPayload is the message size that NATS must allow: a request of 16 MiB that does not compress, and its framing.
+const MaxPayload = 20 << 20
+
+// Conn is a gateway's link to one NATS system.
+type Conn struct {
+	// A batch get runs in its connection's read loop on the server, so reads have a connection of their own, where
+	// they cannot hold up writes and checkpoints.
+	writes, reads jetstream.JetStream
+	replicas      int
+	shared        bool
+	timeout       time.Duration
+}
+
+// Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it
+// makes it, and its caches are never stale.
+func (c *Conn) Shared() bool { return c.shared }
+
+func connect(url string, c *Conn, options ...nats.Option) (*Conn, error) {
+	// With no reconnect buffer, a publish that failed cannot be delivered later, and calls fail promptly.
+	options = append(options, nats.Name("weir"), nats.NoEcho(), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
+		nats.ReconnectWait(250*time.Millisecond))
+	for _, js := range []*jetstream.JetStream{&c.writes, &c.reads} {
+		nc, err := nats.Connect(url, options...)
+		if err != nil {
+			c.Close()
+			return nil, fmt.Errorf("connect to NATS: %w", err)
+		}
+		if *js, err = jetstream.New(nc); err != nil {
+			nc.Close()
+			c.Close()
+			return nil, fmt.Errorf("open JetStream: %w", err)
+		}
+	}
+	return c, nil
+}
+
+// Close drops the connections.
+func (c *Conn) Close() {
+	for _, js := range []jetstream.JetStream{c.writes, c.reads} {
+		if js != nil {
+			js.Conn().Close()
+		}
+	}
+}
+
+// Ping asks JetStream itself, which can stop after a disk error while its server lives on.
+func (c *Conn) Ping(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	_, err := c.writes.AccountInfo(ctx)
+	return translate(err)
+}
+
+// Broadcast sends data to the other gateways, at most once.
+func (c *Conn) Broadcast(subject string, data []byte) {
+	if c.shared {
+		_ = c.writes.Conn().Publish(subject, data) // Every listener has a timer that covers a lost message.
+	}
+}
+
+// Listen calls fn, one message at a time, with what other gateways broadcast.
+func (c *Conn) Listen(subject string, fn func(data []byte)) (stop func(), err error) {
+	if !c.shared {
+		return func() {}, nil
+	}
+	sub, err := c.writes.Conn().Subscribe(subject, func(m *nats.Msg) { fn(m.Data) })
+	if err != nil {
+		return nil, translate(err)
+	}
+	return func() { _ = sub.Unsubscribe() }, nil // It fails only on a connection that is already closed.
+}
+
+// Outcomes that callers act on. None of them stored anything.
+var (
+	ErrNoStream  = errors.New("no such stream")
+	ErrNoMessage = errors.New("no such message")
+	ErrConflict  = errors.New("another write came first")
+	// ErrNoLeader is the cause of an api.Unavailable when no server took a publish: the stream is missing, or is
+	// electing a leader.
+	ErrNoLeader = errors.New("no server answers for the stream")
+)
+
+// JetStream's codes for a write that lost to one still in flight, which only replicated streams give.
+const (
+	codeDuplicateInFlight jetstream.ErrorCode = 10158
+	codeSequenceInFlight  jetstream.ErrorCode = 10164
+	codeSubjectInFlight   jetstream.ErrorCode = 10163
+)
+
+func translate(err error) error {
+	if err == nil {
+		return nil
+	}
+	if e, ok := errors.AsType[*jetstream.APIError](err); ok {
+		switch e.ErrorCode { //nolint:exhaustive // Every other code means that JetStream cannot serve the call now.
+		case jetstream.JSErrCodeStreamNotFound:
+			return ErrNoStream
+		case jetstream.JSErrCodeMessageNotFound:
+			return ErrNoMessage
+		case jetstream.JSErrCodeStreamWrongLastSequence, codeDuplicateInFlight, codeSequenceInFlight, codeSubjectInFlight:
+			return ErrConflict
+		}
+	}
+	if errors.Is(err, jetstream.ErrNoStreamResponse) {
+		err = ErrNoLeader
+	}
+	return api.Errorf(api.Unavailable, "the log store did not answer; try again").Because(err)
+}

@@ -1,0 +1,234 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+)
+
+// Seq is a message's place in its stream, counted from 1.
+type Seq uint64
+
+// Message is a stored message.
+type Message struct {
+	Seq  Seq
+	Key  string // empty in a log
+	Data []byte
+}
+
+// Stream is a handle on a stream, which need not exist. A stream is a log, which keeps every message, or a table, which
+// keeps the last message for each key.
+type Stream struct {
+	conn    *Conn
+	name    string
+	subject string
+	table   bool
+}
+
+const (
+	streamPrefix = "WEIR_"
+	// DuplicateWindow is how long a log remembers the ids of its messages.
+	DuplicateWindow = 2 * time.Minute
+)
+
+// Log returns the log with that name. Names are built from ids, never from users' text.
+func (c *Conn) Log(name string) Stream {
+	return Stream{conn: c, name: streamPrefix + name, subject: "weir.log." + name}
+}
+
+// Table returns the table with that name. Keys are dotted paths of ids.
+func (c *Conn) Table(name string) Stream {
+	return Stream{conn: c, name: streamPrefix + name, subject: "weir.table." + name + ".", table: true}
+}
+
+// Logs lists the names of the logs that exist.
+func (c *Conn) Logs(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.timeout)
+	defer cancel()
+	var names []string
+	lister := c.writes.StreamNames(ctx, jetstream.WithStreamListSubject("weir.log.*"))
+	for name := range lister.Name() {
+		names = append(names, strings.TrimPrefix(name, streamPrefix))
+	}
+	return names, translate(errors.Join(lister.Err(), ctx.Err()))
+}
+
+// Create makes the stream, unless it exists. It has no limits of age or size, since either could empty it and take the
+// last offset along.
+func (s Stream) Create(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	defer cancel()
+	cfg := jetstream.StreamConfig{
+		Name:        s.name,
+		Subjects:    []string{s.subject},
+		Storage:     jetstream.FileStorage,
+		Replicas:    s.conn.replicas,
+		AllowDirect: true,
+		Duplicates:  DuplicateWindow,
+	}
+	if s.table {
+		cfg.Subjects, cfg.MaxMsgsPerSubject = []string{s.subject + ">"}, 1
+	}
+	_, err := s.conn.writes.CreateStream(ctx, cfg)
+	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
+		return nil
+	}
+	return translate(err)
+}
+
+// Delete removes the stream, if it exists.
+func (s Stream) Delete(ctx context.Context) error {
+	if err := s.call(ctx, "DELETE", nil, nil); !errors.Is(err, ErrNoStream) {
+		return err
+	}
+	return nil
+}
+
+// Append stores data, durably, if the stream's last message is after. A message with an id that the stream has seen is
+// not stored again: duplicate is set, and seq is that of the first.
+func (s Stream) Append(ctx context.Context, after Seq, key, id string, data []byte) (seq Seq, duplicate bool, err error) {
+	options := []jetstream.PublishOpt{jetstream.WithExpectLastSequence(uint64(after))}
+	if id != "" {
+		options = append(options, jetstream.WithMsgID(id))
+	}
+	return s.publish(ctx, key, data, options...)
+}
+
+// Swap stores data under key, durably, if the key's message is still old. Zero means that it has none.
+func (s Stream) Swap(ctx context.Context, key string, old Seq, data []byte) (Seq, error) {
+	seq, _, err := s.publish(ctx, key, data, jetstream.WithExpectLastSequencePerSubject(uint64(old)))
+	return seq, err
+}
+
+func (s Stream) publish(ctx context.Context, key string, data []byte, options ...jetstream.PublishOpt) (Seq, bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	defer cancel()
+	options = append(options, jetstream.WithRetryAttempts(0))
+	ack, err := s.conn.writes.PublishMsg(ctx, &nats.Msg{Subject: s.subject + key, Data: data}, options...)
+	if err != nil {
+		return 0, false, translate(err)
+	}
+	return Seq(ack.Sequence), ack.Duplicate, nil
+}
+
+// Range asks the leader for the first and last messages that the stream holds. Both are zero if it never had one.
+func (s Stream) Range(ctx context.Context) (first, last Seq, err error) {
+	var reply struct {
+		State struct {
+			First Seq `json:"first_seq"`
+			Last  Seq `json:"last_seq"`
+		} `json:"state"`
+	}
+	err = s.call(ctx, "INFO", nil, &reply)
+	return reply.State.First, reply.State.Last, err
+}
+
+// Get asks the leader for the message under key.
+func (s Stream) Get(ctx context.Context, key string) (Message, error) {
+	return s.leaderGet(ctx, map[string]any{"last_by_subj": s.subject + key})
+}
+
+// Read returns messages in order, starting with the first that exists at or after from: at most count, and stopping
+// once they pass maxBytes. Any replica may answer, so fewer messages than asked for says nothing about the end of the
+// stream. ErrNoMessage, though, is the leader's word.
+func (s Stream) Read(ctx context.Context, from Seq, count, maxBytes int) ([]Message, error) {
+	if messages := s.readReplica(ctx, from, count, maxBytes); len(messages) > 0 {
+		return messages, nil
+	}
+	m, err := s.ReadLeader(ctx, from)
+	if err != nil {
+		return nil, err
+	}
+	return []Message{m}, nil
+}
+
+// ReadLeader asks the leader for the first message that exists at or after from.
+func (s Stream) ReadLeader(ctx context.Context, from Seq) (Message, error) {
+	return s.leaderGet(ctx, map[string]any{"seq": from, "next_by_subj": ">"})
+}
+
+// readReplica returns what came before any failure. The leader has the last word on what went wrong.
+func (s Stream) readReplica(ctx context.Context, from Seq, count, maxBytes int) (messages []Message) {
+	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout/2)
+	defer cancel()
+	replies, err := jetstreamext.GetBatch(ctx, s.conn.reads, s.name, count,
+		jetstreamext.GetBatchSeq(uint64(from)), jetstreamext.GetBatchMaxBytes(maxBytes))
+	if err != nil {
+		return nil
+	}
+	for m, err := range replies {
+		if err != nil {
+			break
+		}
+		// A reconnection can lose a reply from the middle. Each names the one sent before it.
+		if len(messages) > 0 && m.Header.Get("Nats-Last-Sequence") != fmt.Sprint(messages[len(messages)-1].Seq) {
+			break
+		}
+		messages = append(messages, Message{Seq(m.Sequence), strings.TrimPrefix(m.Subject, s.subject), m.Data})
+	}
+	return messages
+}
+
+func (s Stream) leaderGet(ctx context.Context, request map[string]any) (Message, error) {
+	var reply struct {
+		Message struct {
+			Subject string `json:"subject"`
+			Seq     Seq    `json:"seq"`
+			Data    []byte `json:"data"`
+		} `json:"message"`
+	}
+	err := s.call(ctx, "MSG.GET", request, &reply)
+	return Message{reply.Message.Seq, strings.TrimPrefix(reply.Message.Subject, s.subject), reply.Message.Data}, err
+}
+
+// PurgeBefore removes the messages before seq.
+func (s Stream) PurgeBefore(ctx context.Context, seq Seq) error {
+	// JetStream takes a sequence of 0 or 1 to mean all of the stream.
+	if seq <= 1 {
+		return nil
+	}
+	return s.call(ctx, "PURGE", map[string]any{"seq": seq}, nil)
+}
+
+// PurgeUnder removes every key that has prefix as its leading part.
+func (s Stream) PurgeUnder(ctx context.Context, prefix string) error {
+	return s.call(ctx, "PURGE", map[string]any{"filter": s.subject + prefix + ".>"}, nil)
+}
+
+// call makes a request that only the stream's leader answers. nats.go would send a get to any replica, and would ask
+// for the stream's info before each of the others.
+func (s Stream) call(ctx context.Context, verb string, request map[string]any, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	defer cancel()
+	var body []byte
+	if request != nil {
+		var err error
+		if body, err = json.Marshal(request); err != nil {
+			return err
+		}
+	}
+	m, err := s.conn.writes.Conn().RequestWithContext(ctx, "$JS.API.STREAM."+verb+"."+s.name, body)
+	if err != nil {
+		return translate(err)
+	}
+	var failure struct {
+		Error *jetstream.APIError `json:"error"`
+	}
+	if err := json.Unmarshal(m.Data, &failure); err != nil {
+		return translate(err)
+	}
+	if failure.Error != nil {
+		return translate(failure.Error)
+	}
+	if reply == nil {
+		return nil
+	}
+	return translate(json.Unmarshal(m.Data, reply))
+}

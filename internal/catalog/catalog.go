@@ -1,0 +1,221 @@
+// Package catalog keeps small, rarely changed documents in JetStream, with a full copy in each gateway's memory.
+//
+// Reads come from the copy, which may trail by a moment; Sync brings it up to date, and Find does so before it reports
+// a miss. Each change is a compare-and-set on the whole catalog, so a decision may rest on any number of documents (a
+// name is free, a logset is empty) and still hold when it is stored.
+//
+// The copy follows the stream with direct gets, prompted by a broadcast and by a timer. A JetStream consumer would
+// stall for many seconds whenever its server died.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+)
+
+// pollEvery bounds how stale a copy can be after a lost broadcast.
+const pollEvery = 400 * time.Millisecond
+
+// Revision orders a catalog's changes.
+type Revision = broker.Seq
+
+// Catalog is a set of documents, which Tables give types to.
+type Catalog struct {
+	conn    *broker.Conn
+	stream  broker.Stream
+	subject string
+	log     *slog.Logger
+
+	changing chan struct{} // held by the one change in progress
+	syncing  chan struct{} // held by the one sync in progress
+	syncs    atomic.Uint64 // how many syncs have begun
+	synced   uint64        // the last one that succeeded; guarded by syncing
+	// unsure is set by a change whose outcome is unknown, after which even a sole gateway must look.
+	unsure atomic.Bool
+
+	mu        sync.RWMutex
+	revision  Revision
+	tables    map[string]func(id string, m broker.Message) error
+	unclaimed map[string]broker.Message // by key: documents of kinds that have no Table yet
+
+	stop func()
+}
+
+// Open creates the catalog if need be, and loads it.
+func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger) (*Catalog, error) {
+	c := &Catalog{
+		conn: conn, stream: conn.Table(name), subject: "weir.changed." + name, log: log,
+		changing: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
+		tables: map[string]func(string, broker.Message) error{}, unclaimed: map[string]broker.Message{},
+		stop: func() {},
+	}
+	if err := c.stream.Create(ctx); err != nil {
+		return nil, fmt.Errorf("open catalog %s: %w", name, err)
+	}
+	if err := c.catchUp(ctx); err != nil {
+		return nil, fmt.Errorf("load catalog %s: %w", name, err)
+	}
+	if conn.Shared() {
+		return c, c.follow()
+	}
+	return c, nil
+}
+
+// Close stops following other gateways' changes.
+func (c *Catalog) Close() { c.stop() }
+
+func (c *Catalog) follow() error {
+	prompt := make(chan struct{}, 1)
+	unlisten, err := c.conn.Listen(c.subject, func([]byte) {
+		select {
+		case prompt <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-prompt:
+			case <-time.After(pollEvery):
+			}
+			if err := c.Sync(ctx); err != nil {
+				c.log.Debug("the catalog is out of reach; serving from its copy", "error", err)
+			}
+		}
+	})
+	c.stop = func() { unlisten(); cancel(); running.Wait() }
+	return nil
+}
+
+// Sync returns once the copy holds every change that was acknowledged before the call. Concurrent calls share the work.
+func (c *Catalog) Sync(ctx context.Context) error {
+	if !c.conn.Shared() && !c.unsure.Load() {
+		return nil
+	}
+	begun := c.syncs.Load()
+	if err := acquire(ctx, c.syncing); err != nil {
+		return err
+	}
+	defer func() { <-c.syncing }()
+	if c.synced > begun {
+		return nil
+	}
+	this := c.syncs.Add(1)
+	if err := c.catchUp(ctx); err != nil {
+		return err
+	}
+	c.synced = this
+	return nil
+}
+
+// catchUp asks the leader again after each read, because a document that is rewritten meanwhile moves past the end
+// that was first seen.
+func (c *Catalog) catchUp(ctx context.Context) error {
+	for {
+		_, last, err := c.stream.Range(ctx)
+		if err != nil || last <= c.current() {
+			return err
+		}
+		messages, err := c.stream.Read(ctx, c.current()+1, 4096, 4<<20)
+		if err != nil {
+			return err
+		}
+		for _, m := range messages {
+			if err := c.apply(m); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *Catalog) current() Revision {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.revision
+}
+
+func (c *Catalog) apply(m broker.Message) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m.Seq <= c.revision {
+		return nil
+	}
+	kind, id, _ := strings.Cut(m.Key, ".")
+	if table, ok := c.tables[kind]; !ok {
+		c.unclaimed[m.Key] = m
+	} else if err := table(id, m); err != nil {
+		return err
+	}
+	c.revision = m.Seq
+	return nil
+}
+
+// Write is one document's new value, as made by a Table. The zero Write changes nothing.
+type Write struct {
+	key  string
+	data []byte // empty for a deletion, which stays in the stream so that every copy learns of it
+	err  error
+}
+
+// Change stores what decide returns, provided that nothing in the catalog has changed since decide began. Otherwise
+// it calls decide again.
+func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) error {
+	if err := acquire(ctx, c.changing); err != nil {
+		return err
+	}
+	defer func() { <-c.changing }()
+	return broker.OnConflict(ctx, func(bool) error {
+		if err := c.Sync(ctx); err != nil {
+			return err
+		}
+		seen := c.current()
+		w, err := decide()
+		if err = errors.Join(err, w.err); err != nil || w.key == "" {
+			return err
+		}
+		// A caller that hangs up must not leave the outcome unknown.
+		seq, _, err := c.stream.Append(context.WithoutCancel(ctx), seen, w.key, "", w.data)
+		c.unsure.Store(err != nil)
+		if err != nil {
+			return err
+		}
+		c.conn.Broadcast(c.subject, nil)
+		return c.apply(broker.Message{Seq: seq, Key: w.key, Data: w.data})
+	})
+}
+
+// Find returns what look finds in the copy. It syncs before it settles for nil.
+func Find[T any](ctx context.Context, c *Catalog, look func() *T) (*T, error) {
+	if found := look(); found != nil {
+		return found, nil
+	}
+	if err := c.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return look(), nil
+}
+
+func acquire(ctx context.Context, lock chan struct{}) error {
+	select {
+	case lock <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return api.Errorf(api.Unavailable, "the catalog is busy; try again").Because(ctx.Err())
+	}
+}

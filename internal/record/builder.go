@@ -1,0 +1,138 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+)
+
+// Below this size compression costs more time than it saves space. The sequencer joins such frames and compresses
+// them together.
+const compressFrom = 1 << 10
+
+// Builder packs records into frames. The zero value is ready to use.
+type Builder struct {
+	// Plain leaves the frames uncompressed, for those that are about to be opened again.
+	Plain bool
+
+	frames []Frame
+	bytes  *[]byte // borrowed from scratch while a frame is open
+	heads  []byte
+	count  int
+}
+
+// Add copies in a record, which must be within the limits.
+func (b *Builder) Add(r *Record) { b.AddAfter(0, r) }
+
+// AddAfter is Add for a record that follows skip left-out ones. All such records must come from one frame.
+func (b *Builder) AddAfter(skip int, r *Record) {
+	if b.bytes == nil {
+		b.bytes = scratch.Get().(*[]byte)
+		*b.bytes = (*b.bytes)[:0]
+	}
+	head := uint64(len(r.Body))<<flagBits | uint64(r.Kind)
+	if skip == 0 && len(r.Key) == 0 && len(r.Meta) == 0 {
+		b.heads = binary.AppendUvarint(b.heads, head)
+	} else {
+		b.addExtras(head, skip, r)
+	}
+	*b.bytes = append(*b.bytes, r.Body...)
+	b.count++
+	if len(*b.bytes) >= frameSize || b.count == frameCount {
+		b.seal()
+	}
+}
+
+func (b *Builder) addExtras(head uint64, skip int, r *Record) {
+	extras := [...]struct {
+		flag  uint64
+		value int
+	}{{hasSkip, skip}, {hasKey, len(r.Key)}, {hasMeta, len(r.Meta)}}
+	for _, e := range extras {
+		if e.value > 0 {
+			head |= e.flag
+		}
+	}
+	b.heads = binary.AppendUvarint(b.heads, head)
+	for _, e := range extras {
+		if e.value > 0 {
+			b.heads = binary.AppendUvarint(b.heads, uint64(e.value))
+		}
+	}
+	*b.bytes = append(append(*b.bytes, r.Key...), r.Meta...)
+}
+
+// Frames closes the open frame, returns all that were built, and empties the builder.
+func (b *Builder) Frames() []Frame {
+	b.seal()
+	frames := b.frames
+	b.frames = nil
+	return frames
+}
+
+func (b *Builder) seal() {
+	if b.count == 0 {
+		return
+	}
+	f := Frame{Count: b.count, Size: len(*b.bytes)}
+	*b.bytes = append(*b.bytes, b.heads...)
+	f.Data = *b.bytes
+	if !b.Plain && f.Size >= compressFrom {
+		out := scratch.Get().(*[]byte)
+		defer scratch.Put(out)
+		*out = encoder().EncodeAll(f.Data, (*out)[:0])
+		f.Data, f.Compressed = *out, true
+	}
+	f.Data = bytes.Clone(f.Data)
+	scratch.Put(b.bytes)
+	b.frames, b.bytes, b.heads, b.count = append(b.frames, f), nil, b.heads[:0], 0
+}
+
+// Join merges neighbouring uncompressed frames, keeping the records' order, so that many small writes are stored as
+// compactly as one large one.
+func Join(frames []Frame) ([]Frame, error) {
+	if len(frames) < 2 {
+		return frames, nil
+	}
+	var b Builder
+	for _, f := range frames {
+		if f.Compressed {
+			b.seal()
+			b.frames = append(b.frames, f)
+			continue
+		}
+		if err := f.Open(b.addAll); err != nil {
+			return nil, err
+		}
+	}
+	return b.Frames(), nil
+}
+
+func (b *Builder) addAll(r *Reader) {
+	for r.Next() {
+		b.Add(&r.Record)
+	}
+}
+
+// Count is the number of records in frames.
+func Count(frames []Frame) int {
+	n := 0
+	for _, f := range frames {
+		n += f.Count
+	}
+	return n
+}
+
+// Each calls fn for every record in frames. A record is valid until fn returns.
+func Each(frames []Frame, fn func(*Record)) error {
+	for _, f := range frames {
+		err := f.Open(func(r *Reader) {
+			for r.Next() {
+				fn(&r.Record)
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

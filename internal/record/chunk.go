@@ -1,0 +1,62 @@
+package record
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math"
+	"net"
+)
+
+// ReplyType is the media type of the binary reply to a fetch or a partition read.
+const ReplyType = "application/vnd.weir.batch"
+
+var replyMagic = []byte("WEIR\x01")
+
+// Chunk is a frame with the place that it was read from. A record's offset is First plus its Reader.Index.
+type Chunk struct {
+	Topic     string // the topic's name
+	Partition PartitionID
+	First     Offset
+	Time      Millis
+	Frame
+}
+
+// EncodeReply lays out a binary reply: the envelope, which is the JSON reply less its records, and then the chunks.
+// The pieces share the chunks' bytes.
+func EncodeReply(envelope []byte, chunks []Chunk) net.Buffers {
+	pieces := make(net.Buffers, 0, 2+2*len(chunks))
+	pieces = append(pieces, binary.AppendUvarint(bytes.Clone(replyMagic), uint64(len(envelope))), envelope)
+	for _, c := range chunks {
+		b := make([]byte, 0, len(c.Topic)+48)
+		b = append(binary.AppendUvarint(b, uint64(len(c.Topic))), c.Topic...)
+		b = binary.AppendUvarint(b, uint64(c.Partition))
+		b = binary.AppendUvarint(b, uint64(c.First))
+		b = binary.AppendUvarint(b, uint64(c.Time))
+		pieces = append(pieces, c.AppendHeader(b), c.Data)
+	}
+	return pieces
+}
+
+// DecodeReply reads a binary reply. The results point into data.
+func DecodeReply(data []byte) (envelope []byte, chunks []Chunk, err error) {
+	rest, ok := bytes.CutPrefix(data, replyMagic)
+	if !ok {
+		return nil, nil, fmt.Errorf("%w: not a reply of type %s, version 1", ErrCorrupt, ReplyType)
+	}
+	c := cutter{rest: rest}
+	envelope = c.sized()
+	for len(c.rest) > 0 {
+		chunks = append(chunks, Chunk{
+			Topic:     string(c.sized()),
+			Partition: PartitionID(c.bounded(math.MaxInt32)),
+			First:     Offset(c.uvarint()),
+			Time:      Millis(c.uvarint()),
+			Frame:     c.frame(),
+		})
+	}
+	if c.bad {
+		return nil, nil, fmt.Errorf("%w: the reply is cut short", ErrCorrupt)
+	}
+	return envelope, chunks, nil
+}

@@ -1,0 +1,68 @@
+// Package tenancy knows who is calling: the operator, or a tenant through one of its keys.
+//
+// Tenants and keys live in the control store's catalog. Authentication reads the gateway's copy of it, so a known key
+// costs no round trip and keeps working while the store is out of reach.
+package tenancy
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"slices"
+
+	"github.com/weir/weir/internal/catalog"
+)
+
+// minSecret is the least length of the master key and the operator's token.
+const minSecret = 16
+
+// Config is what a Service needs.
+type Config struct {
+	Catalog       *catalog.Catalog // the control store
+	MasterKey     string           // encrypts key secrets; a store accepts only the one it was first opened with
+	OperatorToken string
+	Regions       []string // those that a tenant may be given
+}
+
+// Service keeps tenants and their keys. It is safe for concurrent use.
+type Service struct {
+	catalog  *catalog.Catalog
+	tenants  *catalog.Table[Tenant, *Tenant]
+	keys     *catalog.Table[key, *key]
+	vault    *vault
+	operator [sha256.Size]byte // the token's digest, so that comparing takes the same time for any length
+	regions  []string
+}
+
+// Open loads the tenants. It fails if their secrets were encrypted under another master key.
+func Open(ctx context.Context, config Config) (*Service, error) {
+	if len(config.MasterKey) < minSecret {
+		return nil, fmt.Errorf("the master key (WEIR_MASTER_KEY) must have %d characters or more", minSecret)
+	}
+	if len(config.OperatorToken) < minSecret {
+		return nil, fmt.Errorf("the operator token (WEIR_OPERATOR_TOKEN) must have %d characters or more", minSecret)
+	}
+	s := &Service{
+		catalog:  config.Catalog,
+		operator: sha256.Sum256([]byte(config.OperatorToken)),
+		regions:  slices.Clone(config.Regions),
+	}
+	var err error
+	if s.vault, err = openVault(ctx, config.Catalog, config.MasterKey); err != nil {
+		return nil, err
+	}
+	if s.tenants, err = catalog.NewTable[Tenant](config.Catalog, "tenant"); err != nil {
+		return nil, err
+	}
+	if s.keys, err = catalog.NewTable[key](config.Catalog, "key"); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// IsOperator reports, in constant time, whether token is the operator's.
+func (s *Service) IsOperator(token string) bool {
+	digest := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(digest[:], s.operator[:]) == 1
+}

@@ -1,0 +1,92 @@
+package tenancy
+
+import (
+	"context"
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/internal/catalog"
+)
+
+// ErrWrongMasterKey is how Open refuses a master key that is not the control store's.
+var ErrWrongMasterKey = errors.New("the master key is not the one that this store's secrets are encrypted under; " +
+	"set WEIR_MASTER_KEY to that one, or restore the master-key file in the data folder")
+
+const lockID = "master"
+
+// lock ties a control store to its master key without revealing it.
+type lock struct {
+	catalog.Entry
+	Salt  string `json:"salt"`
+	Proof []byte `json:"proof"` // nothing, sealed: only the right key opens it
+}
+
+// vault encrypts secrets with AES-256-GCM. They are not merely hashed, because checking a signature needs them in clear.
+type vault struct{ aead cipher.AEAD }
+
+// openVault locks a new store with masterKey, or checks masterKey against the lock that is there.
+func openVault(ctx context.Context, c *catalog.Catalog, masterKey string) (*vault, error) {
+	locks, err := catalog.NewTable[lock](c, "lock")
+	if err != nil {
+		return nil, err
+	}
+	err = c.Change(ctx, func() (catalog.Write, error) {
+		if locks.Get(lockID) != nil {
+			return catalog.Write{}, nil
+		}
+		l := &lock{Entry: catalog.NewEntry("", lockID), Salt: rand.Text()}
+		l.ID = lockID
+		v, err := newVault(masterKey, l.Salt)
+		if err != nil {
+			return catalog.Write{}, err
+		}
+		l.Proof = v.seal("", lockID)
+		return locks.Put(l), nil
+	})
+	if err != nil {
+		return nil, fmt.Errorf("check the master key: %w", err)
+	}
+	l := locks.Get(lockID)
+	v, err := newVault(masterKey, l.Salt)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := v.open(l.Proof, lockID); err != nil {
+		return nil, ErrWrongMasterKey
+	}
+	return v, nil
+}
+
+func newVault(masterKey, salt string) (*vault, error) {
+	derived, err := hkdf.Key(sha256.New, []byte(masterKey), []byte(salt), "weir key secrets", 32)
+	if err != nil {
+		return nil, fmt.Errorf("derive the encryption key: %w", err)
+	}
+	block, err := aes.NewCipher(derived)
+	if err != nil {
+		return nil, fmt.Errorf("set up AES: %w", err)
+	}
+	aead, err := cipher.NewGCMWithRandomNonce(block)
+	if err != nil {
+		return nil, fmt.Errorf("set up GCM: %w", err)
+	}
+	return &vault{aead}, nil
+}
+
+// seal binds the secret to its owner, so that a sealed secret copied into another document opens nothing.
+func (v *vault) seal(secret, owner string) []byte {
+	return v.aead.Seal(nil, nil, []byte(secret), []byte(owner))
+}
+
+func (v *vault) open(sealed []byte, owner string) ([]byte, error) {
+	secret, err := v.aead.Open(nil, nil, sealed, []byte(owner))
+	if err != nil {
+		return nil, fmt.Errorf("decrypt the secret of %s: %w", owner, err)
+	}
+	return secret, nil
+}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
-
-	"github.com/google/uuid"
 )
 
 // Entry is what every document has. Documents embed it.
@@ -41,11 +41,13 @@ type Table[T any, D Document[T]] struct {
 	kind     string
 	byID     map[string]D
 	children map[string]map[string]D // by parent, then by name
+	deleted  map[string]bool
 }
 
 // NewTable claims a kind of document. The kind is part of the stored keys, and is the noun in errors.
 func NewTable[T any, D Document[T]](c *Catalog, kind string) (*Table[T, D], error) {
-	t := &Table[T, D]{catalog: c, kind: kind, byID: map[string]D{}, children: map[string]map[string]D{}}
+	t := &Table[T, D]{catalog: c, kind: kind, byID: map[string]D{}, children: map[string]map[string]D{},
+		deleted: map[string]bool{}}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, m := range c.unclaimed {
@@ -79,6 +81,7 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 		}
 	}
 	if doc == nil {
+		t.deleted[id] = true
 		return nil
 	}
 	e := doc.entry()
@@ -95,6 +98,14 @@ func (t *Table[T, D]) Get(id string) *T {
 	t.catalog.mu.RLock()
 	defer t.catalog.mu.RUnlock()
 	return t.byID[id]
+}
+
+// Deleted reports whether the document once existed and was deleted. Clean-ups go by this and never by absence, so
+// that a catalog that is lost or half restored cannot take other data along.
+func (t *Table[T, D]) Deleted(id string) bool {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.deleted[id]
 }
 
 // Child returns the parent's document that has ref as its id or its name, or nil.

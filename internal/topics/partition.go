@@ -1,0 +1,181 @@
+package topics
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
+)
+
+// How old a cached extent may be. Gateways tell each other of every change, so this matters only when such a message is
+// still on its way, or was lost. A sole gateway's cache is always right.
+const (
+	Fresh  time.Duration = 0
+	Recent time.Duration = 2 * time.Second
+)
+
+// Bounds is the extent of a partition.
+type Bounds struct {
+	Start, End record.Offset // the oldest retained offset, and the next to be written
+	Bytes      uint64        // as stored
+}
+
+// Bounds returns a partition's extent, as it was at most maxAge ago.
+func (s *Service) Bounds(ctx context.Context, key Key, maxAge time.Duration) (Bounds, error) {
+	e, err := s.partition(key).extent(ctx, maxAge)
+	return Bounds{Start: e.first.First, End: e.last.End(), Bytes: e.bytes()}, err
+}
+
+// placed is a batch's header, with its place in the stream.
+type placed struct {
+	record.Header
+	seq broker.Seq
+}
+
+// extent is a partition's oldest and newest batches. Both only ever move forward, so reports of them can be merged in
+// any order.
+type extent struct{ first, last placed }
+
+// unwritten stands in for the batches of a partition that has none.
+var unwritten = placed{Header: record.Header{First: 1}}
+
+func (e extent) bytes() uint64 { return e.last.Through() - e.first.Before }
+
+// partition is this gateway's view of one stream.
+type partition struct {
+	key    Key
+	stream broker.Stream
+	shared bool
+	recent *batchCache
+
+	mu        sync.Mutex
+	known     extent
+	confirmed time.Time // when the leader last vouched for known; zero if it must be asked
+	landmarks landmarks
+	// storedPerKiB is how well the batch last read had compressed, for sizing the next read.
+	storedPerKiB int
+
+	queue      []*queuedAppend
+	sequencing bool // whether a goroutine is working through queue
+}
+
+func (p *partition) extent(ctx context.Context, maxAge time.Duration) (extent, error) {
+	p.mu.Lock()
+	e, confirmed := p.known, p.confirmed
+	p.mu.Unlock()
+	if !confirmed.IsZero() && (!p.shared || time.Since(confirmed) < maxAge) {
+		return e, nil
+	}
+	return p.reload(ctx)
+}
+
+// reload asks the stream's leader for the extent.
+func (p *partition) reload(ctx context.Context) (extent, error) {
+	asked := time.Now()
+	e := extent{unwritten, unwritten}
+	first, last, err := p.stream.Range(ctx)
+	if err != nil && !errors.Is(err, broker.ErrNoStream) {
+		return extent{}, err
+	}
+	if last > 0 {
+		if e.first, err = p.header(ctx, first); err != nil {
+			return extent{}, err
+		}
+		if e.last, err = p.header(ctx, last); err != nil {
+			return extent{}, err
+		}
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.merge(e)
+	p.confirmed = asked
+	return p.known, nil
+}
+
+// learn takes in a report of the extent.
+func (p *partition) learn(e extent) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.merge(e)
+}
+
+func (p *partition) merge(e extent) {
+	if e.first.seq >= p.known.first.seq {
+		p.known.first = e.first
+	}
+	if e.last.seq >= p.known.last.seq {
+		p.known.last = e.last
+	}
+}
+
+// doubt makes the next caller ask the leader.
+func (p *partition) doubt() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.confirmed = time.Time{}
+}
+
+// header returns the header at seq, or a later one if retention has removed that.
+func (p *partition) header(ctx context.Context, seq broker.Seq) (placed, error) {
+	p.mu.Lock()
+	known := p.known
+	p.mu.Unlock()
+	for _, h := range [...]placed{known.first, known.last} {
+		if h.seq == seq {
+			return h, nil
+		}
+	}
+	batches, err := p.batches(ctx, seq, 1, 1)
+	if err != nil {
+		return placed{}, err
+	}
+	p.keep(batches[0])
+	return batches[0].placed(), nil
+}
+
+// stored is a batch, with its place in the stream.
+type stored struct {
+	record.Batch
+	seq broker.Seq
+}
+
+func (b stored) placed() placed { return placed{b.Header, b.seq} }
+
+// batches returns at least one batch, starting with the first that exists at or after seq, which must be within the
+// stream.
+func (p *partition) batches(ctx context.Context, seq broker.Seq, count, maxBytes int) ([]stored, error) {
+	if b, ok := p.recent.get(p, seq); ok {
+		return []stored{b}, nil
+	}
+	messages, err := p.stream.Read(ctx, seq, count, maxBytes)
+	if errors.Is(err, broker.ErrNoStream) {
+		return nil, errTopicGone()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read message %d of partition %v: %w", seq, p.key, err)
+	}
+	batches := make([]stored, len(messages))
+	for i, m := range messages {
+		batches[i].seq = m.Seq
+		if batches[i].Batch, err = record.DecodeBatch(m.Data); err != nil {
+			return nil, fmt.Errorf("message %d of partition %v: %w", m.Seq, p.key, err)
+		}
+	}
+	return batches, nil
+}
+
+// keep remembers a batch that is likely to be wanted again.
+func (p *partition) keep(b stored) {
+	p.recent.put(p, b)
+	p.note(b.placed())
+}
+
+func (p *partition) note(h placed) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.landmarks.add(h)
+}

@@ -1,0 +1,111 @@
+package topics
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/admit"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// maxReadWait bounds how long a read with no group waits for records.
+const maxReadWait api.Seconds = 60
+
+// poll is a checked ReadRequest.
+type poll struct {
+	topic     *Topic
+	partition record.PartitionID
+	sel       Selection
+	maxBytes  int
+	deadline  time.Time
+	ticket    *admit.Ticket
+}
+
+// ReadPartition reads one partition with no group, waiting for records if asked to.
+func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.PartitionID, request api.ReadRequest, ticket *admit.Ticket) (api.ReadReply, error) {
+	q, start, err := checkRead(request)
+	if err = cmp.Or(t.CheckPartition(id), err); err != nil {
+		return api.ReadReply{}, err
+	}
+	q.topic, q.partition, q.ticket = t, id, ticket
+	reply := api.ReadReply{NextOffset: request.Offset, Gaps: []api.Gap{}}
+	if request.Offset == 0 {
+		if reply.NextOffset, err = s.OffsetAt(ctx, t.Key(id), start); err != nil {
+			return api.ReadReply{}, err
+		}
+	}
+	grown := s.Watch(t.Key(id))
+	defer grown.Stop()
+	for maxAge := Fresh; ; maxAge = Recent {
+		if err := s.pollOnce(ctx, q, maxAge, &reply); err != nil {
+			return api.ReadReply{}, err
+		}
+		wait := time.Until(q.deadline)
+		if len(reply.Chunks) > 0 || len(reply.Gaps) > 0 || reply.Done || wait <= 0 {
+			return reply, nil
+		}
+		ticket.Leave()
+		if now := record.Now(); q.sel.EndTime > now {
+			wait = min(wait, q.sel.EndTime.Sub(now))
+		}
+		select {
+		case <-grown.C:
+		case <-time.After(min(wait, Recent)):
+		case <-s.ending:
+			return reply, nil
+		case <-ctx.Done():
+			return api.ReadReply{}, ctx.Err()
+		}
+		if s.topics.Deleted(t.ID) {
+			return api.ReadReply{}, errTopicGone()
+		}
+	}
+}
+
+func (s *Service) pollOnce(ctx context.Context, q poll, maxAge time.Duration, reply *api.ReadReply) error {
+	key := q.topic.Key(q.partition)
+	readable, err := s.Readable(ctx, key, reply.NextOffset, q.sel, maxAge)
+	if err != nil {
+		return err
+	}
+	if readable {
+		if err := q.ticket.Enter(ctx, q.maxBytes); err != nil {
+			return err
+		}
+		run, err := s.Read(ctx, q.topic, q.partition, reply.NextOffset, q.sel, NewBudget(q.maxBytes))
+		if err != nil {
+			return err
+		}
+		reply.Chunks, reply.NextOffset = run.Chunks, run.Next
+		if run.Gap != nil {
+			reply.Gaps = append(reply.Gaps, *run.Gap)
+		}
+	}
+	// As with a group, done comes only with no records, so that a loop can stop on it.
+	if len(reply.Chunks) > 0 || q.sel.EndTime == 0 || q.sel.EndTime > record.Now() {
+		return nil
+	}
+	closing, err := s.Closing(ctx, key, q.sel.EndTime)
+	reply.Done = reply.NextOffset >= closing
+	return err
+}
+
+func checkRead(request api.ReadRequest) (q poll, start api.Moment, err error) {
+	q.maxBytes = cmp.Or(request.MaxBytes, api.DefaultFetchBytes)
+	q.deadline = time.Now().Add(min(request.Wait, maxReadWait).Duration())
+	switch {
+	case request.Offset != 0 && request.StartTime != "":
+		return q, "", api.Errorf(api.InvalidArgument, "offset and start_time are both given; use one")
+	case q.maxBytes < 1 || q.maxBytes > api.MaxFetchBytes:
+		return q, "", api.Errorf(api.InvalidArgument, "max_bytes is %d; give 1 to %d", q.maxBytes, api.MaxFetchBytes)
+	case request.Wait < 0:
+		return q, "", api.Errorf(api.InvalidArgument, "wait is %v; give 0 or more seconds", request.Wait)
+	}
+	if q.sel.EndTime, err = request.EndTime.OptionalTime("end_time"); err != nil {
+		return q, "", err
+	}
+	start, err = cmp.Or(request.StartTime, api.Begin).Normal("start_time")
+	return q, start, err
+}

@@ -1,0 +1,168 @@
+package topics
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+const maxBatchesPerGet = 1024
+
+// Selection says which of a partition's records a reader wants.
+type Selection struct {
+	EndTime record.Millis // none received at or after it; 0 for no end
+}
+
+// Run is the outcome of one read of a partition.
+type Run struct {
+	Chunks []record.Chunk
+	Next   record.Offset
+	Gap    *api.Gap // records that retention removed, before the chunks
+}
+
+// Readable reports whether a read from that offset could get anywhere. It lets idle readers skip the queue for memory.
+func (s *Service) Readable(ctx context.Context, key Key, from record.Offset, sel Selection, maxAge time.Duration) (bool, error) {
+	p := s.partition(key)
+	e, err := p.extent(ctx, maxAge)
+	if err != nil || from >= e.last.End() {
+		return false, err
+	}
+	if sel.EndTime == 0 || from < e.first.First {
+		return true, nil
+	}
+	end, err := p.since(ctx, e, sel.EndTime)
+	return from < end, err
+}
+
+// Read returns the records from an offset on, as far as the budget and the partition's known end allow.
+func (s *Service) Read(ctx context.Context, t *Topic, id record.PartitionID, from record.Offset, sel Selection, budget *Budget) (Run, error) {
+	p := s.partition(t.Key(id))
+	e, err := p.extent(ctx, Recent)
+	if err != nil {
+		return Run{}, err
+	}
+	r := reading{partition: p, topic: t.Name, sel: sel, budget: budget, Run: Run{Next: from}}
+	r.skipTo(e.first.First)
+	if r.Next >= e.last.End() {
+		return r.Run, nil
+	}
+	seq, err := p.locate(ctx, e, r.Next)
+	for err == nil && r.Next < e.last.End() && !r.stopped() {
+		var batches []stored
+		count := int(min(e.last.seq-seq+1, maxBatchesPerGet))
+		if batches, err = p.batches(ctx, seq, count, p.storedSize(budget.room())); err == nil {
+			err = r.consume(ctx, batches)
+			seq = batches[len(batches)-1].seq + 1
+		}
+	}
+	return r.Run, err
+}
+
+// reading is a Run in the making.
+type reading struct {
+	Run
+	partition *partition
+	topic     string
+	sel       Selection
+	budget    *Budget
+	ended     bool
+}
+
+func (r *reading) stopped() bool { return r.ended || r.budget.Full() }
+
+// skipTo passes over what retention has removed.
+func (r *reading) skipTo(start record.Offset) {
+	if start <= r.Next {
+		return
+	}
+	if r.Gap == nil {
+		r.Gap = &api.Gap{Topic: r.topic, Partition: r.partition.key.Partition, From: r.Next}
+	}
+	r.Gap.To, r.Next = start, start
+}
+
+func (r *reading) consume(ctx context.Context, batches []stored) error {
+	var passed placed
+	for _, b := range batches {
+		if b.First > r.Next && !r.stopped() {
+			if err := r.crossHole(ctx, b.First); err != nil {
+				return err
+			}
+		}
+		r.ended = r.ended || r.sel.EndTime != 0 && b.Time >= r.sel.EndTime
+		if err := r.consumeFrames(b); err != nil {
+			return err
+		}
+		if r.Next < b.End() {
+			r.partition.keep(b) // The next read starts with it.
+		} else {
+			passed = b.placed()
+		}
+	}
+	if passed.seq != 0 {
+		r.partition.note(passed)
+	}
+	r.partition.noteCompression(batches[len(batches)-1])
+	return nil
+}
+
+// crossHole deals with a batch that starts later than expected. A gap is reported only on the leader's word, and only
+// at the start of a run.
+func (r *reading) crossHole(ctx context.Context, to record.Offset) error {
+	e, err := r.partition.reload(ctx)
+	switch {
+	case err != nil:
+		return err
+	case e.first.First < to:
+		return api.Errorf(api.Unavailable, "a replica of the partition is incomplete; try again")
+	case len(r.Chunks) > 0:
+		r.ended = true
+	default:
+		r.skipTo(to)
+	}
+	return nil
+}
+
+func (r *reading) consumeFrames(b stored) error {
+	first := b.First
+	for _, f := range b.Frames {
+		if r.stopped() {
+			break
+		}
+		if end := first + record.Offset(f.Count); r.Next < end {
+			taken, next, err := r.budget.take(f, int(r.Next-first))
+			if err != nil {
+				return err
+			}
+			if taken.Count > 0 {
+				r.Chunks = append(r.Chunks, record.Chunk{
+					Topic: r.topic, Partition: r.partition.key.Partition, First: r.Next, Time: b.Time, Frame: taken,
+				})
+			}
+			r.Next = first + record.Offset(next)
+		}
+		first += record.Offset(f.Count)
+	}
+	return nil
+}
+
+// storedSize estimates how many stored bytes hold that many bytes of records.
+func (p *partition) storedSize(bytes int) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return 1 + bytes*max(p.storedPerKiB, 16)>>10
+}
+
+func (p *partition) noteCompression(b stored) {
+	size := 0
+	for _, f := range b.Frames {
+		size += f.Size
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if size > 0 {
+		p.storedPerKiB = min(int(b.Bytes)<<10/size, 2<<10)
+	}
+}

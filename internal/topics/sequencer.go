@@ -1,0 +1,198 @@
+package topics
+
+import (
+	"context"
+	"errors"
+	"hash/maphash"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
+)
+
+// mergeLimit bounds a batch that is made of several appends. Reading any record loads its whole batch.
+const mergeLimit = 1 << 20
+
+// appendRequest is one request's share for a partition. With no frames it asks for a marker.
+type appendRequest struct {
+	frames    []record.Frame
+	id        string        // from the Idempotency-Key; such an append is a batch of its own
+	notBefore record.Millis // the earliest time that the batch may be stamped with
+}
+
+func (r appendRequest) size() int {
+	n := 0
+	for _, f := range r.frames {
+		n += len(f.Data)
+	}
+	return n
+}
+
+type queuedAppend struct {
+	appendRequest
+	abandoned <-chan struct{}
+
+	done  chan struct{} // closed once first and err are set
+	first record.Offset
+	err   error
+}
+
+func errTopicGone() error { return api.Errorf(api.NotFound, "the topic has just been deleted") }
+
+// append stores a request and returns the offset of its first record.
+func (s *Service) append(ctx context.Context, key Key, request appendRequest) (record.Offset, error) {
+	p := s.partition(key)
+	q := &queuedAppend{appendRequest: request, abandoned: ctx.Done(), done: make(chan struct{})}
+	p.mu.Lock()
+	p.queue = append(p.queue, q)
+	idle := !p.sequencing
+	p.sequencing = true
+	p.mu.Unlock()
+	if idle {
+		s.spawn(func() { s.sequence(p) })
+	}
+	select {
+	case <-q.done:
+		return q.first, q.err
+	case <-ctx.Done():
+		return 0, api.Errorf(api.Unavailable, "the write was cut short, and may have been stored").Because(ctx.Err())
+	}
+}
+
+// sequence is group commit with no timer: whatever queued while one batch was being synced makes up the next.
+func (s *Service) sequence(p *partition) {
+	for {
+		group := p.nextGroup()
+		if len(group) == 0 {
+			return
+		}
+		first, err := s.commit(s.life, p, group)
+		if api.CodeOf(err) == api.Unavailable {
+			// Those behind would each wait out the same failure in turn.
+			p.mu.Lock()
+			group, p.queue = append(group, p.queue...), nil
+			p.mu.Unlock()
+		}
+		for _, q := range group {
+			q.first, q.err = first, err
+			first += record.Offset(record.Count(q.frames))
+			close(q.done)
+		}
+	}
+}
+
+// nextGroup takes the appends for one batch. When there are none, the caller is no longer the partition's sequencer.
+func (p *partition) nextGroup() (group []*queuedAppend) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for size := 0; len(p.queue) > 0; p.queue[0], p.queue = nil, p.queue[1:] {
+		q := p.queue[0]
+		if size += q.size(); len(group) > 0 && (size > mergeLimit || q.id != "" || group[0].id != "") {
+			break
+		}
+		select {
+		case <-q.abandoned:
+		default:
+			group = append(group, q)
+		}
+	}
+	p.sequencing = len(group) > 0
+	return group
+}
+
+// commit numbers a group of appends as one batch and stores it.
+func (s *Service) commit(ctx context.Context, p *partition, group []*queuedAppend) (first record.Offset, err error) {
+	merged := appendRequest{id: group[0].id}
+	for _, q := range group {
+		merged.frames, merged.notBefore = append(merged.frames, q.frames...), max(merged.notBefore, q.notBefore)
+	}
+	if merged.frames, err = record.Join(merged.frames); err != nil {
+		return 0, err
+	}
+	err = broker.OnConflict(ctx, func(again bool) error {
+		if again {
+			p.doubt()
+		}
+		first, err = s.publish(ctx, p, merged)
+		return err
+	})
+	if err != nil {
+		// A publish that timed out may have been stored. It is not sent again; the next one finds out.
+		p.doubt()
+	}
+	return first, err
+}
+
+func (s *Service) publish(ctx context.Context, p *partition, request appendRequest) (record.Offset, error) {
+	// However old the cached extent is, the publish below is conditional on it.
+	e, err := p.extent(ctx, 1<<63-1)
+	if err != nil {
+		return 0, err
+	}
+	if len(request.frames) == 0 && e.last.Time >= request.notBefore {
+		return e.last.End(), nil
+	}
+	if e.last.seq == 0 {
+		if err := s.createStream(ctx, p); err != nil {
+			return 0, err
+		}
+	}
+	b := stored{Batch: record.Batch{Frames: request.frames, Header: record.Header{
+		First: e.last.End(), Time: max(record.Now(), e.last.Time, request.notBefore), Before: e.last.Through(),
+		Routing: e.last.Routing,
+	}}}
+	var duplicate bool
+	b.seq, duplicate, err = p.stream.Append(ctx, e.last.seq, "", request.id, b.Encode())
+	switch {
+	case errors.Is(err, broker.ErrNoLeader) && s.cfg.Catalog.Sync(ctx) == nil && s.topics.Deleted(p.key.Topic):
+		return 0, errTopicGone()
+	case err != nil:
+		return 0, err
+	case duplicate:
+		return p.repeated(ctx, b)
+	}
+	if e.last = b.placed(); b.seq == 1 {
+		e.first = e.last
+	}
+	p.keep(b)
+	s.announce(p, e)
+	return b.First, nil
+}
+
+func (s *Service) createStream(ctx context.Context, p *partition) error {
+	if err := s.cfg.Catalog.Sync(ctx); err != nil {
+		return err
+	}
+	if s.topics.Get(p.key.Topic) == nil {
+		return errTopicGone()
+	}
+	return p.stream.Create(ctx)
+}
+
+// repeated answers an append whose id the stream had already seen, at b.seq.
+func (p *partition) repeated(ctx context.Context, b stored) (record.Offset, error) {
+	earlier, err := p.batches(ctx, b.seq, 1, 1)
+	if err != nil || earlier[0].seq != b.seq {
+		return 0, err
+	}
+	seed := maphash.MakeSeed()
+	was, err := digest(seed, earlier[0].Frames)
+	if err != nil {
+		return 0, err
+	}
+	is, err := digest(seed, b.Frames)
+	if err == nil && is != was {
+		// Answering with success would drop these records without a word.
+		err = api.Errorf(api.Conflict, "this Idempotency-Key was just used for different records; give each request its own")
+	}
+	return earlier[0].First, err
+}
+
+func digest(seed maphash.Seed, frames []record.Frame) (uint64, error) {
+	var h maphash.Hash
+	h.SetSeed(seed)
+	err := record.Each(frames, func(r *record.Record) {
+		maphash.WriteComparable(&h, [2]uint64{maphash.Bytes(seed, r.Key), maphash.Bytes(seed, r.Body)})
+	})
+	return h.Sum64(), err
+}

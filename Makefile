@@ -1,0 +1,34 @@
+GO ?= go
+
+# Tools are pinned here, outside go.mod, and built once into a folder that outlives the checkout.
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir-tools
+LINT_VERSION := v2.15.0
+GOTESTSUM_VERSION := v1.13.0
+LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
+GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
+
+PACKAGES ?= ./...
+
+.PHONY: build run test lint bench
+
+# Build bin/weir.
+build:
+	CGO_ENABLED=0 $(GO) build -trimpath -o bin/weir ./cmd/weir
+
+# Serve with a demo tenant. ARGS adds flags: make run ARGS='--data /tmp/weir'
+run: build
+	@exec bin/weir serve --demo $(ARGS)
+
+# Run the tests, then list those that were skipped, and why. RACE=1 adds the race detector, which needs a C compiler.
+# Results are never cached, because Go cannot see what a test that builds the binary depends on.
+test:
+	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
+	"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
+
+lint:
+	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	"$(LINT)" run $(PACKAGES)
+	$(GO) vet $(PACKAGES)
+
+bench:
+	$(GO) run ./bench $(ARGS)

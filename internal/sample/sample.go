@@ -58,8 +58,8 @@ func (g *Generator) advance() {
 		g.host, g.event = 1+g.rand.IntN(12), 0
 	}
 	g.left--
-	if g.request == 0 || g.rand.IntN(3) == 0 {
-		g.request, g.user = g.rand.Uint32()|1<<31, 1000+g.skewed(500)
+	if g.request == 0 || g.rand.IntN(2) == 0 {
+		g.request, g.user = g.rand.Uint32()|1<<31, 1000+g.skewed(5000)
 		g.clock = g.clock.Add(time.Duration(g.skewed(400)) * time.Millisecond)
 	}
 	if g.rand.IntN(2) == 0 {

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+
+	"github.com/weir/weir/internal/api"
+)
+
+var weirReady = regexp.MustCompile(`"msg":"listening".*"public":"([^"]+)".*"internal":"([^"]+)"`)
+
+// weir is the real binary with its defaults.
+type weir struct {
+	process *process
+	load    *workload
+	client  *http.Client
+	token   string
+	logset  string   // its URL
+	topic   string   // random, so that no record holds it
+	groups  []string // their URLs
+}
+
+func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
+	w := &weir{
+		load: load, token: rand.Text(), topic: rand.Text()[:12],
+		client: &http.Client{
+			Timeout:   patience,
+			Transport: &http.Transport{MaxIdleConnsPerHost: partitions, DisableCompression: true},
+		},
+	}
+	p, match, err := startProcess(ctx, weirReady, []string{"WEIR_OPERATOR_TOKEN=" + w.token},
+		binary, "serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	w.process, w.logset = p, match[1]+"/v1/regions/local/logsets/default"
+	if err := w.onboard(ctx, match[2]); err != nil {
+		return nil, errors.Join(err, p.stop())
+	}
+	return w, nil
+}
+
+func (w *weir) onboard(ctx context.Context, internal string) error {
+	var tenant struct{ Key struct{ ID, Secret string } }
+	if err := w.call(ctx, http.MethodPost, internal+"/v1/tenants", map[string]string{"name": "bench"}, &tenant); err != nil {
+		return err
+	}
+	w.token = tenant.Key.ID + ":" + tenant.Key.Secret
+	return w.call(ctx, http.MethodPost, w.logset+"/topics", api.TopicSettings{Name: w.topic, Partitions: new(partitions)}, &api.Topic{})
+}
+
+func (w *weir) write(context.Context) ([]worker, error) {
+	workers := make([]worker, partitions)
+	for i := range workers {
+		url := fmt.Sprintf("%s/topics/%s/records?partition=%d", w.logset, w.topic, i+1)
+		workers[i] = func(ctx context.Context, t *tally) error {
+			var reply bytes.Buffer
+			for r := range w.load.share(i) {
+				if err := w.send(ctx, http.MethodPost, url, "Content-Type", "application/x-ndjson", r.lines, &reply); err != nil {
+					return err
+				}
+				var written api.WriteReply
+				if err := json.Unmarshal(reply.Bytes(), &written); err != nil || written.Count != len(r.records) {
+					return fmt.Errorf("a write of %d records was answered with %s", len(r.records), &reply)
+				}
+				t.merge(r.tally)
+			}
+			return nil
+		}
+	}
+	return workers, nil
+}
+
+func (w *weir) stop(ctx context.Context) error {
+	var err error
+	for _, url := range w.groups {
+		var group struct{ Lag int }
+		if err = errors.Join(err, w.call(ctx, http.MethodGet, url, nil, &group)); group.Lag != 0 {
+			err = errors.Join(err, fmt.Errorf("a group left %d records uncommitted", group.Lag))
+		}
+	}
+	w.client.CloseIdleConnections()
+	return errors.Join(err, w.process.stop())
+}
+
+// call makes a control call.
+func (w *weir) call(ctx context.Context, method, url string, in, out any) (err error) {
+	var body []byte
+	if in != nil {
+		if body, err = json.Marshal(in); err != nil {
+			return err
+		}
+	}
+	var reply bytes.Buffer
+	if err := w.send(ctx, method, url, "Content-Type", "application/json", body, &reply); err != nil {
+		return err
+	}
+	return json.Unmarshal(reply.Bytes(), out)
+}
+
+// send makes a request with one extra header, and replaces the contents of reply.
+func (w *weir) send(ctx context.Context, method, url, header, value string, body []byte, reply *bytes.Buffer) error {
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Authorization", "Bearer "+w.token)
+	request.Header.Set(header, value)
+	response, err := w.client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	reply.Reset()
+	if _, err := reply.ReadFrom(response.Body); err != nil {
+		return err
+	}
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return fmt.Errorf("%s %s: %s: %s", method, url, response.Status, reply)
+	}
+	return nil
+}

@@ -166,15 +166,15 @@ func TestAnUnusableFolderFailsTheStart(t *testing.T) {
 
 func TestOnConflict(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var agains []bool
+		var told []bool
 		is(t, broker.OnConflict(t.Context(), func(again bool) error {
-			if agains = append(agains, again); len(agains) < 3 {
+			if told = append(told, again); len(told) < 3 {
 				return broker.ErrConflict
 			}
 			return broker.ErrNoStream
 		}), broker.ErrNoStream)
-		if !slices.Equal(agains, []bool{false, true, true}) {
-			t.Errorf("the step was told %v", agains)
+		if !slices.Equal(told, []bool{false, true, true}) {
+			t.Errorf("the step was told %v", told)
 		}
 
 		lose := func(bool) error { return broker.ErrConflict }

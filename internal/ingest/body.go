@@ -109,7 +109,7 @@ func (b *buffer) fill(r io.Reader, expect, limit int) error {
 		switch {
 		case len(b.data) > limit:
 			return requestTooLarge()
-		case err == io.EOF: //nolint:errorlint // A reader gives the end unwrapped; a wrapped one is a failure.
+		case err == io.EOF:
 			return nil
 		case err != nil:
 			return err

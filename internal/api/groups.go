@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 
@@ -104,4 +105,9 @@ type PartitionRef struct {
 type Position struct {
 	PartitionRef
 	Offset record.Offset `json:"offset"`
+}
+
+// Compare orders by topic and then by number.
+func (r PartitionRef) Compare(other PartitionRef) int {
+	return cmp.Or(cmp.Compare(r.Topic, other.Topic), cmp.Compare(r.Partition, other.Partition))
 }

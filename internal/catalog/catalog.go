@@ -173,6 +173,9 @@ type Write struct {
 	err  error
 }
 
+// Empty reports whether w changes nothing.
+func (w Write) Empty() bool { return w.key == "" }
+
 // Change stores what decide returns, provided that nothing in the catalog has changed since decide began. Otherwise
 // it calls decide again.
 func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) error {
@@ -186,7 +189,7 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 		}
 		seen := c.current()
 		w, err := decide()
-		if err = errors.Join(err, w.err); err != nil || w.key == "" {
+		if err = errors.Join(err, w.err); err != nil || w.Empty() {
 			return err
 		}
 		// A caller that hangs up must not leave the outcome unknown.

@@ -7,7 +7,10 @@
 // docs/formats.md gives the bytes.
 package record
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Limits on what may be written.
 const (
@@ -23,6 +26,17 @@ type Offset uint64
 
 // PartitionID numbers a topic's partitions from 1.
 type PartitionID uint32
+
+// PartitionKey identifies a partition within a region.
+type PartitionKey struct {
+	Topic     string // the topic's id
+	Partition PartitionID
+}
+
+// Compare orders by number and then by topic, so that any run of keys draws evenly on the topics.
+func (k PartitionKey) Compare(other PartitionKey) int {
+	return cmp.Or(cmp.Compare(k.Partition, other.Partition), cmp.Compare(k.Topic, other.Topic))
+}
 
 // Millis is a time in UNIX milliseconds.
 type Millis int64

@@ -25,10 +25,7 @@ type Config struct {
 }
 
 // Key identifies a partition within a region.
-type Key struct {
-	Topic     string // the topic's id
-	Partition record.PartitionID
-}
+type Key = record.PartitionKey
 
 // Service is one region's logsets, topics and logs.
 type Service struct {

@@ -29,7 +29,7 @@ type Topic struct {
 }
 
 // Key identifies one of the topic's partitions.
-func (t *Topic) Key(p record.PartitionID) Key { return Key{t.ID, p} }
+func (t *Topic) Key(p record.PartitionID) Key { return Key{Topic: t.ID, Partition: p} }
 
 // CheckPartition fails unless the topic has that partition.
 func (t *Topic) CheckPartition(p record.PartitionID) error {

@@ -47,10 +47,18 @@ func (w *Waiter[K]) Stop() {
 }
 
 // Wake signals the key's waiters, without blocking.
-func (h *Hub[K]) Wake(key K) {
+func (h *Hub[K]) Wake(key K) { h.wake(key, nil) }
+
+// WakeOthers is Wake for all of the key's waiters but this one.
+func (w *Waiter[K]) WakeOthers(key K) { w.hub.wake(key, w) }
+
+func (h *Hub[K]) wake(key K, except *Waiter[K]) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for w := range h.waiters[key] {
+		if w == except {
+			continue
+		}
 		select {
 		case w.C <- struct{}{}:
 		default:

@@ -1,0 +1,186 @@
+package assignstore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// Leases keeps groups' assignments in Redis. Groups are named by id.
+type Leases struct {
+	redis redis.UniversalClient
+}
+
+// NewLeases uses client, which the caller closes.
+func NewLeases(client redis.UniversalClient) *Leases { return &Leases{redis: client} }
+
+// Holder is a consumer, as one who claims to hold a lease.
+type Holder struct {
+	Group, Name, Lease string
+}
+
+// Delivery records how far a fetch has got in a partition.
+type Delivery struct {
+	Partition record.PartitionKey
+	Slot      Slot // as the fetch saw it
+	// Next is the offset after the last record handed out. Where the slot is moving, nothing more may be handed out,
+	// so it can only lower what was recorded.
+	Next record.Offset
+}
+
+// Observe reads a group's pulse. The holder's name and lease may be empty.
+func (l *Leases) Observe(ctx context.Context, h Holder) (Pulse, error) { return l.pulse(ctx, h, 0, "") }
+
+// Renew extends a lease that still holds; one that has run out is never revived. If fetch is not empty it becomes the
+// consumer's latest, and earlier ones can deliver no more.
+func (l *Leases) Renew(ctx context.Context, h Holder, fetch string) (Pulse, error) {
+	return l.pulse(ctx, h, 1, fetch)
+}
+
+func (l *Leases) pulse(ctx context.Context, h Holder, renew int, fetch string) (Pulse, error) {
+	reply, err := pulseScript.Run(ctx, l.redis, []string{groupKey(h.Group)}, h.Name, h.Lease, renew, fetch).StringSlice()
+	if err != nil {
+		return Pulse{}, unavailable(err)
+	}
+	now, err1 := parseMillis(reply[1])
+	due, err2 := parseMillis(reply[2])
+	timeout, err3 := parseMillis(reply[3])
+	return Pulse{
+		Version: Version(reply[0]), Now: now, Due: due, Fetch: reply[4],
+		Alive: timeout > 0, Timeout: time.Duration(timeout) * time.Millisecond,
+	}, errors.Join(err1, err2, err3)
+}
+
+// Deliver records all the deliveries or none. It records them only if the lease holds, the fetch is the consumer's
+// latest, and no slot has changed hands or started or stopped moving.
+func (l *Leases) Deliver(ctx context.Context, h Holder, fetch string, deliveries []Delivery) (bool, error) {
+	args := append(make([]any, 0, 3+3*len(deliveries)), h.Name, h.Lease, fetch)
+	for _, d := range deliveries {
+		args = append(args, partitionName(d.Partition), d.Slot.stamp(), uint64(d.Next))
+	}
+	ok, err := deliverScript.Run(ctx, l.redis, []string{groupKey(h.Group)}, args...).Bool()
+	return ok, unavailable(err)
+}
+
+// Granted reports whether a partition is still held under that grant.
+func (l *Leases) Granted(ctx context.Context, group string, key record.PartitionKey, grant Version) (bool, error) {
+	value, err := l.redis.HGet(ctx, groupKey(group), slotField+partitionName(key)).Result()
+	if errors.Is(err, redis.Nil) {
+		return false, nil
+	}
+	return strings.HasPrefix(value, string(grant)+"+") || strings.HasPrefix(value, string(grant)+"-"), unavailable(err)
+}
+
+// Load reads a whole group. If its state is still known, that is reused and not decoded again.
+func (l *Leases) Load(ctx context.Context, group string, known State) (Snapshot, error) {
+	// The clock is read first, so that a lease can only look younger than it is.
+	pulse, err := l.Observe(ctx, Holder{Group: group})
+	if err != nil {
+		return Snapshot{}, err
+	}
+	fields, err := l.redis.HGetAll(ctx, groupKey(group)).Result()
+	if err != nil {
+		return Snapshot{}, unavailable(err)
+	}
+	s := Snapshot{
+		State: known, Now: pulse.Now, Deadlines: map[string]record.Millis{}, Fetched: map[string]record.Millis{},
+		Delivered: map[record.PartitionKey]record.Offset{},
+	}
+	changed := known.Version != Version(fields[versionField])
+	if changed {
+		s.State = State{Version: Version(fields[versionField])}.Clone()
+	}
+	for field, value := range fields {
+		if err = s.readRest(field, value); err == nil && changed {
+			err = s.readState(field, value)
+		}
+		if err != nil {
+			return Snapshot{}, fmt.Errorf("field %q of %s in Redis: %w", field, groupKey(group), err)
+		}
+	}
+	return s, nil
+}
+
+// Store replaces from's state with next, and notes when the group is next due a look. It stores nothing, and returns
+// false, if the version has changed, or if a member that next drops has renewed, or if more has been delivered from a
+// partition that next takes from its owner. New members' leases run from from.Now.
+func (l *Leases) Store(ctx context.Context, group string, from Snapshot, next State, due record.Millis) (bool, error) {
+	c := change{sets: []any{versionField, string(next.Version), "due", int64(due)}}
+	if next.Version != from.Version {
+		c.sets = append(c.sets, notesField, encode("", next.Notes))
+		c.members(from, next)
+		c.slots(from, next)
+	}
+	args := []any{string(from.Version), string(next.Version), len(c.checks), len(c.sets)}
+	args = append(append(append(args, c.checks...), c.sets...), c.deletes...)
+	ok, err := storeScript.Run(ctx, l.redis, []string{groupKey(group)}, args...).Bool()
+	return ok, unavailable(err)
+}
+
+// change is the difference between two states, as fields.
+type change struct{ checks, sets, deletes []any }
+
+func (c *change) members(from Snapshot, next State) {
+	for name, old := range from.Members {
+		if next.Members[name].Lease == old.Lease {
+			continue
+		}
+		c.deletes = append(c.deletes, memberField+name, deadlineField+name, fetchField+name)
+		if deadline := from.Deadlines[name]; deadline <= from.Now {
+			c.checks = append(c.checks, deadlineField+name, int64(deadline))
+		}
+	}
+	for name, m := range next.Members {
+		if m.Lease != from.Members[name].Lease {
+			c.sets = append(c.sets, memberField+name, encodeMember(m), deadlineField+name, int64(from.Now.Add(m.Timeout)))
+		}
+	}
+}
+
+func (c *change) slots(from Snapshot, next State) {
+	for key := range from.Slots {
+		if _, kept := next.Slots[key]; !kept {
+			c.deletes = append(c.deletes, slotField+partitionName(key), deliveredField+partitionName(key))
+		}
+	}
+	for key, slot := range next.Slots {
+		old, existed := from.Slots[key]
+		if existed && old == slot {
+			continue
+		}
+		name := partitionName(key)
+		c.sets = append(c.sets, slotField+name, encode(slot.stamp(), slot))
+		if old.Grant == "" || old.Grant == slot.Grant {
+			continue
+		}
+		c.deletes = append(c.deletes, deliveredField+name)
+		// An owner that stays may be fetching at this moment. One that has gone loses its partitions regardless.
+		if next.Members[old.Owner].Lease == from.Members[old.Owner].Lease && slot.Owner != old.Owner {
+			delivered := ""
+			if offset, ok := from.Delivered[key]; ok {
+				delivered = strconv.FormatUint(uint64(offset), 10)
+			}
+			c.checks = append(c.checks, deliveredField+name, delivered)
+		}
+	}
+}
+
+// Drop forgets a group.
+func (l *Leases) Drop(ctx context.Context, group string) error {
+	return unavailable(l.redis.Del(ctx, groupKey(group)).Err())
+}
+
+func unavailable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return api.Errorf(api.Unavailable, "the lease store did not answer; try again").Because(err)
+}

@@ -1,0 +1,61 @@
+package assignstore
+
+import "github.com/redis/go-redis/v9"
+
+// leasePrelude reads the clock and the lease ARGV[2] of the consumer ARGV[1]. Numbers leave Lua through '%.0f', since
+// its own formatting may use an exponent.
+const leasePrelude = `
+local key, name = KEYS[1], ARGV[1]
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local got = redis.call('HMGET', key, 'v', 'due', 'm:' .. name, 'd:' .. name, 'f:' .. name)
+local lease, timeout = string.match(got[3] or '', '^(%S+) (%d+)')
+local alive = lease == ARGV[2] and tonumber(got[4] or 0) > now
+local fetch = string.match(got[5] or '', '^%S+') or ''
+`
+
+// pulseScript renews the lease if ARGV[3] is 1, and then begins the fetch ARGV[4], if there is one.
+var pulseScript = redis.NewScript(leasePrelude + `
+if alive and ARGV[3] == '1' then
+  local deadline = string.format('%.0f', now + timeout)
+  if ARGV[4] == '' then
+    redis.call('HSET', key, 'd:' .. name, deadline)
+  else
+    fetch = ARGV[4]
+    redis.call('HSET', key, 'd:' .. name, deadline, 'f:' .. name, fetch .. string.format(' %.0f', now))
+  end
+end
+return {got[1] or '', string.format('%.0f', now), got[2] or '0', alive and timeout or '0', fetch}
+`)
+
+// deliverScript takes the fetch's id as ARGV[3], and then a partition, its stamp and an offset for each delivery.
+var deliverScript = redis.NewScript(leasePrelude + `
+if not alive or fetch ~= ARGV[3] then return 0 end
+for i = 4, #ARGV, 3 do
+  local slot = redis.call('HGET', key, 's:' .. ARGV[i]) or ''
+  if string.sub(slot, 1, #ARGV[i + 1]) ~= ARGV[i + 1] then return 0 end
+end
+for i = 4, #ARGV, 3 do
+  local field, moving = 'x:' .. ARGV[i], string.sub(ARGV[i + 1], -2) == '- '
+  if not moving or tonumber(ARGV[i + 2]) < tonumber(redis.call('HGET', key, field) or 0) then
+    redis.call('HSET', key, field, ARGV[i + 2])
+  end
+end
+return 1
+`)
+
+// storeScript takes the old and new versions, the counts of arguments that check and that set, and then fields and
+// values to check, fields and values to set, and fields to delete. Lua can unpack only so many arguments at once.
+var storeScript = redis.NewScript(`
+local key = KEYS[1]
+local version = redis.call('HGET', key, 'v') or ''
+if version ~= ARGV[1] then return version == ARGV[2] and 1 or 0 end
+local sets = 5 + tonumber(ARGV[3])
+local deletes = sets + tonumber(ARGV[4])
+for i = 5, sets - 1, 2 do
+  if (redis.call('HGET', key, ARGV[i]) or '') ~= ARGV[i + 1] then return 0 end
+end
+for i = deletes, #ARGV, 200 do redis.call('HDEL', key, unpack(ARGV, i, math.min(i + 199, #ARGV))) end
+for i = sets, deletes - 1, 200 do redis.call('HSET', key, unpack(ARGV, i, math.min(i + 199, deletes - 1))) end
+return 1
+`)

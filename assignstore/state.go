@@ -1,0 +1,76 @@
+package assignstore
+
+import (
+	"maps"
+	"time"
+
+	"github.com/weir/weir/internal/record"
+)
+
+// Version names one state of a group. It is random and not a counter, so that a Redis that was emptied or rewound can
+// never give an old name to a new state. It is empty for a group that Redis does not know.
+type Version string
+
+// Member is a registered consumer. It does not change while its lease lasts.
+type Member struct {
+	Lease     string        `json:"lease"`
+	Timeout   time.Duration `json:"timeout"` // how long a renewal lasts
+	FetchWait time.Duration `json:"fetch_wait"`
+	MaxBytes  int           `json:"max_bytes"`
+	EndTime   record.Millis `json:"end_time,omitempty"`
+}
+
+// Slot says who holds a partition.
+type Slot struct {
+	Owner string `json:"owner,omitempty"`
+	// Grant is the version that gave the partition to Owner. It changes with every new tenure, even under one name.
+	Grant Version `json:"grant,omitempty"`
+	// MovingTo gets the partition once Owner has committed what was delivered, or at Until.
+	MovingTo string `json:"moving_to,omitempty"`
+	// KeptFor, with no Owner, has until Until to register again and get the partition back.
+	KeptFor string        `json:"kept_for,omitempty"`
+	Until   record.Millis `json:"until,omitempty"`
+}
+
+// Notes is the part of a State that belongs to no one member or slot.
+type Notes struct {
+	Plan     uint64   `json:"plan"`               // the revision of the settings that the state was made for
+	Replaced []string `json:"replaced,omitempty"` // the latest leases to be ended by a newcomer of the same name
+}
+
+// State is a group's assignment. One that a store has returned is shared: change a Clone.
+type State struct {
+	Version Version
+	Notes
+	Members map[string]Member // by name
+	Slots   map[record.PartitionKey]Slot
+}
+
+// Clone returns a copy whose maps can be changed.
+func (s State) Clone() State {
+	members, slots := make(map[string]Member, len(s.Members)+1), make(map[record.PartitionKey]Slot, len(s.Slots))
+	maps.Copy(members, s.Members)
+	maps.Copy(slots, s.Slots)
+	s.Members, s.Slots = members, slots
+	return s
+}
+
+// Snapshot is a State, with the fields that change beside it.
+type Snapshot struct {
+	State
+	Now       record.Millis
+	Deadlines map[string]record.Millis // when each member's lease ends
+	Fetched   map[string]record.Millis // when each member last fetched
+	// Delivered is the offset after the last record handed out under each slot's grant, if any was.
+	Delivered map[record.PartitionKey]record.Offset
+}
+
+// Pulse is what a call needs to know of a group without loading it.
+type Pulse struct {
+	Version Version
+	Now     record.Millis
+	Due     record.Millis // no lease or slot runs out before this
+	Alive   bool          // whether the lease that was asked about holds
+	Timeout time.Duration // of that lease, if it holds
+	Fetch   string        // the id of that consumer's latest fetch
+}

@@ -1,0 +1,101 @@
+package groups
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Delete removes a group and its checkpoints. One with live consumers needs force.
+func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
+	a := c.activate(g)
+	var consumers []string
+	v, err := a.look(ctx)
+	if err == nil {
+		consumers = slices.Sorted(maps.Keys(v.Members))
+	}
+	switch {
+	case force:
+	case err != nil:
+		return err
+	case len(consumers) > 0:
+		return api.Errorf(api.Conflict, "group %q has live consumers, such as %q; stop them, or pass force=true", g.Name, consumers[0])
+	}
+	if err := c.cfg.Catalog.Change(ctx, func() (catalog.Write, error) { return c.groups.Delete(g.ID), nil }); err != nil {
+		return err
+	}
+	// The group is gone whatever happens next. Its id is never used again, so what is left behind harms nothing.
+	ctx = context.WithoutCancel(ctx)
+	if err := errors.Join(c.cfg.Checkpoints.Drop(ctx, g.ID), c.cfg.Leases.Drop(ctx, g.ID)); err != nil {
+		c.cfg.Log.Warn("a deleted group left some state behind", "group", g.ID, "error", err)
+	}
+	a.tell(consumers)
+	return nil
+}
+
+// DeleteTopic removes a topic and its records. One that a group subscribes to needs force, which unsubscribes it.
+func (c *Coordinator) DeleteTopic(ctx context.Context, t *topics.Topic, force bool) error {
+	subscribers := func() []*Group {
+		return slices.DeleteFunc(c.groups.Children(t.Parent), func(g *Group) bool { return !slices.Contains(g.Topics, t.ID) })
+	}
+	if force {
+		for _, g := range subscribers() {
+			if err := c.unsubscribe(ctx, g, t); err != nil {
+				return err
+			}
+		}
+	}
+	return c.cfg.Topics.DeleteTopic(ctx, t, func() error {
+		if groups := subscribers(); len(groups) > 0 {
+			return api.Errorf(api.Conflict, "group %q subscribes to topic %q; change or delete the group, or pass force=true",
+				groups[0].Name, t.Name)
+		}
+		return nil
+	})
+}
+
+func (c *Coordinator) unsubscribe(ctx context.Context, g *Group, t *topics.Topic) error {
+	err := c.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
+		current := c.groups.Get(g.ID)
+		if current == nil {
+			return catalog.Write{}, nil
+		}
+		next := *current
+		next.Topics = slices.DeleteFunc(slices.Clone(next.Topics), func(id string) bool { return id == t.ID })
+		next.Offsets = maps.Clone(next.Offsets)
+		delete(next.Offsets, t.ID)
+		return c.groups.Put(&next), nil
+	})
+	if err == nil {
+		c.replan(ctx, g)
+	}
+	return err
+}
+
+// DeleteLogset removes a logset, with its groups. One that has topics needs force.
+func (c *Coordinator) DeleteLogset(ctx context.Context, l *topics.Logset, force bool) error {
+	// A logset that is about to be refused keeps its groups.
+	if held := c.cfg.Topics.TopicsOf(l); force || len(held) == 0 {
+		for _, g := range c.groups.Children(l.ID) {
+			if err := c.Delete(ctx, g, force); err != nil {
+				return err
+			}
+		}
+		for _, t := range held {
+			if err := c.DeleteTopic(ctx, t, force); err != nil {
+				return err
+			}
+		}
+	}
+	return c.cfg.Topics.DeleteLogset(ctx, l, func() error {
+		if groups := c.groups.Children(l.ID); len(groups) > 0 {
+			return api.Errorf(api.Conflict, "group %q has just been created in logset %q; try again", groups[0].Name, l.Name)
+		}
+		return nil
+	})
+}

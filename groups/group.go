@@ -1,0 +1,178 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+const (
+	maxGroupTopics                 = 128
+	maxGroupPartitions             = 16384
+	maxDrainTimeout    api.Seconds = 24 * 3600
+)
+
+// Group is a group's settings. Its parent is its logset.
+type Group struct {
+	catalog.Entry
+	Tenant       string      `json:"tenant"`
+	Topics       []string    `json:"topics"` // ids
+	Strategy     string      `json:"strategy"`
+	Ordered      bool        `json:"ordered"`
+	DrainTimeout api.Seconds `json:"drain_timeout,omitempty"`
+	AllowMixed   bool        `json:"allow_mixed,omitempty"`
+	// Start is empty until something gives one. Offsets is what it came to in each topic's partitions, all fixed in
+	// one write, so that it does not matter when each partition is first taken.
+	Start   api.Moment                 `json:"start,omitempty"`
+	Offsets map[string][]record.Offset `json:"offsets,omitempty"`
+	Secret  string                     `json:"secret"` // seals cursors
+}
+
+// Group finds a logset's group by id or name.
+func (c *Coordinator) Group(ctx context.Context, l *topics.Logset, ref string) (*Group, error) {
+	g, err := catalog.Find(ctx, c.cfg.Catalog, func() *Group { return c.groups.Child(l.ID, ref) })
+	if g == nil && err == nil {
+		err = c.groups.Missing(ref)
+	}
+	return g, err
+}
+
+// List lists a logset's groups.
+func (c *Coordinator) List(_ context.Context, l *topics.Logset, page api.Page) (api.GroupList, error) {
+	groups, next := c.groups.Page(l.ID, page)
+	list := api.GroupList{Groups: make([]api.Group, len(groups)), Next: next}
+	for i, g := range groups {
+		list.Groups[i] = c.describe(g)
+	}
+	return list, nil
+}
+
+func (c *Coordinator) describe(g *Group) api.Group {
+	view := api.Group{
+		ID: g.ID, Name: g.Name, TopicIDs: []string{}, Topics: []string{}, Strategy: g.Strategy, Ordered: g.Ordered,
+		DrainTimeout: g.DrainTimeout, OffsetStartTime: g.Start, AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
+	}
+	for _, t := range c.topicsOf(g) {
+		view.TopicIDs, view.Topics = append(view.TopicIDs, t.ID), append(view.Topics, t.Name)
+	}
+	return view
+}
+
+// newGroup returns a group with the default settings. It is for use within a change of the catalog.
+func (c *Coordinator) newGroup(l *topics.Logset, field, name string) (*Group, error) {
+	if err := cmp.Or(api.CheckName(field, name), c.cfg.Topics.CheckLogset(l), c.groups.Free(l.ID, name)); err != nil {
+		return nil, err
+	}
+	return &Group{
+		Entry: catalog.NewEntry(l.ID, name), Tenant: l.Parent, Topics: []string{}, Strategy: defaultStrategy, Ordered: true,
+		Secret: rand.Text(),
+	}, nil
+}
+
+// Create makes a group.
+func (c *Coordinator) Create(ctx context.Context, l *topics.Logset, settings api.GroupSettings) (*Group, error) {
+	return c.store(ctx, settings, func() (*Group, error) { return c.newGroup(l, "name", settings.Name) })
+}
+
+// Change changes the settings that are given. Running consumers take up the change at once.
+func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSettings) (*Group, error) {
+	changed, err := c.store(ctx, settings, func() (*Group, error) {
+		current := c.groups.Get(g.ID)
+		if current == nil {
+			return nil, c.groups.Missing(g.Name)
+		}
+		next := *current
+		if settings.Name == "" || settings.Name == next.Name {
+			return &next, nil
+		}
+		next.Name = settings.Name
+		return &next, c.groups.Free(next.Parent, next.Name)
+	})
+	if err == nil {
+		c.replan(ctx, changed)
+	}
+	return changed, err
+}
+
+// replan brings a group's assignment in line with new settings. If it cannot, the group's next call will.
+func (c *Coordinator) replan(ctx context.Context, g *Group) {
+	if _, err := c.activate(g).look(ctx); err != nil {
+		c.cfg.Log.Warn("a group has yet to take up a change", "group", g.ID, "error", err)
+	}
+}
+
+// store applies settings to the group that base returns.
+func (c *Coordinator) store(ctx context.Context, settings api.GroupSettings, base func() (*Group, error)) (g *Group, err error) {
+	resolver := c.newResolver()
+	decide := func() (write catalog.Write, err error) {
+		if g, err = base(); err != nil {
+			return write, err
+		}
+		if err := c.apply(g, settings); err != nil {
+			return write, err
+		}
+		if err := resolver.fixOffsets(ctx, g); err != nil {
+			return write, err
+		}
+		return c.groups.Put(g), nil
+	}
+	_, _ = decide() // This only does the searching, outside the catalog's lock.
+	err = c.cfg.Catalog.Change(ctx, decide)
+	return g, err
+}
+
+func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
+	if s.TopicIDs != nil {
+		if g.Topics, err = c.subscription(g.Parent, s.TopicIDs); err != nil {
+			return err
+		}
+	}
+	g.Strategy = cmp.Or(s.Strategy, g.Strategy)
+	g.Ordered = valueOr(s.Ordered, g.Ordered)
+	g.AllowMixed = valueOr(s.AllowMixedSettings, g.AllowMixed)
+	g.DrainTimeout = valueOr(s.DrainTimeout, g.DrainTimeout)
+	start, err := checkStart(s.OffsetStartTime)
+	switch {
+	case err != nil:
+		return err
+	case strategies[g.Strategy] == nil:
+		return api.Errorf(api.InvalidArgument, "strategy %q is unknown; use one of: %s", api.Clip(g.Strategy),
+			strings.Join(slices.Sorted(maps.Keys(strategies)), ", "))
+	case g.DrainTimeout < 0 || g.DrainTimeout > maxDrainTimeout:
+		return api.Errorf(api.InvalidArgument, "drain_timeout is %v; give up to %v seconds, or 0 for the default", g.DrainTimeout, maxDrainTimeout)
+	case start != "" && g.Start != "" && start != g.Start:
+		return api.Errorf(api.Conflict, "offset_start_time of group %q is already fixed at %s; to replay, reset the group "+
+			"or use a new one", g.Name, g.Start)
+	}
+	g.Start = cmp.Or(g.Start, start)
+	return nil
+}
+
+// subscription returns the ids of the topics that refs name.
+func (c *Coordinator) subscription(logsetID string, refs api.TopicRefs) ([]string, error) {
+	if len(refs) > maxGroupTopics {
+		return nil, api.Errorf(api.InvalidArgument, "topic_ids has %d topics; the most is %d", len(refs), maxGroupTopics)
+	}
+	ids, partitions := []string{}, 0
+	for _, ref := range refs {
+		t := c.cfg.Topics.Lookup(logsetID, ref)
+		if t == nil {
+			return nil, api.Errorf(api.NotFound, "topic %q in topic_ids does not exist in this logset", api.Clip(ref))
+		}
+		if !slices.Contains(ids, t.ID) {
+			ids, partitions = append(ids, t.ID), partitions+len(t.Partitions)
+		}
+	}
+	if partitions > maxGroupPartitions {
+		return nil, api.Errorf(api.InvalidArgument, "topic_ids comes to %d partitions; the most is %d", partitions, maxGroupPartitions)
+	}
+	return ids, nil
+}

@@ -1,0 +1,71 @@
+package groups
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/record"
+)
+
+const minDrainTimeout = 30 * time.Second
+
+// rebalance asks the strategy where each partition belongs, and moves it as far that way as is safe.
+func (t *transition) rebalance() {
+	consumers := slices.Sorted(maps.Keys(t.next.Members))
+	if len(consumers) == 0 {
+		return
+	}
+	holdings := make([]holding, 0, len(t.terms.partitions))
+	for _, key := range t.terms.partitions {
+		if slot := t.next.Slots[key]; slot.KeptFor == "" {
+			holdings = append(holdings, holding{key: key, owner: slot.Owner, movingTo: slot.MovingTo})
+		}
+	}
+	for i, target := range t.terms.strategy.assign(consumers, holdings) {
+		t.move(holdings[i].key, target)
+	}
+}
+
+// move sends a partition towards target. Hand-over asks nothing of its owner, which is only given no more of it: the
+// partition goes once all that was delivered from it is committed, or when the owner has had long enough.
+func (t *transition) move(key partitionKey, target string) {
+	slot := t.next.Slots[key]
+	switch {
+	case slot.Owner == target:
+		t.next.Slots[key] = assignstore.Slot{Owner: slot.Owner, Grant: slot.Grant}
+	case slot.Owner == "", t.drained(key, slot), slot.MovingTo != "" && slot.Until <= t.Now:
+		t.grant(key, target)
+	default:
+		if slot.MovingTo == "" {
+			slot.Until = t.Now.Add(t.drainTimeout(t.next.Members[slot.Owner]))
+		}
+		slot.MovingTo = target
+		t.next.Slots[key] = slot
+	}
+}
+
+// grant begins a tenure.
+func (t *transition) grant(key partitionKey, name string) {
+	t.next.Slots[key] = assignstore.Slot{Owner: name, Grant: t.version}
+}
+
+func (t *transition) drained(key partitionKey, slot assignstore.Slot) bool {
+	return slot.Grant == t.version || drained(slot, t.Delivered[key], t.checkpoints[key])
+}
+
+// drained reports whether all that was delivered under a slot's grant is committed.
+func drained(slot assignstore.Slot, delivered record.Offset, cp assignstore.Checkpoint) bool {
+	return delivered == 0 || cp.Grant == slot.Grant && cp.Offset >= delivered
+}
+
+func (t *transition) drainTimeout(owner assignstore.Member) time.Duration {
+	if t.terms.drainTimeout > 0 {
+		return t.terms.drainTimeout
+	}
+	return max(minDrainTimeout, 3*heartbeatInterval(owner))
+}
+
+// heartbeatInterval is half of a lease.
+func heartbeatInterval(m assignstore.Member) time.Duration { return m.Timeout / 2 }

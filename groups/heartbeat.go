@@ -1,0 +1,47 @@
+package groups
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// Heartbeat renews a lease. With a wait, it returns as soon as the consumer's partitions change.
+func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, request api.HeartbeatRequest) (api.HeartbeatReply, error) {
+	if err := checkWait(request.Wait); err != nil {
+		return api.HeartbeatReply{}, err
+	}
+	k, err := c.newCall(g, name, request.Lease)
+	if err != nil {
+		return api.HeartbeatReply{}, err
+	}
+	defer k.end()
+	if err := k.renew(ctx, ""); err != nil {
+		return api.HeartbeatReply{}, err
+	}
+	if err := k.enter(ctx); err != nil {
+		return api.HeartbeatReply{}, err
+	}
+	had := k.owned()
+	// A heartbeat needs no checkpoints, so it succeeds without them.
+	if err := k.finishHandOvers(ctx); err != nil && api.CodeOf(err) != api.Unavailable {
+		return api.HeartbeatReply{}, err
+	}
+	for deadline := k.deadline(request.Wait.Duration()); time.Now().Before(deadline) && slices.Equal(had, k.owned()); {
+		if err := k.sleep(ctx, deadline, nil); errors.Is(err, errEnding) {
+			break
+		} else if err != nil {
+			return api.HeartbeatReply{}, err
+		}
+	}
+	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned())}, nil
+}
+
+// Leave ends a lease, and moves its partitions at once. An empty lease stands for whichever the consumer has.
+func (c *Coordinator) Leave(ctx context.Context, g *Group, name, lease string) error {
+	_, err := c.activate(g).transition(ctx, leave(name, lease))
+	return err
+}

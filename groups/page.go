@@ -1,0 +1,95 @@
+package groups
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Page returns a group's settings, its consumers, and its progress in each partition.
+func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error) {
+	a := c.activate(g)
+	v, err := a.look(ctx)
+	if err == nil {
+		v, err = a.settle(ctx, v, v.plan.partitions)
+	}
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	s, err := c.cfg.Leases.Load(ctx, g.ID, v.State)
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	v = &view{State: s.State, plan: v.plan}
+	v.index()
+
+	page := api.GroupPage{
+		Group: c.describe(v.plan.group), Consumers: []api.GroupConsumer{},
+		Partitions: make([]api.GroupPartition, len(v.plan.partitions)),
+	}
+	err = each(v.plan.partitions, func(i int, key partitionKey) (err error) {
+		page.Partitions[i], err = a.describePartition(ctx, v, key, s.Delivered[key])
+		return err
+	})
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	slices.SortFunc(page.Partitions, func(x, y api.GroupPartition) int { return x.Compare(y.PartitionRef) })
+	for _, p := range page.Partitions {
+		page.Lag += p.Lag
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
+		page.Consumers = append(page.Consumers, a.describeConsumer(v, s, name))
+	}
+	return page, nil
+}
+
+func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {
+	m := s.Members[name]
+	consumer := api.GroupConsumer{
+		Name: name, Lane: api.DefaultLane, Assignment: api.ServerAssigned, OffsetEndTime: m.EndTime,
+		Partitions: v.plan.refs(v.owned[name]), LastSeen: s.Deadlines[name].Add(-m.Timeout), LastFetch: s.Fetched[name],
+	}
+	for _, key := range v.owned[name] {
+		if cp, _ := a.cached(key); cp.Owner == name {
+			consumer.LastCommit = max(consumer.LastCommit, cp.CommittedAt)
+		}
+	}
+	return consumer
+}
+
+func (a *active) describePartition(ctx context.Context, v *view, key partitionKey, delivered record.Offset) (api.GroupPartition, error) {
+	slot := v.Slots[key]
+	p := api.GroupPartition{
+		PartitionRef: v.plan.ref(key), Lane: api.DefaultLane, Owner: slot.Owner, MovingTo: slot.MovingTo, KeptFor: slot.KeptFor,
+	}
+	// The checkpoint is read before the end, so that it never seems to be past it.
+	cp, err := a.checkpoint(ctx, key)
+	if err != nil {
+		return p, err
+	}
+	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+	if p.Start, p.End = bounds.Start, bounds.End; err != nil || v.plan.group.Start == "" {
+		return p, err
+	}
+	if p.Committed = cp.Offset; p.Committed == 0 {
+		p.Committed = v.plan.start(key)
+	}
+	if slot.Owner != "" {
+		p.Delivered = max(delivered, p.Committed)
+	}
+	if from := max(p.Committed, p.Start); from < p.End {
+		p.Lag = uint64(p.End - from)
+		oldest, err := a.cfg.Topics.TimeOf(ctx, key, from)
+		if err != nil || oldest == 0 {
+			return p, err
+		}
+		p.LagSeconds = api.SecondsOf(max(record.Now().Sub(oldest), 0))
+	}
+	return p, nil
+}

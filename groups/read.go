@@ -1,0 +1,78 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/topics"
+)
+
+// partitionRun is what a fetch read from one partition.
+type partitionRun struct {
+	key partitionKey
+	topics.Run
+}
+
+// read fills the reply from the consumer's partitions, and moves the cursor past what it took. A partition that cannot
+// be read fails the fetch only if no other had anything.
+func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
+	owned, sel := f.owned(), topics.Selection{EndTime: f.member.EndTime}
+	readable := make([]bool, len(owned))
+	failure := each(owned, func(i int, key partitionKey) (err error) {
+		if f.view.Slots[key].MovingTo == "" {
+			readable[i], err = f.cfg.Topics.Readable(ctx, key, f.cursor.positions[key].next, sel, maxAge)
+		}
+		return err
+	})
+	if !slices.Contains(readable, true) {
+		return failure
+	}
+	if err := f.ticket.Enter(ctx, f.member.MaxBytes); err != nil {
+		return err
+	}
+
+	var runs []partitionRun
+	budget, turn := topics.NewBudget(f.member.MaxBytes), f.cursor.turn
+	for n := 0; n < len(owned) && !budget.Full(); n++ {
+		i := (f.cursor.turn + n) % len(owned)
+		if !readable[i] {
+			continue
+		}
+		key := owned[i]
+		from := f.cursor.positions[key].next
+		run, err := f.cfg.Topics.Read(ctx, f.view.plan.topics[key.Topic], key.Partition, from, sel, budget)
+		if failure = cmp.Or(failure, err); run.Next > from {
+			// A partition whose next record did not fit goes first next time.
+			runs, turn = append(runs, partitionRun{key, run}), i+1
+		}
+	}
+	if len(runs) == 0 {
+		return failure
+	}
+	return f.accept(ctx, runs, turn)
+}
+
+// accept puts runs in the reply, once they are recorded as delivered.
+func (f *fetch) accept(ctx context.Context, runs []partitionRun, turn int) error {
+	deliveries := make([]assignstore.Delivery, 0, len(runs))
+	for _, run := range runs {
+		if len(run.Chunks) > 0 {
+			deliveries = append(deliveries, assignstore.Delivery{Partition: run.key, Slot: f.view.Slots[run.key], Next: run.Next})
+		}
+	}
+	if err := f.deliver(ctx, deliveries); err != nil {
+		return err
+	}
+	f.cursor.turn = turn
+	for _, run := range runs {
+		f.cursor.positions[run.key] = position{epoch: f.cursor.positions[run.key].epoch, next: run.Next}
+		f.reply.Chunks = append(f.reply.Chunks, run.Chunks...)
+		if run.Gap != nil {
+			f.reply.Gaps = append(f.reply.Gaps, *run.Gap)
+		}
+	}
+	return nil
+}

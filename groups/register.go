@@ -1,0 +1,130 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"slices"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/topics"
+)
+
+const (
+	defaultHeartbeat api.Seconds = 20
+	minHeartbeat     api.Seconds = 0.1
+	maxHeartbeat     api.Seconds = 1800
+	defaultFetchWait api.Seconds = 2
+)
+
+// Register adds a consumer to a group, which it creates if there is none.
+func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
+	if err := api.CheckName("the consumer's name", name); err != nil {
+		return api.Registration{}, err
+	}
+	m, start, err := newMember(settings)
+	if err != nil {
+		return api.Registration{}, err
+	}
+	g, resumed, err := c.prepare(ctx, l, group, settings.TopicIDs, start)
+	if err != nil {
+		return api.Registration{}, err
+	}
+	a := c.activate(g)
+	v, err := a.transition(ctx, join(name, m))
+	if err != nil {
+		return api.Registration{}, err
+	}
+	// Taking many partitions uses up some of the lease. If this fails, the consumer's next call says so.
+	_, _ = c.cfg.Leases.Renew(ctx, assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}, "")
+	return api.Registration{
+		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
+		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
+		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
+		Assignment: api.ServerAssigned, Lane: api.DefaultLane,
+	}, nil
+}
+
+// newMember checks a consumer's settings, and fills in the defaults.
+func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, err error) {
+	heartbeat := cmp.Or(s.HeartbeatInterval, defaultHeartbeat)
+	fetchWait := valueOr(s.DataFetchInterval, defaultFetchWait)
+	m = assignstore.Member{
+		Lease: rand.Text(), Timeout: 2 * heartbeat.Duration(), FetchWait: fetchWait.Duration(),
+		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes),
+	}
+	switch {
+	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:
+		return m, "", api.Errorf(api.InvalidArgument, "heartbeat_interval is %v; give %v to %v seconds", heartbeat, minHeartbeat, maxHeartbeat)
+	case fetchWait < 1:
+		return m, "", api.Errorf(api.InvalidArgument, "data_fetch_interval is %v; give 1 second or more", fetchWait)
+	case m.MaxBytes < 1 || m.MaxBytes > api.MaxFetchBytes:
+		return m, "", api.Errorf(api.InvalidArgument, "max_fetch_log_group_size is %d; give 1 to %d bytes", m.MaxBytes, api.MaxFetchBytes)
+	}
+	if m.EndTime, err = s.OffsetEndTime.OptionalTime("offset_end_time"); err != nil {
+		return m, "", err
+	}
+	if start, err = checkStart(cmp.Or(s.OffsetStartTime, api.End)); err != nil {
+		return m, "", err
+	}
+	if from, err := start.Time(""); err == nil && m.EndTime != 0 && m.EndTime < from {
+		return m, "", api.Errorf(api.InvalidArgument, "offset_end_time is before offset_start_time; swap them")
+	}
+	return m, start, nil
+}
+
+func valueOr[T any](given *T, otherwise T) T {
+	if given == nil {
+		return otherwise
+	}
+	return *given
+}
+
+// prepare returns the group that a consumer is about to join, with its topics and its start fixed. resumed says that
+// the start had been fixed before.
+func (c *Coordinator) prepare(ctx context.Context, l *topics.Logset, ref string, wanted api.TopicRefs, start api.Moment) (g *Group, resumed bool, err error) {
+	resolver := c.newResolver()
+	decide := func() (write catalog.Write, err error) {
+		old := c.groups.Child(l.ID, ref)
+		if g, resumed = old, old != nil && old.Start != ""; old == nil {
+			if g, err = c.newGroup(l, "the group's name", ref); err != nil {
+				return write, err
+			}
+		}
+		ids, err := c.subscription(l.ID, wanted)
+		switch {
+		case err != nil:
+			return write, err
+		case len(g.Topics) == 0 && len(ids) == 0:
+			return write, api.Errorf(api.InvalidArgument, "topic_ids is required, since group %q has no topics yet", g.Name)
+		case len(g.Topics) > 0 && len(ids) > 0 && !sameSet(ids, g.Topics):
+			return write, api.Errorf(api.Conflict, "topic_ids differs from the topics of group %q, which are %q; leave it "+
+				"out, or change the group", g.Name, c.describe(g).Topics)
+		case len(g.Topics) > 0 && resumed:
+			return write, nil
+		}
+		next := *g
+		if g, next.Start = &next, cmp.Or(next.Start, start); len(next.Topics) == 0 {
+			next.Topics = ids
+		}
+		if err := resolver.fixOffsets(ctx, g); err != nil {
+			return write, err
+		}
+		return c.groups.Put(g), nil
+	}
+	if err := c.cfg.Catalog.Sync(ctx); err != nil {
+		return nil, false, err
+	}
+	// Nearly every registration finds the group ready. For the rest, this does the searching outside the catalog's lock.
+	if write, err := decide(); err != nil || write.Empty() {
+		return g, resumed, err
+	}
+	err = c.cfg.Catalog.Change(ctx, decide)
+	return g, resumed, err
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}

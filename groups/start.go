@@ -1,0 +1,62 @@
+package groups
+
+import (
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// A start further ahead than this is taken for a mistake, such as the wrong unit or zone.
+const maxStartAhead = 5 * time.Minute
+
+func checkStart(start api.Moment) (api.Moment, error) {
+	start, err := start.Normal("offset_start_time")
+	if err != nil {
+		return "", err
+	}
+	if t, err := start.Time(""); err == nil && t > record.Now().Add(maxStartAhead) {
+		return "", api.Errorf(api.InvalidArgument, "offset_start_time is %s, over five minutes ahead; check its unit and zone",
+			time.UnixMilli(int64(t)).UTC().Format(time.RFC3339))
+	}
+	return start, nil
+}
+
+// resolver turns a group's start into offsets. It remembers its answers, because a change of the catalog may be decided
+// several times.
+type resolver struct {
+	*Coordinator
+	known map[startOf][]record.Offset
+}
+
+type startOf struct {
+	topic string
+	at    api.Moment
+}
+
+func (c *Coordinator) newResolver() resolver { return resolver{c, map[startOf][]record.Offset{}} }
+
+// fixOffsets gives a group that has a start its starting offsets in every topic for which it has none.
+func (r resolver) fixOffsets(ctx context.Context, g *Group) error {
+	if g.Start == "" {
+		return nil
+	}
+	offsets := make(map[string][]record.Offset, len(g.Topics))
+	for _, t := range r.topicsOf(g) {
+		if offsets[t.ID] = g.Offsets[t.ID]; offsets[t.ID] != nil {
+			continue
+		}
+		key := startOf{t.ID, g.Start}
+		if r.known[key] == nil {
+			found, err := r.cfg.Topics.OffsetsAt(ctx, t, g.Start)
+			if err != nil {
+				return err
+			}
+			r.known[key] = found
+		}
+		offsets[t.ID] = r.known[key]
+	}
+	g.Offsets = offsets
+	return nil
+}

@@ -1,0 +1,135 @@
+package groups
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/broker"
+)
+
+// transition applies an event to the group, and carries out the effects.
+func (a *active) transition(ctx context.Context, e event) (*view, error) {
+	return a.transitionUnless(ctx, func(*view) bool { return false }, e)
+}
+
+// transitionUnless skips the work if a call ahead in the queue has already left the view as it is wanted.
+func (a *active) transitionUnless(ctx context.Context, done func(*view) bool, e event) (*view, error) {
+	if err := a.stepping.acquire(ctx); err != nil {
+		return nil, err
+	}
+	v := a.view.Load()
+	if done(v) {
+		a.stepping.release()
+		return v, nil
+	}
+	// Once a state may be stored, its effects are owed to other consumers, whether or not this caller stays.
+	ctx = context.WithoutCancel(ctx)
+	var f facts
+	var o outcome
+	err := broker.OnConflict(ctx, func(bool) (err error) {
+		v, f, o, err = a.tryStep(ctx, e)
+		return err
+	})
+	a.stepping.release()
+	if err != nil {
+		return nil, err
+	}
+	a.carryOut(ctx, v, f, o)
+
+	// A commit may have landed since the checkpoints were cached, and have seen no hand-over to finish.
+	if a.refresh(ctx, o.draining) == nil && slices.ContainsFunc(o.draining, func(key partitionKey) bool {
+		cp, _ := a.cached(key)
+		return drained(v.Slots[key], f.Delivered[key], cp)
+	}) {
+		if next, err := a.transition(ctx, nil); err == nil {
+			v = next
+		}
+	}
+	return v, nil
+}
+
+func (a *active) tryStep(ctx context.Context, e event) (*view, facts, outcome, error) {
+	f, p, err := a.gather(ctx)
+	if err != nil {
+		return nil, f, outcome{}, err
+	}
+	o, err := step(f, e)
+	if err != nil {
+		return nil, f, o, err
+	}
+	asOf := time.Now()
+	stored, err := a.cfg.Leases.Store(ctx, a.id, f.Snapshot, o.state, o.due)
+	if err == nil && !stored {
+		err = broker.ErrConflict
+	}
+	if err != nil {
+		return nil, f, o, err
+	}
+	return a.remember(o.state, p, asOf, o.due), f, o, nil
+}
+
+// gather collects the facts for a step.
+func (a *active) gather(ctx context.Context) (f facts, p *plan, err error) {
+	if f.Snapshot, err = a.cfg.Leases.Load(ctx, a.id, a.view.Load().State); err != nil {
+		return f, nil, err
+	}
+	// Another gateway has seen newer settings, or the group may have been deleted.
+	if p, err = a.currentPlan(); err == nil && (f.Plan > p.revision || f.Version == "") {
+		if err = a.cfg.Catalog.Sync(ctx); err == nil {
+			p, err = a.currentPlan()
+		}
+	}
+	if err != nil {
+		return f, nil, err
+	}
+	if f.Version == "" {
+		if err = a.refresh(ctx, p.partitions); err != nil {
+			return f, nil, err
+		}
+		// Reading them may have taken long, and leases run from the snapshot's time.
+		if f.Snapshot, err = a.cfg.Leases.Load(ctx, a.id, f.State); err != nil {
+			return f, nil, err
+		}
+	}
+	f.terms, f.checkpoints, f.version = &p.terms, a.allCached(), assignstore.Version(rand.Text()[:16])
+	return f, p, nil
+}
+
+// carryOut fences the old owners of what has moved, and wakes those concerned. Nothing depends on it: an owner's own
+// fetch takes whatever has not been taken for it.
+func (a *active) carryOut(ctx context.Context, v *view, f facts, o outcome) {
+	err := errors.Join(
+		each(o.granted, func(_ int, key partitionKey) error {
+			if _, err := a.take(ctx, v, key); !errors.Is(err, errMoved) {
+				return err
+			}
+			return nil
+		}),
+		each(o.freed, func(_ int, key partitionKey) error { return a.stopHolding(ctx, key, f.Slots[key]) }),
+	)
+	a.tell(o.affected)
+	log := a.cfg.Log
+	if err != nil {
+		log.Warn("a hand-over is left for the new owner to finish", "group", a.id, "error", err)
+	}
+	for _, name := range o.expired {
+		log.Info("a lease expired", "region", a.cfg.Region, "group", v.plan.group.Name, "group_id", a.id, "consumer", name)
+	}
+}
+
+// settle finishes the hand-over of any of keys that is ready.
+func (a *active) settle(ctx context.Context, v *view, keys []partitionKey) (*view, error) {
+	moving := v.moving(keys)
+	if len(moving) == 0 {
+		return v, nil
+	}
+	asked := time.Now()
+	if err := a.refresh(ctx, moving); err != nil {
+		return nil, err
+	}
+	return a.transitionUnless(ctx, func(v *view) bool { return v.asOf.After(asked) && len(v.moving(keys)) == 0 }, nil)
+}

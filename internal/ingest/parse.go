@@ -69,6 +69,10 @@ func (p *parser) decode(parameters string) (err error) {
 		return api.Errorf(api.UnsupportedType, "UTF-16 needs a byte-order mark; add one, or send UTF-8")
 	}
 	p.body, err = decodeText(p.body, api.InvalidRecord)
+	// A lone carriage return is part of its line, except in a body that plainly ends its lines that way.
+	if bytes.HasSuffix(p.body, []byte{'\r'}) && bytes.IndexByte(p.body, '\n') < 0 {
+		p.body = bytes.ReplaceAll(p.body, []byte{'\r'}, []byte{'\n'})
+	}
 	p.valid = validUTF8(p.body)
 	return err
 }
@@ -117,8 +121,11 @@ func (p *parser) refuse(at int, f fault) error {
 	switch {
 	case skipSpace(p.body, at) == len(p.body):
 		at, found = len(bytes.TrimRight(p.body[:at], " \t\r\n")), "the end of the body"
-	case r == '\n' || r == '\r':
+	case r != '\n' && r != '\r':
+	case f == wantQuote || f == wantEscape || f == wantDigit:
 		found = "the end of the line"
+	default:
+		found = "the end of the line; send JSON that spans lines as application/json"
 	}
 	return p.invalid(at, "not valid JSON: expected %s, but found %s", f, found)
 }

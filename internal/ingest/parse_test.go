@@ -74,6 +74,8 @@ func TestParse(t *testing.T) {
 		"deepest element":     {document, "[" + deepest + "]", []string{"J " + deepest}},
 		"deepest line":        {ndjson, deepest, []string{"J " + deepest}},
 		"text":                {plain, "  a \r\n\n \t\n{}\ncaf\xe9\né", []string{"T   a ", "T {}", "B caf\xe9", "T é"}},
+		"returns alone":       {plain, "a\rb\r", []string{"T a", "T b"}},
+		"return in a line":    {plain, "1%\r2%", []string{"T 1%\r2%"}},
 		"largest":             {plain, largest + "\r\n", []string{"T " + largest}},
 		"octets":              {octets, "\xff\xfe\x00\n", []string{"B \xff\xfe\x00\n"}},
 		"curl -d":             {curl, `{"a":1}{"a":2}`, []string{`J {"a":1}`, `J {"a":2}`}},
@@ -111,7 +113,7 @@ func TestParseRefuses(t *testing.T) {
 		text              string
 	}{
 		"bad line":           {ndjson, "{}\n\n{\"é\":x}\n", api.InvalidRecord, "line 3, column 6: not valid JSON: expected a JSON value, but found 'x'"},
-		"value over lines":   {ndjson, "{\r\n}", api.InvalidRecord, "line 1, column 2"},
+		"value over lines":   {ndjson, "{\r\n}", api.InvalidRecord, "spans lines as application/json"},
 		"two on a line":      {ndjson, "{} {}", api.InvalidRecord, "line 1, column 4"},
 		"Latin-1":            {ndjson, "1\n\"caf\xe9\"\nx", api.InvalidRecord, "line 2, column 5: byte 0xe9 is not UTF-8"},
 		"Latin-1 element":    {document, "[1,\n\"\xe9\"]", api.InvalidRecord, "line 2"},

@@ -1,0 +1,109 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/weir/weir/regions"
+)
+
+// Config is the settings of a process. AddFlags gives their meanings and defaults.
+type Config struct {
+	Data             string     `koanf:"data"`
+	Public           string     `koanf:"public"`
+	Internal         string     `koanf:"internal"`
+	PublicEndpoint   string     `koanf:"public-endpoint"`
+	InternalEndpoint string     `koanf:"internal-endpoint"`
+	TLSCert          string     `koanf:"tls-cert"`
+	TLSKey           string     `koanf:"tls-key"`
+	Regions          []string   `koanf:"regions"`
+	Redis            string     `koanf:"redis"`
+	LogLevel         slog.Level `koanf:"log-level"`
+	Demo             bool       `koanf:"demo"`
+
+	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
+	OperatorToken string `koanf:"-"`
+	MasterKey     string `koanf:"-"`
+}
+
+// AddFlags declares the settings. LoadConfig derives the variables and the file's keys from them.
+func AddFlags(flags *pflag.FlagSet) {
+	flags.SortFlags = false
+	flags.String(configFlag, "", "read settings from this YAML `FILE`")
+	flags.String("data", "./weir-data", "keep records, tenants and secrets in this `DIR`")
+	flags.String("public", "127.0.0.1:7480", "`ADDR` of the public listener")
+	flags.String("internal", "127.0.0.1:7481", "`ADDR` of the internal listener, which also takes the operator's calls")
+	flags.String("public-endpoint", "", "`URL` at which callers reach the public listener, if through a proxy or a name")
+	flags.String("internal-endpoint", "", "`URL` at which callers reach the internal listener")
+	flags.String("tls-cert", "", "serve TLS on both listeners, with the certificate chain in this PEM `FILE`")
+	flags.String("tls-key", "", "PEM `FILE` with the certificate's private key")
+	flags.String("regions", "local", "`NAMES` of the regions served here, with commas; the first is the default")
+	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
+	flags.String("log-level", "info", "least `LEVEL` to log: debug, info, warn or error")
+	flags.Bool("demo", false, "add a demo tenant and a topic of sample records, and print calls to try")
+}
+
+// check refuses what is wrong on its face, before anything is created.
+func (c *Config) check() error {
+	if c.Data == "" {
+		return errors.New("data: name a folder")
+	}
+	if (c.TLSCert == "") != (c.TLSKey == "") {
+		return errors.New("tls-cert and tls-key: give both, or neither")
+	}
+	return errors.Join(
+		about("public", checkAddr(c.Public)),
+		about("internal", checkAddr(c.Internal)),
+		about("public-endpoint", checkEndpoint(c.PublicEndpoint)),
+		about("internal-endpoint", checkEndpoint(c.InternalEndpoint)),
+		about("regions", regions.CheckNames(c.Regions)),
+		about("redis", checkRedisURL(c.Redis)),
+		about(operatorToken.variable, checkGivenSecret(c.OperatorToken)),
+		about(masterKey.variable, checkGivenSecret(c.MasterKey)),
+	)
+}
+
+// tidy forgives the spaces of "a, b" and the slash that ends a pasted URL.
+func (c *Config) tidy() {
+	for i, name := range c.Regions {
+		c.Regions[i] = strings.TrimSpace(name)
+	}
+	c.PublicEndpoint = strings.TrimRight(c.PublicEndpoint, "/")
+	c.InternalEndpoint = strings.TrimRight(c.InternalEndpoint, "/")
+}
+
+func about(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", subject, err)
+}
+
+func checkAddr(addr string) error {
+	_, port, err := net.SplitHostPort(addr)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	if err != nil {
+		return fmt.Errorf("%q is not an address; give HOST:PORT, such as 127.0.0.1:7480, or :PORT for every interface", addr)
+	}
+	return nil
+}
+
+func checkEndpoint(endpoint string) error {
+	if endpoint == "" {
+		return nil
+	}
+	u, err := url.Parse(endpoint)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsAny(endpoint, "@?#") {
+		return errors.New("give an http:// or https:// URL with no user or query, such as https://logs.example.com")
+	}
+	return nil
+}

@@ -1,0 +1,140 @@
+package node
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/gofrs/flock"
+)
+
+// FormatVersion is the newest layout of a data folder that this program can open, and the one that it creates.
+const FormatVersion = 1
+
+// What a data folder holds, besides the secrets.
+const (
+	formatFile = "format.json"
+	lockFile   = "lock"
+	storeDir   = "nats"
+)
+
+// mode says how a folder's NATS server runs. NATS deletes the streams of a standalone store that it opens as a
+// cluster's, so a folder keeps its mode for life.
+type mode string
+
+const (
+	standalone mode = "standalone"
+	clustered  mode = "clustered"
+)
+
+type format struct {
+	Version int  `json:"version"`
+	Mode    mode `json:"mode"`
+}
+
+// folder is a data folder that this process has locked. The lock goes with the process, however it ends.
+type folder struct {
+	dir  string
+	lock *flock.Flock
+}
+
+// openFolder creates or opens a data folder. One that it refuses is left as it was.
+func openFolder(dir string, m mode) (*folder, error) {
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	if err := f.open(m); err != nil {
+		f.close()
+		return nil, fmt.Errorf("data folder %s: %w", dir, err)
+	}
+	return f, nil
+}
+
+func (f *folder) open(m mode) error {
+	// Locking creates a file, so the format is checked before it, and again once no other process can be changing it.
+	if _, err := f.checkFormat(m); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
+		return err
+	}
+	locked, err := f.lock.TryLock()
+	if err != nil {
+		return err
+	}
+	if !locked {
+		return errors.New("it is in use, locked by another Weir process; stop that one, or give this one another --data")
+	}
+	if found, err := f.checkFormat(m); found || err != nil {
+		return err
+	}
+	data, err := json.Marshal(format{Version: FormatVersion, Mode: m})
+	if err != nil {
+		return err
+	}
+	return f.save(formatFile, string(data))
+}
+
+func (f *folder) close() { _ = f.lock.Close() } // Exiting releases the lock in any case.
+
+func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
+
+func (f *folder) hasStore() bool {
+	_, err := os.Stat(f.path(storeDir))
+	return err == nil
+}
+
+func (f *folder) checkFormat(m mode) (found bool, err error) {
+	data, err := readText(f.path(formatFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		if f.hasStore() {
+			return false, fmt.Errorf("it holds %s but no %s, so its format is unknown; restore that file, or give another --data",
+				storeDir, formatFile)
+		}
+		return false, nil
+	}
+	if err != nil {
+		return false, err
+	}
+	var have format
+	err = json.Unmarshal(data, &have)
+	switch {
+	case have.Version > FormatVersion: // First, because a newer format may give the other fields new types.
+		return true, fmt.Errorf("its format version is %d, newer than the %d that this program knows; run a newer Weir",
+			have.Version, FormatVersion)
+	case err != nil || have.Version < 1:
+		return true, fmt.Errorf("%s is damaged: it gives no format version; restore it from a backup", formatFile)
+	case have.Mode != m:
+		return true, fmt.Errorf("its mode is %q, and opening it as %q would lose its records; give another --data", have.Mode, m)
+	}
+	return true, nil
+}
+
+// save stores a line in a file that only its owner can read. After a crash the file is whole, or as it was before.
+func (f *folder) save(name, line string) error {
+	draft, err := os.CreateTemp(f.dir, name+".*.tmp")
+	if err != nil {
+		return err
+	}
+	_, err = draft.WriteString(line + "\n")
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), f.path(name))
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	return syncDir(f.dir)
+}
+
+func syncDir(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil // It has no way to sync a folder.
+	}
+	d, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.Sync(), d.Close())
+}

@@ -1,0 +1,104 @@
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/weir/weir/regions"
+)
+
+// Bounds on what a slow or silent client can hold. The gateway sets the deadlines of bodies and replies, since only it
+// knows which calls may wait.
+const (
+	headerTimeout = 10 * time.Second
+	// idleTimeout outlasts that of common load balancers, which would otherwise reuse a connection as it closes.
+	idleTimeout    = 11 * time.Minute
+	maxHeaderBytes = 64 << 10
+)
+
+// listener is the port and the HTTP server of one network.
+type listener struct {
+	network regions.Network
+	socket  net.Listener
+	server  *http.Server
+	// url reaches it from this machine; endpoint is what callers elsewhere are told.
+	url, endpoint string
+}
+
+func loadTLS(certFile, keyFile string) (*tls.Config, error) {
+	if certFile == "" {
+		return nil, nil
+	}
+	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls-cert %s and tls-key %s: %w", certFile, keyFile, err)
+	}
+	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
+}
+
+func (n *Node) listen(network regions.Network, addr, endpoint string) (*listener, error) {
+	socket, err := net.Listen("tcp", addr)
+	if err != nil {
+		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)
+	}
+	n.onClose(func() { _ = socket.Close() }) // The server has closed it already, if it ever served.
+	l := &listener{network: network, socket: socket, server: &http.Server{
+		TLSConfig:         n.tls.Clone(),
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          slog.NewLogLogger(n.log.With("component", "http", "network", network).Handler(), slog.LevelWarn),
+	}}
+	l.url, l.endpoint = urlsOf(addr, socket.Addr().String(), n.tls != nil)
+	if endpoint != "" {
+		l.endpoint = endpoint
+	}
+	return l, nil
+}
+
+// urlsOf keeps the host as the operator named it, since a certificate may depend on that, and takes the port that was bound.
+func urlsOf(asked, bound string, secure bool) (local, remote string) {
+	host, _, _ := net.SplitHostPort(asked) // Both have been listened on, so both are addresses.
+	_, port, _ := net.SplitHostPort(bound)
+	scheme := "http://"
+	if secure {
+		scheme = "https://"
+	}
+	localHost, remoteHost := host, host
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		localHost, remoteHost = "127.0.0.1", "127.0.0.1"
+		if name, err := os.Hostname(); err == nil {
+			remoteHost = name
+		}
+	}
+	return scheme + net.JoinHostPort(localHost, port), scheme + net.JoinHostPort(remoteHost, port)
+}
+
+// serve returns nil once stop has been called.
+func (l *listener) serve() error {
+	var err error
+	if l.server.TLSConfig != nil {
+		err = l.server.ServeTLS(l.socket, "", "")
+	} else {
+		err = l.server.Serve(l.socket)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return fmt.Errorf("%s listener: %w", l.network, err)
+}
+
+// stop takes no more calls, and lets those in progress finish until ctx ends. Then it cuts them off, and says so.
+func (l *listener) stop(ctx context.Context) error {
+	if err := l.server.Shutdown(ctx); err != nil {
+		return errors.Join(err, l.server.Close())
+	}
+	return nil
+}

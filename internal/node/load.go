@@ -1,0 +1,116 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/go-viper/mapstructure/v2"
+	"github.com/knadh/koanf/parsers/yaml"
+	"github.com/knadh/koanf/providers/confmap"
+	"github.com/knadh/koanf/v2"
+	"github.com/spf13/pflag"
+
+	"github.com/weir/weir/internal/ingest"
+)
+
+const configFlag = "config"
+
+// layer is the settings from one source, by flag name.
+type layer = map[string]any
+
+// LoadConfig merges, from weakest to strongest: the defaults, the file, the variables, and the flags that were given.
+// The flags are those of AddFlags, parsed. An empty variable counts as absent.
+func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
+	defaults, variables, given := layer{}, layer{}, layer{}
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Name == configFlag || f.Name == "help" {
+			return
+		}
+		defaults[f.Name] = f.DefValue
+		if value := getenv(variableFor(f.Name)); value != "" {
+			variables[f.Name] = value
+		}
+		if f.Changed {
+			given[f.Name] = f.Value.String()
+		}
+	})
+	path := getenv(variableFor(configFlag))
+	if f := flags.Lookup(configFlag); f.Changed {
+		path = f.Value.String()
+	}
+	file, err := readConfigFile(path, defaults)
+	if err != nil {
+		return Config{}, fmt.Errorf("config file %s: %w", path, err)
+	}
+	cfg, err := merge(defaults, file, variables, given)
+	if err != nil {
+		return Config{}, err
+	}
+	cfg.OperatorToken, cfg.MasterKey = getenv(operatorToken.variable), getenv(masterKey.variable)
+	cfg.tidy()
+	return cfg, cfg.check()
+}
+
+func variableFor(flag string) string {
+	return "WEIR_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+func merge(layers ...layer) (Config, error) {
+	var cfg Config
+	k := koanf.New(".")
+	for _, l := range layers {
+		if err := k.Load(confmap.Provider(l, ""), nil); err != nil {
+			return cfg, err
+		}
+	}
+	// Decoding is strict: the default would turn `data: true` into a folder called "1".
+	err := k.UnmarshalWithConf("", &cfg, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
+		ErrorUnused: true,
+		DecodeHook: mapstructure.ComposeDecodeHookFunc(
+			mapstructure.StringToSliceHookFunc(","),
+			mapstructure.StringToBoolHookFunc(),
+			mapstructure.TextUnmarshallerHookFunc(),
+		),
+	}})
+	return cfg, about("settings", err)
+}
+
+func readConfigFile(path string, known layer) (layer, error) {
+	settings := layer{}
+	if path == "" {
+		return settings, nil
+	}
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := yaml.Parser().Unmarshal(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range slices.Sorted(maps.Keys(parsed)) {
+		name := strings.ReplaceAll(key, "_", "-")
+		if _, ok := known[name]; !ok {
+			return nil, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		}
+		if _, ok := settings[name]; ok {
+			return nil, fmt.Errorf("%s is given twice", name)
+		}
+		if parsed[key] != nil {
+			settings[name] = parsed[key]
+		}
+	}
+	return settings, nil
+}
+
+// readText reads a file that a person may have saved with any editor.
+func readText(path string) ([]byte, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return ingest.DecodeText(data)
+}

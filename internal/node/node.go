@@ -1,0 +1,164 @@
+// Package node is one Weir process: its settings, its data folder, the wiring of its services, and its start and stop.
+package node
+
+import (
+	"context"
+	"crypto/tls"
+	"log/slog"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/gateway"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/regions"
+	"github.com/weir/weir/tenancy"
+)
+
+// stopTimeout leaves time to close the stores within the 30 s that process managers commonly allow.
+const stopTimeout = 20 * time.Second
+
+// Node is a gateway and the backends that it embeds.
+type Node struct {
+	cfg Config
+	log *slog.Logger
+
+	tls              *tls.Config // nil without TLS
+	folder           *folder
+	public, internal *listener
+	tenancy          *tenancy.Service
+	regions          *regions.Set
+
+	closers []func() // in the order of opening
+}
+
+// Open locks the data folder, binds the ports and opens every service. Calls wait at the ports until Serve.
+func Open(ctx context.Context, cfg Config, log *slog.Logger) (*Node, error) {
+	n := &Node{cfg: cfg, log: log}
+	err := n.claim()
+	if err == nil {
+		err = n.openServices(ctx)
+	}
+	if err != nil {
+		n.Close()
+		return nil, err
+	}
+	return n, nil
+}
+
+// claim takes what the machine may refuse, so that a mistake shows before the store is opened, which can be slow.
+func (n *Node) claim() (err error) {
+	if n.tls, err = loadTLS(n.cfg.TLSCert, n.cfg.TLSKey); err != nil {
+		return err
+	}
+	if n.folder, err = openFolder(n.cfg.Data, standalone); err != nil {
+		return err
+	}
+	n.onClose(n.folder.close)
+	if n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder); err != nil {
+		return err
+	}
+	if n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder); err != nil {
+		return err
+	}
+	if n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint); err != nil {
+		return err
+	}
+	n.internal, err = n.listen(regions.Internal, n.cfg.Internal, n.cfg.InternalEndpoint)
+	return err
+}
+
+func (n *Node) openServices(ctx context.Context) error {
+	leases, err := n.openRedis(ctx, n.cfg.Redis)
+	if err != nil {
+		return err
+	}
+	conn, err := n.openBroker()
+	if err != nil {
+		return err
+	}
+	if err := n.openTenancy(ctx, conn); err != nil {
+		return err
+	}
+	served := make([]*regions.Region, len(n.cfg.Regions))
+	for i, name := range n.cfg.Regions {
+		if served[i], err = n.openRegion(ctx, name, conn, leases); err != nil {
+			return about("region "+name, err)
+		}
+	}
+	n.regions = regions.NewSet(served...)
+
+	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Log: n.log})
+	for _, l := range n.listeners() {
+		l.server.Handler = g.Handler(l.network)
+	}
+	return nil
+}
+
+func (n *Node) openBroker() (*broker.Conn, error) {
+	server, err := broker.StartServer(broker.ServerConfig{Dir: n.folder.path(storeDir), Log: n.log})
+	if err != nil {
+		return nil, err
+	}
+	n.onClose(server.Stop)
+	conn, err := server.Connect()
+	if err != nil {
+		return nil, err
+	}
+	n.onClose(conn.Close)
+	return conn, nil
+}
+
+func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
+	control, err := catalog.Open(ctx, conn, "control", n.log)
+	if err != nil {
+		return err
+	}
+	n.onClose(control.Close)
+	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
+		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken, Regions: n.cfg.Regions,
+	})
+	return err
+}
+
+func (n *Node) listeners() []*listener { return []*listener{n.public, n.internal} }
+
+// Serve answers calls until ctx ends or a listener fails. Then it answers the calls that are waiting, and lets the rest finish.
+func (n *Node) Serve(ctx context.Context) error {
+	running, ctx := errgroup.WithContext(ctx)
+	for _, l := range n.listeners() {
+		running.Go(l.serve)
+	}
+	n.log.Info("listening", "public", n.public.url, "internal", n.internal.url)
+	<-ctx.Done()
+
+	n.log.Info("stopping")
+	for _, r := range n.regions.All() {
+		r.Groups.EndWaits()
+		r.Topics.EndWaits()
+	}
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	for _, l := range n.listeners() {
+		running.Go(func() error {
+			// A stalled client is no failure of the process: nothing that was cut off had been acknowledged.
+			if err := l.stop(grace); err != nil {
+				n.log.Warn("cut off calls that did not finish in time", "network", l.network, "error", err)
+			}
+			return nil
+		})
+	}
+	return running.Wait()
+}
+
+func (n *Node) onClose(closer func()) { n.closers = append(n.closers, closer) }
+
+// Close ends each service before the backends beneath it, and unlocks the data folder last. Serve must have returned.
+func (n *Node) Close() {
+	for _, closer := range slices.Backward(n.closers) {
+		closer()
+	}
+	n.closers = nil
+}

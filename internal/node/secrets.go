@@ -1,0 +1,60 @@
+package node
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"unicode/utf8"
+)
+
+const minSecret = 16
+
+// secret is a value that the operator gives in a variable, or that the data folder keeps.
+type secret struct {
+	variable, file string
+	// sealsData is set if stored data depends on the value, so that a new one cannot replace a lost one.
+	sealsData bool
+}
+
+var (
+	operatorToken = secret{variable: "WEIR_OPERATOR_TOKEN", file: "operator-token"}
+	masterKey     = secret{variable: "WEIR_MASTER_KEY", file: "master-key", sealsData: true}
+)
+
+// resolve returns the given value, or else the folder's, which it makes if need be. A given value is never written down.
+func (s secret) resolve(given string, f *folder) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	path := f.path(s.file)
+	text, err := readText(path)
+	if err == nil {
+		value := strings.TrimSpace(string(text))
+		return value, about(path, checkSecret(value))
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return "", about(path, err)
+	}
+	if s.sealsData && f.hasStore() {
+		return "", fmt.Errorf("%s is missing, and the data beside it needs that key; restore the file, or set %s to the key",
+			path, s.variable)
+	}
+	value := rand.Text() + rand.Text()
+	return value, about(path, f.save(s.file, value))
+}
+
+func checkGivenSecret(value string) error {
+	if value == "" {
+		return nil
+	}
+	return checkSecret(value)
+}
+
+func checkSecret(value string) error {
+	if n := utf8.RuneCountInString(value); n < minSecret {
+		return fmt.Errorf("it has %d characters; give %d or more", n, minSecret)
+	}
+	return nil
+}

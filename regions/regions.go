@@ -1,0 +1,101 @@
+// Package regions says which regions a process serves, where callers reach them, and which services stand behind each.
+package regions
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Network is the side that a call came from. The listener decides it, never a header.
+type Network string
+
+// The networks.
+const (
+	Public   Network = "public"
+	Internal Network = "internal"
+)
+
+// Region is a place that keeps its own records and checkpoints.
+type Region struct {
+	Name             string
+	PublicEndpoint   string
+	InternalEndpoint string
+
+	Catalog *catalog.Catalog
+	Topics  *topics.Service
+	Groups  *groups.Coordinator
+	// Backends are the stores that the services need.
+	Backends []Backend
+}
+
+// Backend is a store whose health decides a region's readiness.
+type Backend struct {
+	Name string
+	Ping func(context.Context) error
+}
+
+// Endpoint is the region's URL for a caller on the given network.
+func (r *Region) Endpoint(network Network) string {
+	if network == Internal {
+		return r.InternalEndpoint
+	}
+	return r.PublicEndpoint
+}
+
+// Ready asks each backend now. The error names those that failed, and may hold their addresses.
+func (r *Region) Ready(ctx context.Context) error {
+	var failures []error
+	for _, backend := range r.Backends {
+		if err := backend.Ping(ctx); err != nil {
+			failures = append(failures, fmt.Errorf("%s of region %s: %w", backend.Name, r.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+// Set is the regions of a process. It never changes, so it is safe for concurrent use.
+type Set struct {
+	regions []*Region
+}
+
+// NewSet makes a set of regions whose names have passed CheckNames. The first is the default.
+func NewSet(regions ...*Region) *Set { return &Set{regions: slices.Clone(regions)} }
+
+// Get finds a region by name.
+func (s *Set) Get(name string) (*Region, bool) {
+	for _, r := range s.regions {
+		if r.Name == name {
+			return r, true
+		}
+	}
+	return nil, false
+}
+
+// All lists the regions, the default first.
+func (s *Set) All() []*Region { return slices.Clone(s.regions) }
+
+// A region's name is part of stream names and can be a label of a host name, so it is stricter than other names.
+var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,30}[a-z0-9])?$`)
+
+// CheckNames refuses a list that cannot name the regions of a process.
+func CheckNames(names []string) error {
+	if len(names) == 0 {
+		return errors.New("name at least one region")
+	}
+	for i, name := range names {
+		if !validName.MatchString(name) {
+			return fmt.Errorf("%q cannot name a region: use 1 to 32 of a-z, 0-9 and -, with no - at either end", name)
+		}
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("region %q is named twice", name)
+		}
+	}
+	return nil
+}

@@ -46,7 +46,7 @@ func (j *jetStream) addPartition(ctx context.Context, address, name string) erro
 	if err != nil {
 		return err
 	}
-	client, err := jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(window))
+	client, err := jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(2*window))
 	if err != nil {
 		conn.Close()
 		return err
@@ -64,25 +64,30 @@ func (j *jetStream) write(context.Context) ([]worker, error) {
 	return workers, nil
 }
 
-func (j *jetStream) publish(ctx context.Context, partition int, t *tally) error {
-	client, subject, wait := j.clients[partition], streamName(partition), jetstream.WithStallWait(patience)
+// publish paces itself a request at a time. At the client library's own limit it would sleep and wake for each message.
+func (j *jetStream) publish(ctx context.Context, partition int, t *tally) (err error) {
+	client, subject := j.clients[partition], streamName(partition)
+	var inFlight []jetstream.PubAckFuture // the last message of each request
 	for r := range j.load.share(partition) {
+		if len(inFlight) == window/perRequest {
+			if err := await(ctx, inFlight[0]); err != nil {
+				return err
+			}
+			inFlight = inFlight[1:]
+		}
+		var last jetstream.PubAckFuture
 		for _, body := range r.records {
-			if _, err := client.PublishAsync(subject, body, wait); err != nil {
+			if last, err = client.PublishAsync(subject, body); err != nil {
 				return err
 			}
 		}
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+		inFlight = append(inFlight, last)
 		t.merge(r.tally)
 	}
-	select {
-	case <-client.PublishAsyncComplete():
-	case <-time.After(patience):
-		return errors.New("some messages were never acknowledged")
-	case <-ctx.Done():
-		return ctx.Err()
+	for _, last := range inFlight {
+		if err := await(ctx, last); err != nil {
+			return err
+		}
 	}
 	// One look at the stream finds a refused message at less cost than a look at each acknowledgement.
 	stream, err := client.Stream(ctx, subject)
@@ -93,6 +98,19 @@ func (j *jetStream) publish(ctx context.Context, partition int, t *tally) error 
 		return fmt.Errorf("stream %s stored %d messages of %d", subject, stored, t.count)
 	}
 	return nil
+}
+
+func await(ctx context.Context, message jetstream.PubAckFuture) error {
+	select {
+	case <-message.Ok():
+		return nil
+	case err := <-message.Err():
+		return err
+	case <-time.After(patience):
+		return errors.New("a message was never acknowledged")
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (j *jetStream) read(ctx context.Context) ([]worker, error) {

@@ -34,9 +34,9 @@ func TestLeavingWakesTheHeirsWaitingCalls(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
 	a, b := c.join("g", "A"), c.join("g", "B")
-	c.writeTo("logs", 2, numbered(1, 5))
+	c.writeTo(2, numbered(1, 5))
 	b.drain()
-	c.writeTo("logs", 2, numbered(6, 8))
+	c.writeTo(2, numbered(6, 8))
 	heartbeat := a.park("/heartbeat")
 
 	b.leave()
@@ -49,13 +49,13 @@ func TestLeavingWakesTheHeirsWaitingCalls(t *testing.T) {
 func TestHandOverWaitsForTheOwnersCommitAndRepeatsNothing(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
-	c.writeTo("logs", 2, numbered(1, 10))
+	c.writeTo(2, numbered(1, 10))
 	a := c.join("g", "A")
 	equal(t, "A's batch", bodies(a.fetch().Records), numbered(1, 10))
 
 	b := c.join("g", "B")
-	c.writeTo("logs", 1, numbered(101, 105))
-	c.writeTo("logs", 2, numbered(11, 15))
+	c.writeTo(1, numbered(101, 105))
+	c.writeTo(2, numbered(11, 15))
 	moving := c.group("g").Partitions[1]
 	equal(t, "partition 2's owner and heir", []string{moving.Owner, moving.MovingTo}, []string{"A", "B"})
 	equal(t, "B's records before A commits", len(b.fetch().Records), 0)
@@ -73,7 +73,7 @@ func TestHandOverWaitsForTheOwnersCommitAndRepeatsNothing(t *testing.T) {
 func TestDrainTimeoutForcesAHandOverFromAStalledOwner(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
-	c.writeTo("logs", 2, numbered(1, 10))
+	c.writeTo(2, numbered(1, 10))
 	c.call("POST", "groups", object{"name": "g", "topic_ids": "logs", "drain_timeout": 0.5}).is(201)
 	a := c.join("g", "A")
 	equal(t, "A's batch", bodies(a.fetch().Records), numbered(1, 10))
@@ -98,8 +98,8 @@ func TestGainedPartitionIsReadFromItsOwnCheckpoint(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
 	a, b := c.join("g", "A"), c.join("g", "B", object{"max_fetch_log_group_size": 5 * recordSize})
-	c.writeTo("logs", 1, numbered(1001, 2000))
-	c.writeTo("logs", 2, numbered(1, 20))
+	c.writeTo(1, numbered(1001, 2000))
+	c.writeTo(2, numbered(1, 20))
 	equal(t, "records A is ahead by", len(a.drain()), 1000)
 	equal(t, "B's batch", bodies(b.fetch().Records), numbered(1, 5))
 	b.commit().is(200)

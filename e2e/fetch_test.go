@@ -103,7 +103,7 @@ func TestWaitingCallsAnswerAsSoonAsARecordIsWritten(t *testing.T) {
 	read := c.begin("GET", "topics/logs/partitions/2/records?wait=60", nil)
 	fetch := c.join("g", "A").park("/fetch")
 
-	c.writeTo("logs", 2, numbered(1, 3))
+	c.writeTo(2, numbered(1, 3))
 
 	equal(t, "the fetch", bodies(decode[fetched](fetch(), 200).Records), numbered(1, 3))
 	equal(t, "the read", bodies(decode[partitionRead](read(), 200).Records), numbered(1, 3))
@@ -142,7 +142,7 @@ func TestPartitionsTakeTurns(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 3)
 	for p := 1; p <= 3; p++ {
-		c.writeTo("logs", p, numbered(1, 100))
+		c.writeTo(p, numbered(1, 100))
 	}
 	a := c.join("g", "A", object{"max_fetch_log_group_size": 10 * recordSize})
 

@@ -46,9 +46,10 @@ func (c *client) write(topic, query string, lines []string, headers ...string) w
 	return w
 }
 
-func (c *client) writeTo(topic string, partition int, lines []string) written {
+// writeTo writes to one partition of the topic "logs".
+func (c *client) writeTo(partition int, lines []string) written {
 	c.t.Helper()
-	return c.write(topic, fmt.Sprint("partition=", partition), lines)
+	return c.write("logs", fmt.Sprint("partition=", partition), lines)
 }
 
 func (c *client) read(topic string, partition int, query string) partitionRead {

@@ -13,10 +13,10 @@ var shortLived = object{"heartbeat_interval": shortLease.Seconds() / 2}
 func TestSilentConsumerLosesItsPartitionsAndItsLateCallsAreRefused(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
-	c.writeTo("logs", 1, numbered(1, 10))
+	c.writeTo(1, numbered(1, 10))
 	b := c.join("g", "B")
 	a := c.join("g", "A", shortLived)
-	c.writeTo("logs", 2, numbered(11, 20))
+	c.writeTo(2, numbered(11, 20))
 	equal(t, "A's batch", bodies(a.fetch().Records), numbered(11, 20))
 
 	staySilent(time.Now(), shortLease+10*time.Millisecond)
@@ -37,10 +37,10 @@ func TestOthersKeepReadingWhileADeadConsumersLeaseRunsOut(t *testing.T) {
 	survivor := c.join("g", "A")
 	lastCall := time.Now()
 	c.join("g", "B", shortLived)
-	c.writeTo("logs", 2, numbered(101, 110))
+	c.writeTo(2, numbered(101, 110))
 	newcomer := c.join("g", "C")
 
-	c.writeTo("logs", 1, numbered(1, 5))
+	c.writeTo(1, numbered(1, 5))
 	equal(t, "the survivor's records", bodies(survivor.drain()), numbered(1, 5))
 
 	// Nobody else calls, so only the waiting fetch can notice the expiry.

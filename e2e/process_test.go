@@ -14,7 +14,7 @@ func TestSIGTERMAnswersWaitingCallsAndTheGroupResumesAfterwards(t *testing.T) {
 	server := serve(t)
 	c := onboard(t, server)
 	c.createTopic("logs", 2)
-	c.writeTo("logs", 1, numbered(1, 5))
+	c.writeTo(1, numbered(1, 5))
 	a, b := c.join("g", "A"), c.join("g", "B")
 	equal(t, "records before the stop", bodies(a.drain()), numbered(1, 5))
 	read := c.begin("GET", "topics/logs/partitions/2/records?wait=60", nil)
@@ -27,7 +27,7 @@ func TestSIGTERMAnswersWaitingCallsAndTheGroupResumesAfterwards(t *testing.T) {
 	equal(t, "partitions in the waiting heartbeat", numbers(decode[fetched](heartbeat(), 200).Partitions), []int{2})
 
 	server.start()
-	c.writeTo("logs", 1, numbered(6, 8))
+	c.writeTo(1, numbered(6, 8))
 	a.tryFetch().refused(410, "lease_expired")
 	c.join("g", "B")
 	a = c.join("g", "A")

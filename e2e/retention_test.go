@@ -49,8 +49,8 @@ func TestSizeRetentionBoundsTheWholeTopicAndKeepsTheNewest(t *testing.T) {
 	c.createTopic("logs", 2, object{"retention_bytes": limit})
 	lines := incompressible(writes, 5<<10)
 	for _, line := range lines {
-		c.writeTo("logs", 1, []string{line})
-		c.writeTo("logs", 2, []string{line})
+		c.writeTo(1, []string{line})
+		c.writeTo(2, []string{line})
 	}
 
 	var kept []partition

@@ -11,9 +11,9 @@ func TestStartAndEndTimesGiveExactlyTheRecordsBetweenThenDone(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 4) // the fourth stays empty, and must not hold up done
 	writeTen := func(from int) {
-		c.writeTo("logs", 1, numbered(from, from+3))
-		c.writeTo("logs", 2, numbered(from+4, from+6))
-		c.writeTo("logs", 3, numbered(from+7, from+9))
+		c.writeTo(1, numbered(from, from+3))
+		c.writeTo(2, numbered(from+4, from+6))
+		c.writeTo(3, numbered(from+7, from+9))
 	}
 	writeTen(1)
 	start := boundary()
@@ -63,7 +63,7 @@ func TestDoneWaitsForAnEndTimeInTheFuture(t *testing.T) {
 func TestDoneWaitsUntilTheWholeGroupHasCommitted(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
-	c.writeTo("logs", 1, numbered(1, 5))
+	c.writeTo(1, numbered(1, 5))
 	settings := object{"offset_end_time": boundary()}
 	a, b := c.join("g", "A", settings), c.join("g", "B", settings)
 	equal(t, "A's records", bodies(a.fetch().Records), numbered(1, 5))

@@ -46,6 +46,8 @@ type outcome struct {
 	state assignstore.State
 	due   record.Millis // when the next lease or slot runs out
 
+	before map[partitionKey]assignstore.Slot // the slots that the effects are measured from
+
 	granted  []partitionKey // to be taken for their new owners
 	freed    []partitionKey // left with no owner
 	draining []partitionKey // started to move
@@ -92,6 +94,9 @@ func (t *transition) fitTerms() {
 		}
 	}
 	t.next.Slots = slots
+	if t.Version == "" {
+		t.Slots = maps.Clone(slots) // so that a slot which this same step stops keeping counts as freed
+	}
 }
 
 func (t *transition) expire() {
@@ -192,7 +197,7 @@ func leaseError(s assignstore.State, name, lease string) error {
 
 // outcome compares the new state with the old.
 func (t *transition) outcome() outcome {
-	o := outcome{state: t.next, due: never, expired: t.expired}
+	o := outcome{state: t.next, due: never, before: t.Slots, expired: t.expired}
 	affected := map[string]bool{}
 	for name, m := range t.next.Members {
 		if m.Lease == t.Members[name].Lease {

@@ -38,7 +38,7 @@ func (a *active) transitionUnless(ctx context.Context, done func(*view) bool, e 
 	if err != nil {
 		return nil, err
 	}
-	a.carryOut(ctx, v, f, o)
+	a.carryOut(ctx, v, o)
 
 	// A commit may have landed since the checkpoints were cached, and have seen no hand-over to finish.
 	if a.refresh(ctx, o.draining) == nil && slices.ContainsFunc(o.draining, func(key partitionKey) bool {
@@ -101,7 +101,7 @@ func (a *active) gather(ctx context.Context) (f facts, p *plan, err error) {
 
 // carryOut fences the old owners of what has moved, and wakes those concerned. Nothing depends on it: an owner's own
 // fetch takes whatever has not been taken for it.
-func (a *active) carryOut(ctx context.Context, v *view, f facts, o outcome) {
+func (a *active) carryOut(ctx context.Context, v *view, o outcome) {
 	err := errors.Join(
 		each(o.granted, func(_ int, key partitionKey) error {
 			if _, err := a.take(ctx, v, key); !errors.Is(err, errMoved) {
@@ -109,7 +109,7 @@ func (a *active) carryOut(ctx context.Context, v *view, f facts, o outcome) {
 			}
 			return nil
 		}),
-		each(o.freed, func(_ int, key partitionKey) error { return a.stopHolding(ctx, key, f.Slots[key]) }),
+		each(o.freed, func(_ int, key partitionKey) error { return a.stopHolding(ctx, key, o.before[key]) }),
 	)
 	a.tell(o.affected)
 	log := a.cfg.Log

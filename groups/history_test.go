@@ -1,0 +1,209 @@
+package groups
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+var histories = flag.Uint64("histories", 200, "how many random histories to run, from seed 0")
+
+// mix is what a history is drawn from. WHO is a running process, NAME any name, and N and MS are numbers.
+var mix = []struct {
+	line   string
+	weight int
+	lapse  bool // may excuse a repeat
+}{
+	{"fetch WHO", 20, false}, {"read WHO", 6, false}, {"lose WHO", 4, false}, {"commit WHO", 5, false},
+	{"heartbeat WHO", 5, false}, {"leave WHO", 3, false}, {"join NAME", 6, false}, {"write N", 8, false},
+	{"add-partitions 1", 1, false}, {"empty-redis", 2, false}, {"gateway-dies", 2, false}, {"look", 2, false},
+	{"crash WHO", 1, true}, {"pass-ms MS", 10, true},
+}
+
+// history is a world with its script so far, which can be saved as a lesson.
+type history struct {
+	*world
+	random *rand.Rand
+	calm   bool // nobody crashes, stalls or is replaced
+	script []string
+}
+
+func (h *history) play(line string) string {
+	if h.breach != "" {
+		return ""
+	}
+	answer := h.do(line)
+	h.script = append(h.script, line+" -> "+answer)
+	return answer
+}
+
+func (h *history) playAny() {
+	total := 0
+	for _, m := range mix {
+		total += m.weight
+	}
+	i := 0
+	for n := h.random.IntN(total); n >= mix[i].weight; i++ {
+		n -= mix[i].weight
+	}
+	running := slices.DeleteFunc(slices.Sorted(maps.Keys(h.consumers)), func(who string) bool { return h.consumers[who].crashed })
+	verb, arg, _ := strings.Cut(mix[i].line, " ")
+	switch arg {
+	case "WHO":
+		if len(running) == 0 {
+			return
+		}
+		arg = running[h.random.IntN(len(running))]
+	case "NAME":
+		arg = string(rune('A' + h.random.IntN(5)))
+	case "N":
+		arg = fmt.Sprint(1 + h.random.IntN(4))
+	case "MS":
+		arg = fmt.Sprint(1000 << h.random.IntN(4))
+	}
+	if h.calm && (mix[i].lapse || verb == "join" && h.consumers[arg] != nil) {
+		return
+	}
+	switch answer := h.play(strings.TrimSpace(verb + " " + arg)); {
+	case verb == "leave", answer == string(api.ConsumerReplaced):
+		delete(h.consumers, arg)
+	case answer == string(api.LeaseExpired):
+		h.play("rejoin " + arg)
+	}
+}
+
+// finish lets everyone go silent, and demands that a newcomer can read all that is left.
+func (h *history) finish() {
+	for _, who := range slices.Sorted(maps.Keys(h.consumers)) {
+		if h.calm {
+			h.play("leave " + who)
+		}
+	}
+	h.play("look")
+	h.play(fmt.Sprint("pass-ms ", worldLease.Milliseconds()))
+	h.play("join Z")
+	for range h.written[numbered(1)]/worldBatch + 2 {
+		h.play("fetch Z")
+	}
+	for key, last := range h.written {
+		if at := h.checkpoints[key].Offset; at != last+1 {
+			h.broke("G2", "partition %d has %d records, and its checkpoint stopped at %d", key.Partition, last, at)
+		}
+	}
+	if h.calm && h.repeats > 0 {
+		h.broke("G2", "%d records were repeated though nobody lapsed", h.repeats)
+	}
+}
+
+func runHistory(rules rulebook, seed uint64) *history {
+	h := &history{world: newWorld(rules), random: rand.New(rand.NewPCG(seed, 0)), calm: seed%3 == 0}
+	h.play(fmt.Sprint("add-partitions ", 1+h.random.IntN(9)))
+	for range 150 {
+		h.playAny()
+	}
+	h.finish()
+	return h
+}
+
+func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
+	t.Parallel()
+	var all strings.Builder
+	for seed := range *histories {
+		h := runHistory(realRules(), seed)
+		script := strings.Join(h.script, "\n")
+		if h.breach != "" {
+			t.Fatalf("seed %d broke %s\nAs a lesson:\n%s", seed, h.breach, script)
+		}
+		if seed < 200 {
+			all.WriteString(script)
+		}
+	}
+	for _, sign := range []string{"stale [", "consumer_replaced", "lease_expired", ">A", "?}"} {
+		if !strings.Contains(all.String(), sign) {
+			t.Errorf("no history came to %q, so the mix is too tame", sign)
+		}
+	}
+}
+
+type strategyFunc func([]string, []holding) []string
+
+func (f strategyFunc) assign(consumers []string, partitions []holding) []string {
+	return f(consumers, partitions)
+}
+
+// misinform has the rules work from altered facts.
+func misinform(alter func(*facts)) func(*rulebook) {
+	return func(r *rulebook) {
+		r.step = func(f facts, e event) (outcome, error) { alter(&f); return step(f, e) }
+	}
+}
+
+func TestHistoriesCatchBrokenRules(t *testing.T) {
+	t.Parallel()
+	type checkpoint = assignstore.Checkpoint
+	for _, c := range []struct {
+		fault, want string
+		plant       func(*rulebook)
+	}{
+		{"commits are not fenced", "G1: a commit", func(r *rulebook) {
+			r.judge = func(cp checkpoint, at position) verdict { return judge(cp, position{cp.Epoch, at.next}) }
+		}},
+		{"the same name keeps its epoch", "G1: a commit", func(r *rulebook) {
+			r.begin = func(cp checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) checkpoint {
+				if cp.Owner == slot.Owner {
+					cp.Epoch--
+				}
+				return begin(cp, slot, hold, start)
+			}
+		}},
+		{"hand-over does not wait", "was repeated", misinform(func(f *facts) { f.Delivered = nil })},
+		{"nothing is kept when Redis is emptied", "was repeated", func(r *rulebook) {
+			r.begin = func(cp checkpoint, slot assignstore.Slot, _ time.Duration, start record.Offset) checkpoint {
+				return begin(cp, slot, 0, start)
+			}
+		}},
+		{"a checkpoint is taken for the last offset read", "was skipped", func(r *rulebook) {
+			r.resume = func(cp checkpoint, at position) position { cp.Offset++; return resume(cp, at) }
+		}},
+		{"a new tenure starts over", "G3", func(r *rulebook) {
+			r.begin = func(cp checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) checkpoint {
+				cp.Offset = 0
+				return begin(cp, slot, hold, start)
+			}
+		}},
+		{"the strategy forgets the owners", "would do", func(r *rulebook) {
+			r.strategy = strategyFunc(func(cs []string, ps []holding) []string { return sticky{}.assign(cs, make([]holding, len(ps))) })
+		}},
+		{"one consumer gets everything", "G4: loads", func(r *rulebook) {
+			r.strategy = strategyFunc(func(cs []string, ps []holding) []string { return sticky{}.assign(cs[:1], ps) })
+		}},
+		{"leases last a moment too long", "G5", misinform(func(f *facts) { f.Now-- })},
+		{"an expiry waits for a cycle", "outlived", func(r *rulebook) {
+			r.step = func(f facts, e event) (outcome, error) {
+				o, err := step(f, e)
+				o.due = f.Now.Add(time.Minute)
+				return o, err
+			}
+		}},
+	} {
+		t.Run(c.fault, func(t *testing.T) {
+			rules := realRules()
+			c.plant(&rules)
+			for seed := range uint64(200) {
+				if strings.Contains(runHistory(rules, seed).breach, c.want) {
+					return
+				}
+			}
+			t.Errorf("no history reported %q", c.want)
+		})
+	}
+}

@@ -47,9 +47,9 @@ func (c *client) write(topic, query string, lines []string, headers ...string) w
 }
 
 // writeTo writes to one partition of the topic "logs".
-func (c *client) writeTo(partition int, lines []string) written {
+func (c *client) writeTo(partition int, lines []string) {
 	c.t.Helper()
-	return c.write("logs", fmt.Sprint("partition=", partition), lines)
+	c.write("logs", fmt.Sprint("partition=", partition), lines)
 }
 
 func (c *client) read(topic string, partition int, query string) partitionRead {

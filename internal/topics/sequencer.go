@@ -192,7 +192,9 @@ func digest(seed maphash.Seed, frames []record.Frame) (uint64, error) {
 	var h maphash.Hash
 	h.SetSeed(seed)
 	err := record.Each(frames, func(r *record.Record) {
-		maphash.WriteComparable(&h, [2]uint64{maphash.Bytes(seed, r.Key), maphash.Bytes(seed, r.Body)})
+		maphash.WriteComparable(&h, [...]uint64{
+			uint64(r.Kind), maphash.Bytes(seed, r.Key), maphash.Bytes(seed, r.Meta), maphash.Bytes(seed, r.Body),
+		})
 	})
 	return h.Sum64(), err
 }

@@ -127,3 +127,9 @@ func TestReplacedConsumersWaitingFetchIsToldAtOnce(t *testing.T) {
 
 	waiting().refused(409, "consumer_replaced")
 }
+
+func TestLeaseOutlastsARegistrationThatTakesManyPartitions(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 1024)
+	equal(t, "partitions held", len(c.join("g", "A", shortLived).holds()), 1024)
+}

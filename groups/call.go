@@ -23,8 +23,7 @@ type call struct {
 	view   *view
 	member assignstore.Member
 
-	vigilMu sync.Mutex
-	vigil   *time.Timer // nil once the call has ended
+	endVigil func()
 }
 
 // newCall starts listening for signals about the consumer. The caller must end the call.
@@ -34,38 +33,45 @@ func (c *Coordinator) newCall(g *Group, name, lease string, also ...signal) (*ca
 	}
 	return &call{
 		active: c.activate(g), holder: assignstore.Holder{Group: g.ID, Name: name, Lease: lease}, arrived: time.Now(),
-		waiter: c.signals.Watch(append(also, signal{Group: g.ID, Consumer: name, About: assignmentChanged})...),
+		waiter:   c.signals.Watch(append(also, signal{Group: g.ID, Consumer: name, About: assignmentChanged})...),
+		endVigil: func() {},
 	}, nil
 }
 
-// renew extends the lease, and goes on doing so for as long as the call is held up by a backend: a consumer that is
-// waiting for Weir has not gone silent. A call that merely waits for records ends before the first such renewal.
+// renew extends the lease, and keeps it alive while the call lasts.
 func (k *call) renew(ctx context.Context, fetch string) (err error) {
 	k.pulse.asked = time.Now()
-	if k.pulse.Pulse, err = k.cfg.Leases.Renew(ctx, k.holder, fetch); err != nil || !k.pulse.Alive {
-		return err
+	if k.pulse.Pulse, err = k.cfg.Leases.Renew(ctx, k.holder, fetch); err == nil && k.pulse.Alive {
+		k.endVigil = k.keepVigil(ctx, k.holder, k.pulse.Timeout*5/8, k.pulse.Timeout)
 	}
-	timeout := k.pulse.Timeout
-	k.vigilMu.Lock()
-	defer k.vigilMu.Unlock()
-	k.vigil = time.AfterFunc(timeout*5/8, func() {
-		_, _ = k.cfg.Leases.Renew(ctx, k.holder, "") // If this fails the lease runs out, as it would have.
-		k.vigilMu.Lock()
-		defer k.vigilMu.Unlock()
-		if k.vigil != nil {
-			k.vigil.Reset(timeout / 4)
-		}
-	})
-	return nil
+	return err
 }
 
 func (k *call) end() {
 	k.waiter.Stop()
-	k.vigilMu.Lock()
-	defer k.vigilMu.Unlock()
-	if k.vigil != nil {
-		k.vigil.Stop()
-		k.vigil = nil
+	k.endVigil()
+}
+
+// keepVigil renews a lease, starting after a while, until it is stopped. A consumer whose call is held up by a backend
+// has not gone silent. A call that merely waits for records ends within half a lease.
+func (c *Coordinator) keepVigil(ctx context.Context, h assignstore.Holder, after, timeout time.Duration) (stop func()) {
+	var mu sync.Mutex
+	var timer *time.Timer // nil once stopped
+	mu.Lock()
+	defer mu.Unlock()
+	timer = time.AfterFunc(after, func() {
+		_, _ = c.cfg.Leases.Renew(ctx, h, "") // If this fails the lease runs out, as it would have.
+		mu.Lock()
+		defer mu.Unlock()
+		if timer != nil {
+			timer.Reset(timeout / 4)
+		}
+	})
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		timer.Stop()
+		timer = nil
 	}
 }
 

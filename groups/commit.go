@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -49,17 +50,12 @@ func (a *active) readCursor(ctx context.Context, g *Group, text string) (cursor,
 		return cur, nil, err
 	}
 	p, err := a.currentPlan()
-	synced := false
-	for key := range cur.positions {
-		if err == nil && !p.has(key) && !synced {
-			synced = true
-			if err = a.cfg.Catalog.Sync(ctx); err == nil {
-				p, err = a.currentPlan()
-			}
+	unknown := func(key partitionKey) bool { return !p.has(key) }
+	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(cur.positions)), unknown) {
+		if err = a.cfg.Catalog.Sync(ctx); err == nil {
+			p, err = a.currentPlan()
 		}
-		if err == nil && !p.has(key) {
-			delete(cur.positions, key)
-		}
+		maps.DeleteFunc(cur.positions, func(key partitionKey, _ position) bool { return err == nil && unknown(key) })
 	}
 	return cur, p, err
 }

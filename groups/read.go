@@ -30,7 +30,9 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	if !slices.Contains(readable, true) {
 		return failure
 	}
-	if err := f.ticket.Enter(ctx, f.member.MaxBytes); err != nil {
+	queue, cancel := context.WithTimeout(ctx, max(time.Until(f.arrived.Add(heartbeatInterval(f.member))), 50*time.Millisecond))
+	defer cancel()
+	if err := f.ticket.Enter(queue, f.member.MaxBytes); err != nil {
 		return err
 	}
 

@@ -32,13 +32,13 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	if err != nil {
 		return api.Registration{}, err
 	}
-	a := c.activate(g)
-	v, err := a.transition(ctx, join(name, m))
+	// Taking many partitions can outlast a short lease.
+	holder := assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}
+	defer c.keepVigil(ctx, holder, m.Timeout/4, m.Timeout)()
+	v, err := c.activate(g).transition(ctx, join(name, m))
 	if err != nil {
 		return api.Registration{}, err
 	}
-	// Taking many partitions uses up some of the lease. If this fails, the consumer's next call says so.
-	_, _ = c.cfg.Leases.Renew(ctx, assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}, "")
 	return api.Registration{
 		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
 		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),

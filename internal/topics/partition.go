@@ -3,7 +3,6 @@ package topics
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
@@ -48,9 +47,10 @@ func (e extent) bytes() uint64 { return e.last.Through() - e.first.Before }
 // partition is this gateway's view of one stream.
 type partition struct {
 	key    Key
+	name   string // of the stream
 	stream broker.Stream
 	shared bool
-	recent *batchCache
+	recent *loader
 
 	mu        sync.Mutex
 	known     extent
@@ -135,37 +135,6 @@ func (p *partition) header(ctx context.Context, seq broker.Seq) (placed, error) 
 	}
 	p.keep(batches[0])
 	return batches[0].placed(), nil
-}
-
-// stored is a batch, with its place in the stream.
-type stored struct {
-	record.Batch
-	seq broker.Seq
-}
-
-func (b stored) placed() placed { return placed{b.Header, b.seq} }
-
-// batches returns at least one batch, starting with the first that exists at or after seq, which must be within the
-// stream.
-func (p *partition) batches(ctx context.Context, seq broker.Seq, count, maxBytes int) ([]stored, error) {
-	if b, ok := p.recent.get(p, seq); ok {
-		return []stored{b}, nil
-	}
-	messages, err := p.stream.Read(ctx, seq, count, maxBytes)
-	if errors.Is(err, broker.ErrNoStream) {
-		return nil, errTopicGone()
-	}
-	if err != nil {
-		return nil, fmt.Errorf("read message %d of partition %v: %w", seq, p.key, err)
-	}
-	batches := make([]stored, len(messages))
-	for i, m := range messages {
-		batches[i].seq = m.Seq
-		if batches[i].Batch, err = record.DecodeBatch(m.Data); err != nil {
-			return nil, fmt.Errorf("message %d of partition %v: %w", m.Seq, p.key, err)
-		}
-	}
-	return batches, nil
 }
 
 // keep remembers a batch that is likely to be wanted again.

@@ -144,7 +144,7 @@ func TestEndTimeIsFinal(t *testing.T) {
 	}
 	r.write(WriteOptions{Partition: 2}, "late")
 	equal(t, "records", r.all(2), []row{{offset: 1, time: ahead, body: "late"}})
-	_, last, err := r.s.stream(r.topic.Key(2)).Range(t.Context())
+	_, last, err := r.s.partition(r.topic.Key(2)).stream.Range(t.Context())
 	check(t, err)
 	equal(t, "one marker and one batch", last, 2)
 }

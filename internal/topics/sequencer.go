@@ -3,7 +3,6 @@ package topics
 import (
 	"context"
 	"errors"
-	"hash/maphash"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
@@ -16,7 +15,7 @@ const mergeLimit = 1 << 20
 // appendRequest is one request's share for a partition. With no frames it asks for a marker.
 type appendRequest struct {
 	frames    []record.Frame
-	id        string        // from the Idempotency-Key; such an append is a batch of its own
+	id        string        // set by an Idempotency-Key; such an append is a batch of its own
 	notBefore record.Millis // the earliest time that the batch may be stamped with
 }
 
@@ -149,7 +148,7 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	case err != nil:
 		return 0, err
 	case duplicate:
-		return p.repeated(ctx, b)
+		return p.repeated(ctx, b.seq)
 	}
 	if e.last = b.placed(); b.seq == 1 {
 		e.first = e.last
@@ -169,32 +168,12 @@ func (s *Service) createStream(ctx context.Context, p *partition) error {
 	return p.stream.Create(ctx)
 }
 
-// repeated answers an append whose id the stream had already seen, at b.seq.
-func (p *partition) repeated(ctx context.Context, b stored) (record.Offset, error) {
-	earlier, err := p.batches(ctx, b.seq, 1, 1)
-	if err != nil || earlier[0].seq != b.seq {
+// repeated answers an append whose id the stream had already seen, at seq. The offset is zero if retention has since
+// removed that batch.
+func (p *partition) repeated(ctx context.Context, seq broker.Seq) (record.Offset, error) {
+	earlier, err := p.header(ctx, seq)
+	if err != nil || earlier.seq != seq {
 		return 0, err
 	}
-	seed := maphash.MakeSeed()
-	was, err := digest(seed, earlier[0].Frames)
-	if err != nil {
-		return 0, err
-	}
-	is, err := digest(seed, b.Frames)
-	if err == nil && is != was {
-		// Answering with success would drop these records without a word.
-		err = api.Errorf(api.Conflict, "this Idempotency-Key was just used for different records; give each request its own")
-	}
-	return earlier[0].First, err
-}
-
-func digest(seed maphash.Seed, frames []record.Frame) (uint64, error) {
-	var h maphash.Hash
-	h.SetSeed(seed)
-	err := record.Each(frames, func(r *record.Record) {
-		maphash.WriteComparable(&h, [...]uint64{
-			uint64(r.Kind), maphash.Bytes(seed, r.Key), maphash.Bytes(seed, r.Meta), maphash.Bytes(seed, r.Body),
-		})
-	})
-	return h.Sum64(), err
+	return earlier.First, nil
 }

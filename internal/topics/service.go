@@ -35,7 +35,7 @@ type Service struct {
 
 	mu     sync.Mutex
 	open   map[string]*openTopic // by topic id; the janitor drops deleted ones
-	recent *batchCache
+	recent *loader
 	grown  wake.Hub[Key]
 
 	ending   chan struct{}
@@ -55,7 +55,7 @@ type openTopic struct {
 
 // Open loads the region's topics and starts their retention.
 func Open(ctx context.Context, cfg Config) (*Service, error) {
-	s := &Service{cfg: cfg, open: map[string]*openTopic{}, recent: newBatchCache(), ending: make(chan struct{})}
+	s := &Service{cfg: cfg, open: map[string]*openTopic{}, recent: newLoader(), ending: make(chan struct{})}
 	s.endWaits = sync.OnceFunc(func() { close(s.ending) })
 	var err error
 	if s.logsets, err = catalog.NewTable[Logset](cfg.Catalog, "logset"); err != nil {
@@ -118,12 +118,9 @@ func (s *Service) partition(key Key) *partition {
 	defer s.mu.Unlock()
 	p := t.partitions[key.Partition]
 	if p == nil {
-		p = &partition{key: key, stream: s.stream(key), shared: s.cfg.Conn.Shared(), recent: s.recent}
+		name := fmt.Sprintf("%s_%s_%d", s.cfg.Region, key.Topic, key.Partition)
+		p = &partition{key: key, name: name, stream: s.cfg.Conn.Log(name), shared: s.cfg.Conn.Shared(), recent: s.recent}
 		t.partitions[key.Partition] = p
 	}
 	return p
-}
-
-func (s *Service) stream(key Key) broker.Stream {
-	return s.cfg.Conn.Log(fmt.Sprintf("%s_%s_%d", s.cfg.Region, key.Topic, key.Partition))
 }

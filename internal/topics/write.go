@@ -9,6 +9,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/api"
@@ -41,18 +42,17 @@ func (s *Service) Write(ctx context.Context, t *Topic, options WriteOptions, sou
 	}
 	r := router{topic: t, options: options, key: []byte(options.Key), field: newKeyField(options.KeyField),
 		builders: map[record.PartitionID]*record.Builder{}}
-	var id string
 	if options.IdempotencyKey == "" {
 		r.turn = s.opened(t.ID).turn.Add(1) - 1
 	} else {
 		// A repeat must go where the first try went.
-		sum := sha256.Sum256([]byte(options.IdempotencyKey))
-		r.turn, id = binary.BigEndian.Uint64(sum[16:]), hex.EncodeToString(sum[:16])
+		r.turn, r.digest = xxh3.HashString(options.IdempotencyKey), xxh3.New()
 	}
 	if err := source(r.add); err != nil {
 		return api.WriteReply{}, err
 	}
 
+	id := r.id()
 	reply := api.WriteReply{Count: r.count, Partitions: make([]api.Written, 0, len(r.builders))}
 	shares := make([]appendRequest, 0, len(r.builders))
 	for _, p := range slices.Sorted(maps.Keys(r.builders)) {
@@ -105,6 +105,7 @@ type router struct {
 	key      []byte
 	field    keyField
 	turn     uint64
+	digest   *xxh3.Hasher // of the records, for a request with an Idempotency-Key
 	builders map[record.PartitionID]*record.Builder
 
 	count, size int
@@ -112,6 +113,7 @@ type router struct {
 	lastKey []byte
 	last    *record.Builder
 	keyed   record.Record
+	lengths [8]byte
 }
 
 func (r *router) add(written *record.Record) error {
@@ -141,7 +143,25 @@ func (r *router) add(written *record.Record) error {
 		r.last, r.lastKey = r.builders[p], append(r.lastKey[:0], rec.Key...)
 	}
 	r.last.Add(rec)
+	if r.digest != nil {
+		// The limits keep the lengths from overlapping.
+		lengths := uint64(rec.Kind)<<60 | uint64(len(rec.Key))<<48 | uint64(len(rec.Meta))<<24 | uint64(len(rec.Body))
+		for _, part := range [...][]byte{binary.BigEndian.AppendUint64(r.lengths[:0], lengths), rec.Key, rec.Meta, rec.Body} {
+			_, _ = r.digest.Write(part) // It never fails.
+		}
+	}
 	return nil
+}
+
+// id names a request that has an Idempotency-Key. The records are part of it, so a key that is used again for others
+// cannot make them vanish.
+func (r *router) id() string {
+	if r.digest == nil {
+		return ""
+	}
+	records := r.digest.Sum128().Bytes()
+	sum := sha256.Sum256(append(records[:], r.options.IdempotencyKey...))
+	return hex.EncodeToString(sum[:16])
 }
 
 func (r *router) place(rec *record.Record) record.PartitionID {

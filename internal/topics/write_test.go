@@ -95,10 +95,9 @@ func TestIdempotencyKey(t *testing.T) {
 		equal(t, "repeat", r.write(options, keyed...), first)
 		equal(t, "repeat elsewhere", r.cold().write(options, keyed...), first)
 	}
-	err := errOf(r.try(WriteOptions{IdempotencyKey: "é\r\n x"}, "other"))
-	equal(t, "other records under a used key", api.CodeOf(err), api.Conflict)
+	r.write(WriteOptions{IdempotencyKey: "é\r\n x"}, "other records under a used key are kept")
 	r = r.cold()
-	equal(t, "records", len(r.all(1))+len(r.all(2))+len(r.all(3)), 2*(len(keyed)+1))
+	equal(t, "records", len(r.all(1))+len(r.all(2))+len(r.all(3)), 2*(len(keyed)+1)+1)
 }
 
 func TestPlacement(t *testing.T) {

@@ -32,7 +32,7 @@ func (s *Service) Create(ctx context.Context, settings api.TenantSettings) (api.
 	// order would leave a tenant that nobody can enter.
 	for _, write := range []catalog.Write{s.keys.Put(k), s.tenants.Put(t)} {
 		err := s.catalog.Change(ctx, func() (catalog.Write, error) {
-			if stored := s.tenants.Get(t.ID); stored != nil {
+			if s.tenants.Get(t.ID) != nil { // A try that seemed to fail was stored.
 				return catalog.Write{}, nil
 			}
 			return write, s.tenants.Free("", t.Name)

@@ -1,0 +1,974 @@
+openapi: 3.0.3
+info:
+  title: Weir
+  version: "1"
+  description: |
+    Weir stores records in partitioned topics and hands them to consumer groups over HTTP. Any gateway answers any call.
+
+    **Credentials.** A tenant sends its key as `Authorization: Bearer ID:SECRET` or by HTTP Basic. The operator sends
+    `Authorization: Bearer TOKEN`, on the internal listener only. Each operation's `x-access` says who may call it:
+    `anyone`, the `operator`, or a key with one of the scopes listed. The `admin` scope includes the others. Another
+    tenant's resource looks like a missing one.
+
+    **Names** are 1 to 128 of `0-9 a-z A-Z - _ .`, not all dots. A path takes a resource's name or its id.
+
+    **Numbers.** Partitions and offsets count from 1. An `end` or a `committed` is the next offset, so lag is their
+    difference. Durations are seconds, with decimals. Times in replies are UNIX milliseconds.
+
+    **Bodies** other than records are one JSON object of up to 1 MiB, whatever the `Content-Type`; an empty body is `{}`.
+    An unknown field, and an unknown or repeated query parameter, is a 400 that names it. An empty query parameter
+    counts as absent. Replies leave out what has no value, never hold a null list, and may gain fields.
+
+    **Every reply** has an `X-Request-Id`: the request's own if that is a valid name, and otherwise a new one. JSON
+    replies of 1 KiB or more are compressed with zstd or gzip, as `Accept-Encoding` allows.
+
+    **Slow transfers** are cut off. A body or a reply may pause for 10 seconds, and must average 64 KiB a second beyond
+    that. The wait of a long poll does not count.
+servers:
+  - { url: "http://127.0.0.1:7480", description: The public listener }
+  - { url: "http://127.0.0.1:7481", description: "The internal listener, which adds the operator's calls" }
+security:
+  - key: []
+  - basic: []
+tags:
+  - { name: Health }
+  - { name: Tenants, description: Customers and the regions that they may use. }
+  - { name: Logsets, description: "Folders of topics and groups. Every tenant has one named `default` in each region." }
+  - { name: Topics, description: Partitioned logs. }
+  - { name: Records, description: "Writing, and reading without a group." }
+  - { name: Groups, description: Sets of consumers that share partitions and checkpoints. }
+  - name: Consumers
+    description: |
+      Register, then loop: fetch with the last cursor and `commit: true`, and process the records. On 410
+      `lease_expired`, register again. 409 `consumer_replaced` is final.
+
+paths:
+  /healthz:
+    get:
+      operationId: health
+      tags: [Health]
+      summary: Check that the process is up
+      description: HEAD works too.
+      x-access: [anyone]
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Health" }
+  /readyz:
+    get:
+      operationId: readiness
+      tags: [Health]
+      summary: Check that calls will succeed
+      description: Asks JetStream and Redis of every region served here. HEAD works too.
+      x-access: [anyone]
+      security: []
+      responses:
+        "200": { $ref: "#/components/responses/Health" }
+        "503": { $ref: "#/components/responses/Retry" }
+
+  /v1/tenants:
+    post:
+      operationId: createTenant
+      tags: [Tenants]
+      summary: Create a tenant and its first key
+      description: The key has the `admin` scope. No later call shows its secret.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TenantSettings" }
+            example: { name: acme }
+      responses:
+        "201":
+          description: The tenant, with its key.
+          content: { application/json: { schema: { $ref: "#/components/schemas/NewTenant" } } }
+        "409": { $ref: "#/components/responses/Exists" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listTenants
+      tags: [Tenants]
+      summary: List tenants
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of tenants, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [tenants]
+                properties:
+                  tenants: { type: array, items: { $ref: "#/components/schemas/Tenant" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}:
+    parameters:
+      - { name: tenant, in: path, required: true, description: A name or an id., schema: { type: string } }
+    get:
+      operationId: showTenant
+      tags: [Tenants]
+      summary: Show a tenant
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: The tenant.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Tenant" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions:
+    get:
+      operationId: listRegions
+      tags: [Tenants]
+      summary: List the caller's regions
+      description: A tenant sees those that it may use, and the operator sees all.
+      x-access: [operator, write, consume, view]
+      security: [{ key: [] }, { basic: [] }, { operator: [] }]
+      responses:
+        "200":
+          description: The regions, in the order of `--regions`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [regions]
+                properties:
+                  regions: { type: array, items: { $ref: "#/components/schemas/Region" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/regions/{region}/logsets:
+    parameters: [{ $ref: "#/components/parameters/region" }]
+    post:
+      operationId: createLogset
+      tags: [Logsets]
+      summary: Create a logset
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Logset" }
+      responses:
+        "201": { $ref: "#/components/responses/Logset" }
+        "409": { $ref: "#/components/responses/Exists" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listLogsets
+      tags: [Logsets]
+      summary: List logsets
+      x-access: [write, consume, view]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of logsets, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [logsets]
+                properties:
+                  logsets: { type: array, items: { $ref: "#/components/schemas/Logset" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}:
+    parameters: [{ $ref: "#/components/parameters/region" }, { $ref: "#/components/parameters/logset" }]
+    get:
+      operationId: showLogset
+      tags: [Logsets]
+      summary: Show a logset
+      x-access: [write, consume, view]
+      responses:
+        "200": { $ref: "#/components/responses/Logset" }
+        default: { $ref: "#/components/responses/Error" }
+    patch:
+      operationId: renameLogset
+      tags: [Logsets]
+      summary: Rename a logset
+      description: Its id stays. `default` cannot be renamed.
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Logset" }
+      responses:
+        "200": { $ref: "#/components/responses/Logset" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteLogset
+      tags: [Logsets]
+      summary: Delete a logset
+      description: One that has topics is in use; `force` deletes them and its groups. `default` comes back, empty.
+      x-access: [admin]
+      parameters: [{ $ref: "#/components/parameters/force" }]
+      responses:
+        "204": { description: Deleted. }
+        "409": { $ref: "#/components/responses/InUse" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/regions/{region}/logsets/{logset}/topics:
+    parameters: [{ $ref: "#/components/parameters/region" }, { $ref: "#/components/parameters/logset" }]
+    post:
+      operationId: createTopic
+      tags: [Topics]
+      summary: Create a topic
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Topic" }
+      responses:
+        "201": { $ref: "#/components/responses/Topic" }
+        "409": { $ref: "#/components/responses/Exists" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listTopics
+      tags: [Topics]
+      summary: List topics
+      x-access: [write, consume, view]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of topics, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [topics]
+                properties:
+                  topics: { type: array, items: { $ref: "#/components/schemas/Topic" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+    get:
+      operationId: showTopic
+      tags: [Topics]
+      summary: Show a topic and the extent of its partitions
+      x-access: [write, consume, view]
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
+        default: { $ref: "#/components/responses/Error" }
+    patch:
+      operationId: changeTopic
+      tags: [Topics]
+      summary: Change a topic's name or retention
+      description: Fields that are absent keep their values. `partitions` cannot change.
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Topic" }
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteTopic
+      tags: [Topics]
+      summary: Delete a topic and its records
+      description: One that a group subscribes to is in use.
+      x-access: [admin]
+      parameters: [{ $ref: "#/components/parameters/force" }]
+      responses:
+        "204": { description: Deleted. }
+        "409": { $ref: "#/components/responses/InUse" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+    post:
+      operationId: write
+      tags: [Records]
+      summary: Write records
+      description: |
+        The reply comes once the records are on disk, and the next read sees them. One bad record refuses the whole
+        request, naming its line. A request is atomic within each partition. Its unkeyed records go together to one
+        partition, taken in turn.
+
+        | `Content-Type` | The body holds |
+        |---|---|
+        | `application/x-ndjson` | A JSON value on each line |
+        | `application/json` | An array of records, or one or more values |
+        | `text/plain` | A record on each line |
+        | `application/octet-stream` | One record |
+        | none, or curl's default | JSON, if it is all objects or an array of them; otherwise lines, each JSON if it is an object and text if not |
+
+        Byte-order marks, UTF-16 with a mark, CRLF, blank lines and a missing last newline are all accepted. With curl,
+        use `--data-binary`: `-d @file` strips newlines. The limits are 1 MiB and 128 levels of nesting for a record,
+        and 16 MiB, decompressed, for a request.
+      x-access: [write]
+      parameters:
+        - name: key
+          in: query
+          description: The key of every record, up to 1024 bytes of UTF-8. Records with one key share a partition.
+          schema: { type: string }
+        - name: key_field
+          in: query
+          description: Keys each JSON record by this field; one without it has no key. Not with `key`.
+          schema: { type: string }
+        - { name: partition, in: query, description: Puts every record here., schema: { type: integer, minimum: 1 } }
+        - name: Idempotency-Key
+          in: header
+          description: A repeat with the same value within two minutes stores nothing twice, and gets the same reply.
+          schema: { type: string }
+        - { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
+      requestBody:
+        content:
+          application/x-ndjson:
+            schema: { type: string }
+            example: |
+              {"user":"ada","path":"/cart"}
+              {"user":"bao","path":"/orders"}
+          application/json: { schema: {} }
+          text/plain: { schema: { type: string } }
+          application/octet-stream: { schema: { type: string, format: binary } }
+      responses:
+        "200":
+          description: Where the records went. An empty write has a count of 0.
+          content: { application/json: { schema: { $ref: "#/components/schemas/WriteReply" } } }
+        "429": { $ref: "#/components/responses/Retry" }
+        "503": { $ref: "#/components/responses/Retry" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/partitions/{partition}/records:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+      - { name: partition, in: path, required: true, schema: { type: integer, minimum: 1 } }
+    get:
+      operationId: read
+      tags: [Records]
+      summary: Read one partition, without a group
+      description: To go on, pass `next_offset` as `offset`.
+      x-access: [consume]
+      parameters:
+        - { name: offset, in: query, description: "Where to start. Not with `start_time`.", schema: { type: integer, minimum: 1 } }
+        - name: start_time
+          in: query
+          description: "`begin`, `end`, UNIX seconds or milliseconds, or RFC 3339."
+          schema: { type: string, default: begin }
+        - { name: end_time, in: query, description: Records received at or after this time are left out., schema: { type: string } }
+        - name: max_bytes
+          in: query
+          description: Caps the records' uncompressed bytes. A larger record comes alone.
+          schema: { type: integer, minimum: 1, maximum: 10485760, default: 2097152 }
+        - name: wait
+          in: query
+          description: How many seconds to wait if there is nothing to return. More than 60 counts as 60.
+          schema: { type: number, minimum: 0, default: 0 }
+      responses:
+        "200":
+          description: Records, in the order of their offsets.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/ReadReply" } }
+            application/vnd.weir.batch: { schema: { $ref: "#/components/schemas/BinaryReply" } }
+        "429": { $ref: "#/components/responses/Retry" }
+        "503": { $ref: "#/components/responses/Retry" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/regions/{region}/logsets/{logset}/groups:
+    parameters: [{ $ref: "#/components/parameters/region" }, { $ref: "#/components/parameters/logset" }]
+    post:
+      operationId: createGroup
+      tags: [Groups]
+      summary: Create a group
+      description: A consumer's registration also creates its group, with the default settings.
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Group" }
+      responses:
+        "201": { $ref: "#/components/responses/GroupPage" }
+        "409": { $ref: "#/components/responses/Exists" }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listGroups
+      tags: [Groups]
+      summary: List groups
+      x-access: [write, consume, view]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of groups, by name.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [groups]
+                properties:
+                  groups: { type: array, items: { $ref: "#/components/schemas/Group" } }
+                  next: { $ref: "#/components/schemas/Next" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    get:
+      operationId: showGroup
+      tags: [Groups]
+      summary: Show a group's consumers, owners and lag
+      x-access: [write, consume, view]
+      responses:
+        "200": { $ref: "#/components/responses/GroupPage" }
+        default: { $ref: "#/components/responses/Error" }
+    patch:
+      operationId: changeGroup
+      tags: [Groups]
+      summary: Change a group's settings or topics
+      description: Fields that are absent keep their values.
+      x-access: [admin]
+      requestBody: { $ref: "#/components/requestBodies/Group" }
+      responses:
+        "200": { $ref: "#/components/responses/GroupPage" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteGroup
+      tags: [Groups]
+      summary: Delete a group and its checkpoints
+      description: One that has live consumers is in use.
+      x-access: [admin]
+      parameters: [{ $ref: "#/components/parameters/force" }]
+      responses:
+        "204": { description: Deleted. }
+        "409": { $ref: "#/components/responses/InUse" }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    put:
+      operationId: register
+      tags: [Consumers]
+      summary: Register a consumer
+      description: |
+        Creates the group if there is none. Registering a name that is alive replaces that consumer: the newcomer takes
+        its partitions at once, and the old lease gets `consumer_replaced`.
+      x-access: [consume]
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ConsumerSettings" }
+            example: { topic_ids: [logs], offset_start_time: begin }
+      responses:
+        "200":
+          description: The lease, the partitions and the settings in force.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Registration" } } }
+        "409":
+          description: "`conflict`: `topic_ids` differs from the group's, or `offset_end_time` from another live consumer's."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: leave
+      tags: [Consumers]
+      summary: Leave the group
+      description: The consumer's partitions move at once, so commit first.
+      x-access: [consume]
+      parameters:
+        - { name: lease, in: query, description: Only an admin key may leave it out., schema: { type: string } }
+      responses:
+        "204": { description: The consumer is gone. }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/fetch:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    post:
+      operationId: fetch
+      tags: [Consumers]
+      summary: Fetch records
+      description: |
+        Renews the lease, and goes on from the cursor. Where the cursor is absent or from before the partition last
+        changed hands, it goes on from the checkpoint. So repeating a fetch whose reply was lost skips nothing. A
+        consumer's new fetch ends its earlier one, which returns no records.
+      x-access: [consume]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/FetchRequest" } } }
+      responses:
+        "200":
+          description: Records, in order within each partition.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/FetchReply" } }
+            application/vnd.weir.batch: { schema: { $ref: "#/components/schemas/BinaryReply" } }
+        "409": { $ref: "#/components/responses/Replaced" }
+        "410": { $ref: "#/components/responses/Expired" }
+        "429": { $ref: "#/components/responses/Retry" }
+        "503": { $ref: "#/components/responses/Retry" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/commit:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    post:
+      operationId: commit
+      tags: [Consumers]
+      summary: Commit a cursor
+      description: Needs no lease, and never moves a checkpoint back.
+      x-access: [consume]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/CommitRequest" } } }
+      responses:
+        "200":
+          description: The checkpoints after the commit.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [committed]
+                properties:
+                  committed: { type: array, items: { $ref: "#/components/schemas/Position" } }
+        "409":
+          description: "`stale_commit`: the error's `partitions` have changed hands. The others were committed."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    post:
+      operationId: heartbeat
+      tags: [Consumers]
+      summary: Renew a lease
+      description: A fetch renews it too, so only a consumer that works long between fetches needs this.
+      x-access: [consume]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/HeartbeatRequest" } } }
+      responses:
+        "200":
+          description: What the consumer holds.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [partitions, report]
+                properties:
+                  partitions: { $ref: "#/components/schemas/PartitionRefs" }
+                  report: { type: boolean, description: Reserved; always false. }
+        "409": { $ref: "#/components/responses/Replaced" }
+        "410": { $ref: "#/components/responses/Expired" }
+        default: { $ref: "#/components/responses/Error" }
+
+components:
+  securitySchemes:
+    key: { type: http, scheme: bearer, bearerFormat: "ID:SECRET", description: A tenant's key. }
+    basic: { type: http, scheme: basic, description: "A tenant's key, with its id as the user and its secret as the password." }
+    operator: { type: http, scheme: bearer, description: "`WEIR_OPERATOR_TOKEN`, or the file `operator-token` in the data folder." }
+
+  parameters:
+    region: { name: region, in: path, required: true, schema: { type: string }, example: local }
+    logset: { name: logset, in: path, required: true, description: A name or an id., schema: { type: string }, example: default }
+    topic: { name: topic, in: path, required: true, description: A name or an id., schema: { type: string } }
+    group: { name: group, in: path, required: true, description: A name or an id., schema: { type: string } }
+    consumer: { name: consumer, in: path, required: true, description: A name that is unique in the group., schema: { type: string } }
+    limit: { name: limit, in: query, description: The most items in a page., schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
+    after: { name: after, in: query, description: The previous page's `next`., schema: { type: string } }
+    force: { name: force, in: query, description: Deletes it even if it is in use., schema: { type: boolean, default: false } }
+
+  requestBodies:
+    Logset:
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/LogsetSettings" }
+          example: { name: shop }
+    Topic:
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/TopicSettings" }
+          example: { name: logs, partitions: 6, retention: 86400 }
+    Group:
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/GroupSettings" }
+          example: { name: indexer, topic_ids: [logs], offset_start_time: begin }
+
+  responses:
+    Health:
+      description: All is well.
+      content:
+        application/json:
+          schema: { type: object, required: [status], properties: { status: { type: string, enum: [ok, ready] } } }
+    Logset:
+      description: The logset.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Logset" } } }
+    Topic:
+      description: The topic.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Topic" } } }
+    GroupPage:
+      description: The group, with its consumers and its progress.
+      content: { application/json: { schema: { $ref: "#/components/schemas/GroupPage" } } }
+    Error:
+      description: The call failed. The error's `code` says how.
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+    Exists:
+      description: "`already_exists`: the name is taken."
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+    InUse:
+      description: "`conflict`: it is in use, and `force` was not given."
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+    Replaced:
+      description: "`consumer_replaced`: another process has registered this name. Stop."
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+    Expired:
+      description: "`lease_expired`: register again, and go on with the same cursor."
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+    Retry:
+      description: |
+        `rate_limited` or `unavailable`: try again. A write that got `unavailable` may have been stored, so repeat it
+        with the same `Idempotency-Key`.
+      headers:
+        Retry-After: { required: true, description: Seconds to wait., schema: { type: integer, minimum: 1 } }
+      content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+
+  schemas:
+    Name: { type: string, pattern: "^[0-9a-zA-Z_.-]{1,128}$" }
+    ID: { type: string, format: uuid }
+    Millis: { type: integer, format: int64, minimum: 1, description: UNIX milliseconds. }
+    Offset: { type: integer, format: int64, minimum: 1 }
+    PartitionID: { type: integer, minimum: 1 }
+    Lane: { type: string, enum: [default] }
+    Assignment: { type: string, enum: [server] }
+    Next: { type: string, description: Pass it as `after` for the next page. The last page has none. }
+    Time:
+      description: UNIX seconds or, from 10^11, milliseconds, as a number or a string; or RFC 3339.
+      oneOf: [{ type: number }, { type: string }]
+    Start:
+      description: |
+        `begin`, `end`, or a time: UNIX seconds or milliseconds, or RFC 3339. A time after the last record means the end,
+        and one over five minutes ahead is refused. Replies give a time in milliseconds.
+      oneOf: [{ type: number }, { type: string }]
+    TopicRefs:
+      description: Names or ids of topics in the logset, as a list or as one string with commas.
+      oneOf: [{ type: array, items: { type: string } }, { type: string }]
+    PartitionRef:
+      type: object
+      required: [topic, partition]
+      properties:
+        topic: { type: string, description: Replies give the name; requests may give the id. }
+        partition: { $ref: "#/components/schemas/PartitionID" }
+    PartitionRefs: { type: array, items: { $ref: "#/components/schemas/PartitionRef" } }
+    Position:
+      allOf:
+        - $ref: "#/components/schemas/PartitionRef"
+        - { type: object, required: [offset], properties: { offset: { $ref: "#/components/schemas/Offset" } } }
+
+    ErrorReply:
+      type: object
+      required: [error]
+      properties:
+        error:
+          type: object
+          required: [code, message, retryable, request_id]
+          properties:
+            code:
+              type: string
+              description: |
+                | Status | Codes |
+                |---|---|
+                | 400 | `invalid_argument`, `invalid_record`, `invalid_cursor` |
+                | 401 | `unauthenticated` |
+                | 403 | `forbidden`: the call or the region is outside the credential's reach |
+                | 404 | `not_found` |
+                | 405 | `method_not_allowed` |
+                | 409 | `already_exists`, `conflict`, `consumer_replaced`, `stale_commit` |
+                | 410 | `lease_expired` |
+                | 413 | `too_large`, for a request or a record |
+                | 415 | `unsupported_type` |
+                | 429 | `rate_limited`: the tenant has too much data in flight |
+                | 500 | `internal` |
+                | 503 | `unavailable` |
+              enum: [invalid_argument, invalid_record, invalid_cursor, unauthenticated, forbidden, not_found,
+                     method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
+                     too_large, unsupported_type, rate_limited, internal, unavailable]
+            message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
+            retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
+            request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
+            partitions:
+              type: array
+              description: With `stale_commit`, the partitions that were refused, each with its checkpoint.
+              items: { $ref: "#/components/schemas/Position" }
+
+    TenantSettings:
+      type: object
+      required: [name]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        regions:
+          type: array
+          minItems: 1
+          items: { type: string }
+          description: The regions that it may use. By default all, those added later included.
+    Tenant:
+      type: object
+      required: [id, name, regions, created_at]
+      properties:
+        id: { $ref: "#/components/schemas/ID" }
+        name: { $ref: "#/components/schemas/Name" }
+        regions: { type: array, items: { type: string } }
+        created_at: { $ref: "#/components/schemas/Millis" }
+    NewTenant:
+      allOf:
+        - $ref: "#/components/schemas/Tenant"
+        - type: object
+          required: [key]
+          properties:
+            key: { type: object, required: [id, secret], properties: { id: { type: string }, secret: { type: string } } }
+    Region:
+      type: object
+      required: [name]
+      properties:
+        name: { type: string }
+        public_endpoint: { type: string, format: uri }
+        internal_endpoint: { type: string, format: uri }
+
+    LogsetSettings:
+      type: object
+      description: "`name` is required at creation."
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+    Logset:
+      type: object
+      required: [id, name, created_at]
+      properties:
+        id: { $ref: "#/components/schemas/ID" }
+        name: { $ref: "#/components/schemas/Name" }
+        created_at: { $ref: "#/components/schemas/Millis" }
+
+    TopicSettings:
+      type: object
+      description: "`name` is required at creation."
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        partitions: { type: integer, minimum: 1, maximum: 1024, description: 1 by default. }
+        retention: { type: number, minimum: 0, exclusiveMinimum: true, description: "Seconds to keep a record; 604800, a week, by default." }
+        retention_bytes:
+          type: integer
+          format: int64
+          minimum: 0
+          description: Stored bytes of the whole topic beyond which the oldest records are removed. 0, the default, is no limit.
+    Topic:
+      type: object
+      required: [id, name, retention, created_at, partitions]
+      properties:
+        id: { $ref: "#/components/schemas/ID" }
+        name: { $ref: "#/components/schemas/Name" }
+        retention: { type: number }
+        retention_bytes: { type: integer, format: int64 }
+        created_at: { $ref: "#/components/schemas/Millis" }
+        partitions: { type: array, items: { $ref: "#/components/schemas/Partition" } }
+    Partition:
+      type: object
+      description: It holds the offsets from `start` up to, and not including, `end`.
+      required: [partition, status, lane, start, end, bytes]
+      properties:
+        partition: { $ref: "#/components/schemas/PartitionID" }
+        status: { type: string, enum: [writable] }
+        lane: { $ref: "#/components/schemas/Lane" }
+        start: { $ref: "#/components/schemas/Offset" }
+        end: { $ref: "#/components/schemas/Offset" }
+        bytes: { type: integer, format: int64, minimum: 0, description: "As stored, after compression." }
+        hash_first: { type: string, pattern: "^[0-9a-f]{32}$", description: The lowest key hash that it takes. }
+        hash_last: { type: string, pattern: "^[0-9a-f]{32}$", description: The highest. }
+
+    WriteReply:
+      type: object
+      required: [count, partitions]
+      properties:
+        count: { type: integer, minimum: 0 }
+        partitions:
+          type: array
+          items:
+            type: object
+            description: "`first_offset` is absent only for a repeated write whose records retention has removed."
+            required: [partition, count]
+            properties:
+              partition: { $ref: "#/components/schemas/PartitionID" }
+              first_offset: { $ref: "#/components/schemas/Offset" }
+              count: { type: integer, minimum: 1 }
+    Record:
+      type: object
+      description: It has exactly one of `body`, `text` and `base64`. `time` is when Weir received it.
+      required: [topic, partition, offset, time]
+      properties:
+        topic: { $ref: "#/components/schemas/Name" }
+        partition: { $ref: "#/components/schemas/PartitionID" }
+        offset: { $ref: "#/components/schemas/Offset" }
+        time: { $ref: "#/components/schemas/Millis" }
+        key: { type: string }
+        body: { nullable: true, description: "Any JSON value, with its key order, digits and escapes as written." }
+        text: { type: string }
+        base64: { type: string, format: byte, description: "Bytes that are not UTF-8, or that came as an octet stream." }
+    Gap:
+      type: object
+      description: Retention removed the records from `from` up to, and not including, `to` before they were read.
+      required: [topic, partition, from, to]
+      properties:
+        topic: { $ref: "#/components/schemas/Name" }
+        partition: { $ref: "#/components/schemas/PartitionID" }
+        from: { $ref: "#/components/schemas/Offset" }
+        to: { $ref: "#/components/schemas/Offset" }
+    ReadReply:
+      type: object
+      required: [records, next_offset, gaps, done]
+      properties:
+        records: { type: array, items: { $ref: "#/components/schemas/Record" } }
+        next_offset: { $ref: "#/components/schemas/Offset" }
+        gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
+        done: { type: boolean, description: No record before `end_time` is left from `next_offset` on. }
+    BinaryReply:
+      type: string
+      format: binary
+      description: |
+        Sent for `Accept: application/vnd.weir.batch`: the JSON reply without `records`, then the records in their
+        stored zstd frames. It is never compressed again. docs/formats.md gives the bytes.
+
+    GroupSettings:
+      type: object
+      description: "`name` is required at creation."
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        topic_ids: { $ref: "#/components/schemas/TopicRefs" }
+        strategy:
+          type: string
+          enum: [sticky]
+          description: "`sticky` keeps consumers' loads within one of each other, and moves the fewest partitions."
+        ordered: { type: boolean, description: Whether records with one key must arrive in order. True by default. }
+        drain_timeout:
+          type: number
+          minimum: 0
+          description: |
+            How many seconds a partition that must move waits for its owner's commit. 0, the default, means 30 or three
+            heartbeat intervals, whichever is longer.
+        offset_start_time: { $ref: "#/components/schemas/Start" }
+        allow_mixed_settings: { type: boolean, description: Lets live consumers differ in `offset_end_time`. False by default. }
+    Group:
+      type: object
+      required: [id, name, topic_ids, topics, strategy, ordered, allow_mixed_settings, created_at]
+      properties:
+        id: { $ref: "#/components/schemas/ID" }
+        name: { $ref: "#/components/schemas/Name" }
+        topic_ids: { type: array, items: { $ref: "#/components/schemas/ID" } }
+        topics: { type: array, items: { $ref: "#/components/schemas/Name" }, description: "The same topics, by name." }
+        strategy: { type: string }
+        ordered: { type: boolean }
+        drain_timeout: { type: number }
+        offset_start_time: { $ref: "#/components/schemas/Start" }
+        allow_mixed_settings: { type: boolean }
+        created_at: { $ref: "#/components/schemas/Millis" }
+    GroupPage:
+      allOf:
+        - $ref: "#/components/schemas/Group"
+        - type: object
+          required: [lag, consumers, partitions]
+          properties:
+            lag: { type: integer, format: int64, minimum: 0, description: The sum of the partitions' lags. }
+            consumers: { type: array, items: { $ref: "#/components/schemas/GroupConsumer" } }
+            partitions: { type: array, items: { $ref: "#/components/schemas/GroupPartition" } }
+    GroupConsumer:
+      type: object
+      required: [name, lane, assignment, partitions, last_seen]
+      properties:
+        name: { type: string }
+        lane: { $ref: "#/components/schemas/Lane" }
+        assignment: { $ref: "#/components/schemas/Assignment" }
+        offset_end_time: { $ref: "#/components/schemas/Millis" }
+        partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        last_seen: { $ref: "#/components/schemas/Millis" }
+        last_fetch: { $ref: "#/components/schemas/Millis" }
+        last_commit: { $ref: "#/components/schemas/Millis" }
+    GroupPartition:
+      type: object
+      description: Until the group has a start, `committed` is absent and `lag` is 0.
+      required: [topic, partition, lane, start, end, lag, lag_seconds]
+      properties:
+        topic: { $ref: "#/components/schemas/Name" }
+        partition: { $ref: "#/components/schemas/PartitionID" }
+        lane: { $ref: "#/components/schemas/Lane" }
+        owner: { type: string }
+        start: { $ref: "#/components/schemas/Offset" }
+        end: { $ref: "#/components/schemas/Offset" }
+        delivered: { $ref: "#/components/schemas/Offset" }
+        committed: { $ref: "#/components/schemas/Offset" }
+        lag: { type: integer, format: int64, minimum: 0, description: Retained records that are not committed. }
+        lag_seconds: { type: number, minimum: 0, description: The age of the oldest of them. }
+        moving_to: { type: string, description: The consumer that gets it once its owner commits. }
+        kept_for: { type: string, description: "Its owner from before Redis lost the group, who has one lease time to return." }
+
+    ConsumerSettings:
+      type: object
+      description: |
+        `topic_ids` defaults to the group's. `offset_start_time` defaults to `end`, and the first one given fixes the
+        start for the whole group. Records received at or after `offset_end_time` are not delivered.
+      properties:
+        topic_ids: { $ref: "#/components/schemas/TopicRefs" }
+        heartbeat_interval:
+          type: number
+          minimum: 0
+          maximum: 1800
+          default: 20
+          description: From 0.1; 0 means the default. A consumer that is silent for two of them is gone.
+        data_fetch_interval: { type: number, minimum: 1, default: 2, description: How long a fetch with nothing to return waits. }
+        offset_start_time: { $ref: "#/components/schemas/Start" }
+        offset_end_time: { $ref: "#/components/schemas/Time" }
+        max_fetch_log_group_size:
+          type: integer
+          minimum: 1
+          maximum: 10485760
+          default: 2097152
+          description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
+    Registration:
+      type: object
+      required: [lease, lease_timeout, resumed, partitions, topic_ids, heartbeat_interval, data_fetch_interval,
+                 offset_start_time, max_fetch_log_group_size, assignment, lane]
+      properties:
+        lease: { type: string, minLength: 1 }
+        lease_timeout: { type: number, description: The seconds of silence after which the lease expires. }
+        resumed: { type: boolean, description: "The group already had a start, so this call's was ignored." }
+        partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        topic_ids: { type: array, items: { $ref: "#/components/schemas/ID" } }
+        heartbeat_interval: { type: number }
+        data_fetch_interval: { type: number }
+        offset_start_time: { $ref: "#/components/schemas/Start" }
+        offset_end_time: { $ref: "#/components/schemas/Millis" }
+        max_fetch_log_group_size: { type: integer }
+        assignment: { $ref: "#/components/schemas/Assignment" }
+        lane: { $ref: "#/components/schemas/Lane" }
+    FetchRequest:
+      type: object
+      required: [lease]
+      properties:
+        lease: { type: string }
+        cursor: { type: string, description: From the last fetch. }
+        commit: { type: boolean, default: false, description: "Commits `cursor` first, even if the lease has expired." }
+        wait:
+          type: number
+          minimum: 0
+          description: Replaces `data_fetch_interval` for this call; 0 does not wait. No wait exceeds `heartbeat_interval`.
+    FetchReply:
+      type: object
+      required: [records, cursor, partitions, gaps, done]
+      properties:
+        records: { type: array, items: { $ref: "#/components/schemas/Record" } }
+        cursor: { type: string, description: The place after these records. It is opaque. }
+        partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
+        done:
+          type: boolean
+          description: "`offset_end_time` has passed and the group has committed all before it. It comes only with no records."
+    CommitRequest:
+      type: object
+      required: [cursor]
+      properties:
+        cursor: { type: string }
+        offsets:
+          type: array
+          description: Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read.
+          items: { $ref: "#/components/schemas/Position" }
+    HeartbeatRequest:
+      type: object
+      required: [lease]
+      properties:
+        lease: { type: string }
+        wait: { type: number, minimum: 0, default: 0, description: "Seconds to wait for a change of partitions, up to `heartbeat_interval`." }

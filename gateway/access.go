@@ -1,0 +1,103 @@
+package gateway
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/regions"
+)
+
+// access says who may call a route. The zero value admits nobody.
+type access struct {
+	open     bool        // anyone, with no credential
+	operator bool        // the operator, on the internal network
+	scopes   []api.Scope // a tenant's key that has one of these
+}
+
+var (
+	anyone           = access{open: true}
+	operator         = access{operator: true}
+	admins           = access{scopes: []api.Scope{api.ScopeAdmin}}
+	writers          = access{scopes: []api.Scope{api.ScopeWrite}}
+	consumers        = access{scopes: []api.Scope{api.ScopeConsume}}
+	anyKey           = access{scopes: []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}}
+	anyKeyOrOperator = access{scopes: anyKey.scopes, operator: true}
+)
+
+func (a access) operatorOnly() bool { return a.operator && len(a.scopes) == 0 }
+
+// authorize finds who is calling, and applies the route's rule.
+func (g *Gateway) authorize(c *call) error {
+	rule := c.route.access
+	if rule.open {
+		return nil
+	}
+	token, given := credential(c.request)
+	// On the public network the operator's token is not even compared, so it cannot be guessed from there.
+	if given && c.network == regions.Internal && g.tenancy.IsOperator(token) {
+		c.operator = true
+		if !rule.operator {
+			return api.Errorf(api.Forbidden, "the operator's token reaches no tenant's resources; send the tenant's key")
+		}
+		return nil
+	}
+	id, secret, isKey := strings.Cut(token, ":")
+	switch {
+	case !isKey && rule.operatorOnly():
+		return api.Errorf(api.Unauthenticated, "this call needs the operator's token, as Authorization: Bearer TOKEN")
+	case !isKey:
+		return api.Errorf(api.Unauthenticated, "this call needs a tenant's key, as Authorization: Bearer ID:SECRET or HTTP Basic")
+	}
+	var err error
+	if c.caller, err = g.tenancy.Authenticate(c.ctx, api.Key{ID: id, Secret: secret}); err != nil {
+		return err
+	}
+	if len(rule.scopes) == 0 {
+		return api.Errorf(api.Forbidden, "only the operator may make this call; send the operator's token")
+	}
+	if !c.caller.Can(rule.scopes...) {
+		return api.Errorf(api.Forbidden, "key %s lacks the scope for this call; use one with %v", id, rule.scopes)
+	}
+	return nil
+}
+
+// credential returns a Bearer token as it is, and a Basic pair as ID:SECRET.
+func credential(r *http.Request) (token string, given bool) {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token), true
+	}
+	if id, secret, ok := r.BasicAuth(); ok {
+		return id + ":" + secret, true
+	}
+	return "", false
+}
+
+// confine finds the region and the logset that the path names, within the caller's tenant. Handlers reach topics and
+// groups only through that logset, which is what keeps tenants and regions apart.
+func (g *Gateway) confine(c *call) error {
+	if !strings.Contains(c.route.path, ":region") {
+		return nil
+	}
+	name := c.param("region")
+	region, ok := g.regions.Get(name)
+	if !ok {
+		return api.Errorf(api.NotFound, "region %q does not exist; GET /v1/regions lists yours", api.Clip(name))
+	}
+	if !c.caller.Tenant.Reaches(name) {
+		return api.Errorf(api.Forbidden, "tenant %q may not use region %q; GET /v1/regions lists those it may",
+			c.caller.Tenant.Name, name)
+	}
+	c.region = region
+	if c.route.plane == control {
+		if err := region.Catalog.Sync(c.ctx); err != nil {
+			return err
+		}
+	}
+	if !strings.Contains(c.route.path, ":logset") {
+		return nil
+	}
+	var err error
+	c.logset, err = region.Topics.Logset(c.ctx, c.caller.Tenant.ID, c.param("logset"))
+	return err
+}

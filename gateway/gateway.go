@@ -1,0 +1,82 @@
+// Package gateway is Weir's HTTP API. Each call is authenticated, decoded, passed to one service and rendered; the
+// rules live in the services.
+//
+// routes.go lists every route with who may call it. A handler returns a value or an error, and reply.go renders both.
+// docs/openapi.yaml is the reference, and a test holds this package to it.
+package gateway
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/internal/admit"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/regions"
+	"github.com/weir/weir/tenancy"
+)
+
+// The bytes of records that may be in flight. Writes and reads have a gate each, so that neither can starve the other.
+// Heartbeats and commits pass through no gate.
+const (
+	writeBudget = 256 << 20
+	readBudget  = 256 << 20
+)
+
+// Config is what a Gateway needs.
+type Config struct {
+	Tenancy *tenancy.Service
+	Regions *regions.Set
+	Log     *slog.Logger
+}
+
+// Gateway serves the API. It holds no state that another gateway would need.
+type Gateway struct {
+	tenancy       *tenancy.Service
+	regions       *regions.Set
+	log           *slog.Logger
+	writes, reads *admit.Gate
+}
+
+// New returns a gateway. It starts nothing, so there is nothing to close.
+func New(config Config) *Gateway {
+	return &Gateway{
+		tenancy: config.Tenancy, regions: config.Regions, log: config.Log,
+		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
+	}
+}
+
+// Handler returns the handler for one listener. Operator routes exist only on the internal network.
+//
+// The handler sets its own deadlines on bodies and replies. Its server should limit the time for headers and for idle
+// connections, and have no WriteTimeout shorter than the longest poll.
+func (g *Gateway) Handler(network regions.Network) http.Handler {
+	e := echo.New()
+	for _, r := range g.routes() {
+		if r.access.operatorOnly() && network != regions.Internal {
+			continue
+		}
+		serve := func(web echo.Context) error {
+			g.serve(web, network, &r)
+			return nil
+		}
+		e.Add(r.method, r.path, serve)
+		if r.access.open && r.method == http.MethodGet {
+			e.Add(http.MethodHead, r.path, serve)
+		}
+	}
+	// Only the router's own refusals come here.
+	e.HTTPErrorHandler = func(err error, web echo.Context) {
+		c := g.begin(web, network, &route{})
+		if errors.Is(err, echo.ErrMethodNotAllowed) {
+			err = api.Errorf(api.MethodNotAllowed, "this path does not take %s; use one of %s",
+				api.Clip(c.request.Method), c.response.Header().Get("Allow"))
+		} else {
+			err = c.noRoute()
+		}
+		g.logCall(c, c.fail(err))
+	}
+	return e
+}

@@ -1,0 +1,71 @@
+package gateway
+
+import (
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+)
+
+func (c *call) group() (*groups.Group, error) {
+	return c.region.Groups.Group(c.ctx, c.logset, c.param("group"))
+}
+
+// groupAndBody starts the calls that send a body to an existing group.
+func groupAndBody[T any](c *call) (*groups.Group, T, error) {
+	body, err := decode[T](c)
+	if err != nil {
+		return nil, body, err
+	}
+	group, err := c.group()
+	return group, body, err
+}
+
+func createGroup(c *call) (any, error) {
+	settings, err := decode[api.GroupSettings](c)
+	if err != nil {
+		return nil, err
+	}
+	group, err := c.region.Groups.Create(c.ctx, c.logset, settings)
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Page(c.ctx, group)
+}
+
+func listGroups(c *call) (any, error) {
+	page, err := c.page()
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.List(c.ctx, c.logset, page)
+}
+
+func showGroup(c *call) (any, error) {
+	group, err := c.group()
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Page(c.ctx, group)
+}
+
+func changeGroup(c *call) (any, error) {
+	group, settings, err := groupAndBody[api.GroupSettings](c)
+	if err != nil {
+		return nil, err
+	}
+	if group, err = c.region.Groups.Change(c.ctx, group, settings); err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Page(c.ctx, group)
+}
+
+func deleteGroup(c *call) (any, error) {
+	force, err := c.flag("force")
+	if err != nil {
+		return nil, err
+	}
+	group, err := c.group()
+	if err != nil {
+		return nil, err
+	}
+	return nil, c.region.Groups.Delete(c.ctx, group, force)
+}

@@ -1,0 +1,233 @@
+package gateway
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/testkit"
+	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/regions"
+	"github.com/weir/weir/tenancy"
+)
+
+const (
+	operatorToken = "the-operator's:token"
+	east          = "/v1/regions/east/logsets/default"
+	west          = "/v1/regions/west/logsets/default"
+)
+
+// world is a gateway on real services, with the regions east and west. Every reply that it gets is checked against
+// docs/openapi.yaml.
+type world struct {
+	t                *testing.T
+	gateway          *Gateway
+	public, internal *httptest.Server
+	operator         client
+	log              logBuffer
+	down             atomic.Bool     // fails a backend's ping
+	succeeded        map[string]bool // by operationId
+}
+
+func must[T any](value T, err error) func(testing.TB) T {
+	return func(t testing.TB) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func newWorld(t *testing.T) *world {
+	t.Helper()
+	w := &world{t: t, succeeded: map[string]bool{}}
+	ctx, conn, redis, log := t.Context(), testkit.Broker(t), testkit.Miniredis(t), testkit.Log(t)
+	openCatalog := func(name string) *catalog.Catalog {
+		c := must(catalog.Open(ctx, conn, name, log))(t)
+		t.Cleanup(c.Close)
+		return c
+	}
+	names := []string{"east", "west"}
+	var served []*regions.Region
+	for _, name := range names {
+		r := &regions.Region{
+			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: openCatalog(name + "_catalog"),
+			Backends: []regions.Backend{{Name: "Redis", Ping: w.ping}},
+		}
+		r.Topics = must(topics.Open(ctx, topics.Config{Region: name, Conn: conn, Catalog: r.Catalog, Log: log}))(t)
+		t.Cleanup(r.Topics.Close)
+		r.Groups = must(groups.Open(ctx, groups.Config{
+			Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics, Log: log,
+			Leases: assignstore.NewLeases(redis.Client), Checkpoints: must(assignstore.OpenCheckpoints(ctx, conn, name))(t),
+		}))(t)
+		t.Cleanup(r.Groups.Close)
+		served = append(served, r)
+	}
+	w.gateway = New(Config{
+		Regions: regions.NewSet(served...),
+		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
+			Catalog: openCatalog("control"), MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+		}))(t),
+	})
+	w.public, w.internal = httptest.NewServer(w.gateway.Handler(regions.Public)), httptest.NewServer(w.gateway.Handler(regions.Internal))
+	t.Cleanup(w.public.Close)
+	t.Cleanup(w.internal.Close)
+	w.operator = client{w, w.internal, operatorToken}
+	return w
+}
+
+func (w *world) ping(context.Context) error {
+	if w.down.Load() {
+		return errors.New("the backend's private address is down")
+	}
+	return nil
+}
+
+// tenant creates one, and returns its client on the public listener.
+func (w *world) tenant(settings string) client {
+	w.t.Helper()
+	return client{w, w.public, as[api.NewTenant](w.operator.ok("POST /v1/tenants", settings)).Key.Token()}
+}
+
+// withTopic returns a tenant that has the topic logs in the region east.
+func withTopic(t *testing.T) client {
+	t.Helper()
+	c := newWorld(t).tenant(`{"name":"acme"}`)
+	c.ok("POST "+east+"/topics", `{"name":"logs"}`)
+	return c
+}
+
+type client struct {
+	*world
+	server *httptest.Server
+	token  string
+}
+
+type reply struct {
+	t      *testing.T
+	status int
+	header http.Header
+	body   []byte // decompressed
+}
+
+// send makes a call, given as "METHOD path", with headers as names and values in turn.
+func (c client) send(call, body string, headers ...string) reply {
+	c.t.Helper()
+	method, path, _ := strings.Cut(call, " ")
+	request := must(http.NewRequestWithContext(c.t.Context(), method, c.server.URL+path, strings.NewReader(body)))(c.t)
+	request.Header.Set("Accept-Encoding", "identity")
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
+	for i := 0; i < len(headers); i += 2 {
+		request.Header.Set(headers[i], headers[i+1])
+	}
+	response, err := c.server.Client().Do(request)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	defer response.Body.Close()
+	var plain io.Reader = response.Body
+	switch response.Header.Get("Content-Encoding") {
+	case "gzip":
+		plain = must(gzip.NewReader(plain))(c.t)
+	case "zstd":
+		decoder := must(zstd.NewReader(plain))(c.t)
+		defer decoder.Close()
+		plain = decoder
+	}
+	r := reply{c.t, response.StatusCode, response.Header, must(io.ReadAll(plain))(c.t)}
+	c.conform(request, body, r)
+	return r
+}
+
+func (c client) ok(call, body string, headers ...string) reply {
+	c.t.Helper()
+	r := c.send(call, body, headers...)
+	if r.status >= 300 {
+		c.t.Fatalf("%s: %d %s", call, r.status, r.body)
+	}
+	return r
+}
+
+// refused expects an error with that code, whose message holds names.
+func (c client) refused(code api.Code, names, call, body string, headers ...string) reply {
+	c.t.Helper()
+	r := c.send(call, body, headers...)
+	if r.status != code.Status() {
+		c.t.Errorf("%s %.80s: want %s, got %d %.300s", call, body, code, r.status, r.body)
+	} else if e := as[api.ErrorReply](r).Error; e.Code != code || !strings.Contains(e.Message, names) {
+		c.t.Errorf("%s %.80s: want %s naming %q, got %s", call, body, code, names, r.body)
+	}
+	return r
+}
+
+func as[T any](r reply) T {
+	r.t.Helper()
+	var value T
+	if err := json.Unmarshal(r.body, &value); err != nil {
+		r.t.Fatalf("%v in %.300s", err, r.body)
+	}
+	return value
+}
+
+// fetched is a reply with records, as a client reads it.
+type fetched struct {
+	Cursor  string
+	Records []struct {
+		Topic, Key              string
+		Partition, Offset, Time int64
+		Body                    json.RawMessage
+		Text                    *string
+		Base64                  []byte
+	}
+}
+
+type logBuffer struct {
+	mu    sync.Mutex
+	lines bytes.Buffer
+}
+
+func (b *logBuffer) Write(p []byte) (int, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lines.Write(p)
+}
+
+func (b *logBuffer) String() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.lines.String()
+}
+
+// logged waits for a reply's line in the access log, which is written after the reply.
+func (w *world) logged(r reply) (entry map[string]any) {
+	w.t.Helper()
+	testkit.Eventually(w.t, "the call's line in the log", func() bool {
+		for line := range strings.Lines(w.log.String()) {
+			if strings.Contains(line, r.header.Get(requestIDHeader)) {
+				return json.Unmarshal([]byte(line), &entry) == nil
+			}
+		}
+		return false
+	})
+	return entry
+}

@@ -1,0 +1,77 @@
+package gateway
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// A body or a reply holds memory, and often a place at a gate, while it crosses the network. So it must keep moving:
+// it may pause for grace, and must average minRate after that.
+const (
+	grace   = 10 * time.Second
+	minRate = 64 << 10 // bytes a second
+)
+
+// deadline is when the next step of a transfer that began then, and has moved that many bytes, must be over.
+func deadline(began, now time.Time, moved int64) time.Time {
+	earned := began.Add(time.Duration(moved) * time.Second / minRate)
+	if now.Before(earned) {
+		earned = now
+	}
+	return earned.Add(grace)
+}
+
+// pacedBody is a request's body under that rule. It counts the bytes as they crossed the wire.
+//
+// Errors from setting a deadline are dropped, here and for replies: either the connection is gone, which the next read
+// or write reports, or the writer has no deadlines.
+type pacedBody struct {
+	body    io.Reader
+	control *http.ResponseController
+	began   time.Time
+	read    int64
+	ended   bool
+	late    bool
+}
+
+func newPacedBody(w http.ResponseWriter, r *http.Request) pacedBody {
+	b := pacedBody{body: r.Body, control: http.NewResponseController(w), ended: r.ContentLength == 0}
+	if !b.ended {
+		// This bounds net/http's own reading of a body that the handler refuses unread.
+		_ = b.control.SetReadDeadline(time.Now().Add(grace))
+	}
+	return b
+}
+
+func (b *pacedBody) Read(p []byte) (int, error) {
+	// Once the body has ended, net/http reads on to notice a hang-up. A deadline would then cancel a long poll.
+	if b.ended {
+		return 0, io.EOF
+	}
+	now := time.Now()
+	if b.began.IsZero() {
+		b.began = now
+	}
+	_ = b.control.SetReadDeadline(deadline(b.began, now, b.read))
+	n, err := b.body.Read(p)
+	b.read += int64(n)
+	b.ended, b.late = errors.Is(err, io.EOF), errors.Is(err, os.ErrDeadlineExceeded)
+	return n, err
+}
+
+// explain turns a failure to read the body into the caller's error.
+func (b *pacedBody) explain(err error) error {
+	switch {
+	case b.late:
+		return api.Errorf(api.Unavailable, "the body stalled after %d bytes; send at least %d KiB a second, or less at a time",
+			b.read, minRate>>10).Because(err)
+	case api.CodeOf(err) == "":
+		return api.Errorf(api.InvalidArgument, "the body broke off after %d bytes; send it again", b.read).Because(err)
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package gateway
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+// writeOverhead is what a write counts at the gate beyond its body, so that tiny writes are bounded in number too.
+const writeOverhead = 16 << 10
+
+func (g *Gateway) write(c *call) (any, error) {
+	options, err := c.writeOptions()
+	if err != nil {
+		return nil, err
+	}
+	topic, err := c.topic()
+	if err != nil {
+		return nil, err
+	}
+	// Until it has been read, a compressed or chunked body may be of any size.
+	header, length, size := c.request.Header, c.request.ContentLength, record.MaxRequest
+	encoding := strings.Join(header["Content-Encoding"], ",")
+	if encoding == "" && length >= 0 {
+		size = int(min(length, record.MaxRequest))
+	}
+	c.ticket = g.writes.Ticket(c.caller.Tenant.ID)
+	defer c.ticket.Leave()
+	if err := c.ticket.Enter(c.ctx, size+writeOverhead); err != nil {
+		return nil, err
+	}
+	body, release, err := ingest.ReadBody(&c.body, encoding, length)
+	if err != nil {
+		return nil, c.body.explain(err)
+	}
+	defer release()
+	c.ticket.Shrink(len(body) + writeOverhead)
+	return c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
+		return ingest.Parse(header.Get("Content-Type"), body, emit)
+	})
+}
+
+func (c *call) writeOptions() (topics.WriteOptions, error) {
+	partition, err := c.positive("partition", math.MaxInt32)
+	return topics.WriteOptions{
+		Key: c.query.Get("key"), KeyField: c.query.Get("key_field"), Partition: record.PartitionID(partition),
+		IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
+	}, err
+}
+
+func (g *Gateway) read(c *call) (any, error) {
+	partition, badPartition := positive("partition", c.param("partition"), math.MaxInt32)
+	offset, badOffset := c.positive("offset", math.MaxInt64)
+	maxBytes, badMaxBytes := c.positive("max_bytes", api.MaxFetchBytes)
+	wait, badWait := c.seconds("wait")
+	if err := cmp.Or(badPartition, badOffset, badMaxBytes, badWait); err != nil {
+		return nil, err
+	}
+	topic, err := c.topic()
+	if err != nil {
+		return nil, err
+	}
+	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
+	return c.region.Topics.ReadPartition(c.ctx, topic, record.PartitionID(partition), api.ReadRequest{
+		Offset: record.Offset(offset), MaxBytes: int(maxBytes), Wait: wait,
+		StartTime: api.Moment(c.query.Get("start_time")), EndTime: api.Moment(c.query.Get("end_time")),
+	}, c.ticket)
+}

@@ -1,0 +1,97 @@
+package gateway
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/weir/weir/internal/record"
+)
+
+func FuzzAppendString(f *testing.F) {
+	f.Add("é\u2028😀\x7f and a tail that needs no escape")
+	f.Add(strings.Repeat(`"\`, 9))
+	f.Fuzz(func(t *testing.T, text string) {
+		if utf8.ValidString(text) {
+			checkString(t, text)
+		}
+	})
+}
+
+func TestEveryASCIIByteSurvivesAtEveryPlace(t *testing.T) {
+	for c := range rune(utf8.RuneSelf) {
+		for place := range 18 {
+			checkString(t, strings.Repeat("a", place)+string(c)+"ééééé")
+		}
+	}
+}
+
+func checkString(t *testing.T, text string) {
+	t.Helper()
+	var back string
+	if rendered := appendString(nil, []byte(text)); json.Unmarshal(rendered, &back) != nil || back != text {
+		t.Fatalf("%q was rendered as %s", text, rendered)
+	}
+}
+
+func TestChunksRenderAsOneList(t *testing.T) {
+	var b record.Builder
+	b.AddAfter(2, &record.Record{Kind: record.JSON, Key: []byte("k\xff"), Body: []byte(`[1, 2]`)})
+	b.Add(&record.Record{Kind: record.Text})
+	frame := b.Frames()[0]
+	var r renderer
+	var out []byte
+	for _, chunk := range []record.Chunk{{Topic: "empty"}, {Topic: "a", Partition: 1, First: 7, Time: 5, Frame: frame}, {Topic: "b", Partition: 2, First: 1, Time: 6, Frame: frame}} {
+		out = must(r.appendChunk(out, &chunk))(t)
+	}
+	const want = `{"topic":"a","partition":1,"offset":9,"time":5,"key":"k` + "\ufffd" + `","body":[1, 2]},` +
+		`{"topic":"a","partition":1,"offset":10,"time":5,"text":""},` +
+		`{"topic":"b","partition":2,"offset":3,"time":6,"key":"k` + "\ufffd" + `","body":[1, 2]},` +
+		`{"topic":"b","partition":2,"offset":4,"time":6,"text":""}`
+	if string(out) != want {
+		t.Errorf("got  %s\nwant %s", out, want)
+	}
+}
+
+func TestNegotiation(t *testing.T) {
+	for header, want := range map[string]*coding{
+		"": nil, "br": nil, "gzip;q=0": nil, "identity, gzip;q=0.5": nil, "*, gzip;q=0": nil,
+		"GZIP": gzipCoding, "*": gzipCoding, "zstd;q=0.5, gzip": gzipCoding, "zstd; q=0, gzip": gzipCoding,
+		"deflate, gzip, br, zstd": zstdCoding,
+	} {
+		if chooseCoding(http.Header{"Accept-Encoding": {header}}) != want {
+			t.Errorf("Accept-Encoding: %s got the wrong coding", header)
+		}
+	}
+	for header, want := range map[string]bool{
+		"": false, "*/*": false, record.ReplyType + ";q=0.5, application/json": false,
+		record.ReplyType: true, "application/json, " + record.ReplyType: true,
+	} {
+		if wantsBinary(http.Header{"Accept": {header}}) != want {
+			t.Errorf("Accept: %s: binary is not %v", header, want)
+		}
+	}
+}
+
+// BenchmarkRender times decompressing and rendering, for records of about 240 bytes.
+func BenchmarkRender(b *testing.B) {
+	for name, kind := range map[string]record.Kind{"json": record.JSON, "text": record.Text} {
+		b.Run(name, func(b *testing.B) {
+			var builder record.Builder
+			for i := range 1000 {
+				body := fmt.Appendf(nil, `{"message":"request %d of user %d %s"}`, i*7919, i%97, strings.Repeat("served in time ", 13))
+				builder.Add(&record.Record{Kind: kind, Body: body})
+			}
+			chunk := record.Chunk{Topic: "logs", Partition: 1, First: 1e6, Time: record.Now(), Frame: builder.Frames()[0]}
+			var r renderer
+			var out []byte
+			for b.Loop() {
+				out = must(r.appendChunk(out[:0], &chunk))(b)
+			}
+			b.ReportMetric(float64(b.N*chunk.Count)/b.Elapsed().Seconds(), "records/s")
+		})
+	}
+}

@@ -1,0 +1,73 @@
+package gateway
+
+import "net/http"
+
+// route is one call of the API.
+type route struct {
+	method, path string
+	access       access
+	plane        plane
+	handle       func(*call) (reply any, err error)
+	status       int    // of a success
+	query        string // the parameters that it takes, with spaces between; any other is refused
+}
+
+// plane says how often a route is called, and so what it can afford.
+type plane int
+
+const (
+	// A control call first catches up with other gateways' changes, and is always logged.
+	control plane = iota
+	// A data call works from this gateway's copy of the catalog, and its successes are logged at debug level.
+	data
+)
+
+func (g *Gateway) routes() []route {
+	const (
+		get, post, put, patch, del = http.MethodGet, http.MethodPost, http.MethodPut, http.MethodPatch, http.MethodDelete
+
+		logsets  = "/v1/regions/:region/logsets"
+		logset   = logsets + "/:logset"
+		topic    = logset + "/topics/:topic"
+		group    = logset + "/groups/:group"
+		consumer = group + "/consumers/:consumer"
+
+		paging  = "limit after"
+		reading = "offset start_time end_time max_bytes wait"
+	)
+	return []route{
+		{get, "/healthz", anyone, data, health, 200, ""},
+		{get, "/readyz", anyone, data, g.readiness, 200, ""},
+
+		{post, "/v1/tenants", operator, control, g.createTenant, 201, ""},
+		{get, "/v1/tenants", operator, control, g.listTenants, 200, paging},
+		{get, "/v1/tenants/:tenant", operator, control, g.showTenant, 200, ""},
+		{get, "/v1/regions", anyKeyOrOperator, control, g.listRegions, 200, ""},
+
+		{post, logsets, admins, control, createLogset, 201, ""},
+		{get, logsets, anyKey, control, listLogsets, 200, paging},
+		{get, logset, anyKey, control, showLogset, 200, ""},
+		{patch, logset, admins, control, renameLogset, 200, ""},
+		{del, logset, admins, control, deleteLogset, 204, "force"},
+
+		{post, logset + "/topics", admins, control, createTopic, 201, ""},
+		{get, logset + "/topics", anyKey, control, listTopics, 200, paging},
+		{get, topic, anyKey, control, showTopic, 200, ""},
+		{patch, topic, admins, control, changeTopic, 200, ""},
+		{del, topic, admins, control, deleteTopic, 204, "force"},
+		{post, topic + "/records", writers, data, g.write, 200, "key key_field partition"},
+		{get, topic + "/partitions/:partition/records", consumers, data, g.read, 200, reading},
+
+		{post, logset + "/groups", admins, control, createGroup, 201, ""},
+		{get, logset + "/groups", anyKey, control, listGroups, 200, paging},
+		{get, group, anyKey, control, showGroup, 200, ""},
+		{patch, group, admins, control, changeGroup, 200, ""},
+		{del, group, admins, control, deleteGroup, 204, "force"},
+
+		{put, consumer, consumers, control, register, 200, ""},
+		{post, consumer + "/fetch", consumers, data, g.fetch, 200, ""},
+		{post, consumer + "/commit", consumers, data, commit, 200, ""},
+		{post, consumer + "/heartbeat", consumers, data, heartbeat, 200, ""},
+		{del, consumer, consumers, control, leave, 204, "lease"},
+	}
+}

@@ -71,3 +71,9 @@ func (c *Checkpoints) Swap(ctx context.Context, group string, key record.Partiti
 func (c *Checkpoints) Drop(ctx context.Context, group string) error {
 	return c.table.PurgeUnder(ctx, group)
 }
+
+// Ping asks the table's leader.
+func (c *Checkpoints) Ping(ctx context.Context) error {
+	_, _, err := c.table.Range(ctx)
+	return err
+}

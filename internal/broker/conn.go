@@ -19,6 +19,15 @@ import (
 // MaxPayload is the message size that NATS must allow: a request of 16 MiB that does not compress, and its framing.
 const MaxPayload = 20 << 20
 
+// How long a call waits for JetStream. A shared one may be electing a leader, and its callers should hear so promptly.
+// An embedded one that stands alone is only ever slow.
+const (
+	sharedTimeout = 2 * time.Second
+	soleTimeout   = 10 * time.Second
+	// Making or removing a stream takes an election, or a walk over its files.
+	manageTimeout = 10 * time.Second
+)
+
 // Conn is a gateway's link to one NATS system.
 type Conn struct {
 	// A batch get runs in its connection's read loop on the server, so reads have a connection of their own, where
@@ -32,6 +41,11 @@ type Conn struct {
 // Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it
 // makes it, and its caches are never stale.
 func (c *Conn) Shared() bool { return c.shared }
+
+// publishTimeout allows for syncing size bytes to slow disks.
+func (c *Conn) publishTimeout(size int) time.Duration {
+	return c.timeout + time.Duration(size)*time.Second/(4<<20)
+}
 
 func connect(url string, c *Conn, options ...nats.Option) (*Conn, error) {
 	// With no reconnect buffer, a publish that failed cannot be delivered later, and calls fail promptly.
@@ -67,25 +81,6 @@ func (c *Conn) Ping(ctx context.Context) error {
 	defer cancel()
 	_, err := c.writes.AccountInfo(ctx)
 	return translate(err)
-}
-
-// Broadcast sends data to the other gateways, at most once.
-func (c *Conn) Broadcast(subject string, data []byte) {
-	if c.shared {
-		_ = c.writes.Conn().Publish(subject, data) // Every listener has a timer that covers a lost message.
-	}
-}
-
-// Listen calls fn, one message at a time, with what other gateways broadcast.
-func (c *Conn) Listen(subject string, fn func(data []byte)) (stop func(), err error) {
-	if !c.shared {
-		return func() {}, nil
-	}
-	sub, err := c.writes.Conn().Subscribe(subject, func(m *nats.Msg) { fn(m.Data) })
-	if err != nil {
-		return nil, translate(err)
-	}
-	return func() { _ = sub.Unsubscribe() }, nil // It fails only on a connection that is already closed.
 }
 
 // Outcomes that callers act on. None of them stored anything.

@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -14,39 +16,54 @@ import (
 
 // ServerConfig describes the embedded NATS server.
 type ServerConfig struct {
-	Dir string
-	Log *slog.Logger
+	Dir     string
+	Cluster *Cluster // nil for a server that stands alone
+	Log     *slog.Logger
 }
 
 // Server is NATS, running inside this process.
 type Server struct {
-	nats *server.Server
+	nats      *server.Server
+	token     string
+	clustered bool
 }
 
-// StartServer opens or creates the store in cfg.Dir. The server has no port: only this process can reach it.
+// StartServer opens or creates the store in cfg.Dir. Only this process can be its client.
 func StartServer(cfg ServerConfig) (*Server, error) {
-	ns, err := server.NewServer(&server.Options{
-		ServerName: "weir",
-		JetStream:  true,
-		StoreDir:   cfg.Dir,
-		SyncAlways: true,
+	s := &Server{token: rand.Text(), clustered: cfg.Cluster != nil}
+	options := &server.Options{
+		Authorization: s.token,
+		ServerName:    "weir",
+		JetStream:     true,
+		StoreDir:      cfg.Dir,
+		SyncAlways:    true,
 		// Left alone, the limit is fixed at start from the free space, and would outlive a disk that was enlarged.
 		JetStreamMaxStore: math.MaxInt64 / 2,
 		MaxPayload:        MaxPayload,
 		MaxPending:        512 << 20,
 		DontListen:        true,
 		NoSigs:            true,
-	})
+	}
+	if s.clustered {
+		if err := cfg.Cluster.configure(options); err != nil {
+			return nil, fmt.Errorf("configure the cluster: %w", err)
+		}
+	}
+	ns, err := server.NewServer(options)
 	if err != nil {
 		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
 	log := &serverLog{log: cfg.Log.With("component", "nats")}
 	ns.SetLoggerV2(log, false, false, false)
 	ns.Start()
-	s := &Server{nats: ns}
-	if err = log.fatal(); err == nil && !ns.ReadyForConnections(time.Minute) {
-		err = errors.New("not ready after a minute")
+	s.nats = ns
+	// A route port that cannot be had shows only in the log, a moment after Start returns.
+	for began := time.Now(); err == nil && !ns.ReadyForConnections(100*time.Millisecond); {
+		if err = log.fatal(); err == nil && time.Since(began) > time.Minute {
+			err = errors.New("not ready after a minute")
+		}
 	}
+	err = cmp.Or(err, log.fatal())
 	if err != nil {
 		s.Stop()
 		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
@@ -56,7 +73,11 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 
 // Connect links a gateway to the server.
 func (s *Server) Connect() (*Conn, error) {
-	return connect("", &Conn{replicas: 1, timeout: 10 * time.Second}, nats.InProcessServer(s.nats))
+	c := &Conn{replicas: 1, timeout: soleTimeout}
+	if s.clustered {
+		c = &Conn{replicas: ClusterReplicas, shared: true, timeout: sharedTimeout}
+	}
+	return connect("", c, nats.InProcessServer(s.nats), nats.Token(s.token))
 }
 
 // Stop flushes the store and ends the server.

@@ -63,7 +63,10 @@ func (c *Conn) Logs(ctx context.Context) ([]string, error) {
 // Create makes the stream, unless it exists. It has no limits of age or size, since either could empty it and take the
 // last offset along.
 func (s Stream) Create(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	if _, _, err := s.Range(ctx); !errors.Is(err, ErrNoStream) {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, manageTimeout)
 	defer cancel()
 	cfg := jetstream.StreamConfig{
 		Name:        s.name,
@@ -108,7 +111,7 @@ func (s Stream) Swap(ctx context.Context, key string, old Seq, data []byte) (Seq
 }
 
 func (s Stream) publish(ctx context.Context, key string, data []byte, options ...jetstream.PublishOpt) (Seq, bool, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	ctx, cancel := context.WithTimeout(ctx, s.conn.publishTimeout(len(data)))
 	defer cancel()
 	options = append(options, jetstream.WithRetryAttempts(0))
 	ack, err := s.conn.writes.PublishMsg(ctx, &nats.Msg{Subject: s.subject + key, Data: data}, options...)
@@ -205,7 +208,11 @@ func (s Stream) PurgeUnder(ctx context.Context, prefix string) error {
 // call makes a request that only the stream's leader answers. nats.go would send a get to any replica, and would ask
 // for the stream's info before each of the others.
 func (s Stream) call(ctx context.Context, verb string, request map[string]any, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout)
+	timeout := s.conn.timeout
+	if verb == "DELETE" || verb == "PURGE" {
+		timeout = manageTimeout
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var body []byte
 	if request != nil {

@@ -38,7 +38,10 @@ type Catalog struct {
 	changing chan struct{} // held by the one change in progress
 	syncing  chan struct{} // held by the one sync in progress
 	syncs    atomic.Uint64 // how many syncs have begun
-	synced   uint64        // the last one that succeeded; guarded by syncing
+	// Guarded by syncing: the last sync that ran to its end, when, and how it went.
+	synced   uint64
+	syncedAt time.Time
+	syncErr  error
 	// unsure is set by a change whose outcome is unknown, after which even a sole gateway must look.
 	unsure atomic.Bool
 
@@ -108,20 +111,22 @@ func (c *Catalog) Sync(ctx context.Context) error {
 	if !c.conn.Shared() && !c.unsure.Load() {
 		return nil
 	}
-	begun := c.syncs.Load()
+	begun, arrived := c.syncs.Load(), time.Now()
 	if err := acquire(ctx, c.syncing); err != nil {
 		return err
 	}
 	defer func() { <-c.syncing }()
-	if c.synced > begun {
-		return nil
+	// A success is shared only if it began after this call did. A failure is shared with all who waited for it, so that
+	// they do not each wait out the same time-out in turn.
+	if c.synced > begun && c.syncErr == nil || c.syncErr != nil && c.syncedAt.After(arrived) {
+		return c.syncErr
 	}
 	this := c.syncs.Add(1)
-	if err := c.catchUp(ctx); err != nil {
-		return err
+	err := c.catchUp(ctx)
+	if ctx.Err() == nil {
+		c.synced, c.syncedAt, c.syncErr = this, time.Now(), err
 	}
-	c.synced = this
-	return nil
+	return err
 }
 
 // catchUp asks the leader again after each read, because a document that is rewritten meanwhile moves past the end
@@ -179,6 +184,10 @@ func (w Write) Empty() bool { return w.key == "" }
 // Change stores what decide returns, provided that nothing in the catalog has changed since decide began. Otherwise
 // it calls decide again.
 func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) error {
+	// Where the catalog is out of reach, every caller learns so here, and none queues.
+	if err := c.Sync(ctx); err != nil {
+		return err
+	}
 	if err := acquire(ctx, c.changing); err != nil {
 		return err
 	}

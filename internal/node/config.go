@@ -27,6 +27,8 @@ type Config struct {
 	Redis            string     `koanf:"redis"`
 	LogLevel         slog.Level `koanf:"log-level"`
 	Demo             bool       `koanf:"demo"`
+	NATS             NATS       `koanf:",squash"`
+	Cluster          Cluster    `koanf:",squash"`
 
 	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
 	OperatorToken string `koanf:"-"`
@@ -46,6 +48,18 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String("tls-key", "", "PEM `FILE` with the certificate's private key")
 	flags.String("regions", "local", "`NAMES` of the regions served here, with commas; the first is the default")
 	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
+	flags.String("nats", "", "keep records in the NATS at this `URL`, or several with commas (default embedded)")
+	flags.String("nats-creds", "", "authenticate to NATS with this .creds `FILE`")
+	flags.String("nats-tls-ca", "", "PEM `FILE` of the authorities to trust for NATS")
+	flags.String("nats-tls-cert", "", "PEM `FILE` with a client certificate for NATS")
+	flags.String("nats-tls-key", "", "PEM `FILE` with its private key")
+	flags.Int("nats-replicas", 0, "keep `N` copies of each new stream (default 3 if NATS is a cluster, or else 1)")
+	flags.String("node", "", "this node's `NAME` in a cluster of embedded NATS servers")
+	flags.String("cluster-listen", "", "`ADDR` at which the other nodes reach this one")
+	flags.String("cluster-peers", "", "the nodes' cluster `ADDRS`, with commas; this one's may be among them")
+	flags.String("cluster-tls-ca", "", "PEM `FILE` of the authority that signed the nodes' certificates")
+	flags.String("cluster-tls-cert", "", "use TLS between nodes, with the certificate in this PEM `FILE`")
+	flags.String("cluster-tls-key", "", "PEM `FILE` with its private key")
 	flags.String("log-level", "info", "least `LEVEL` to log: debug, info, warn or error")
 	flags.Bool("demo", false, "add a demo tenant and a topic of sample records, and print calls to try")
 }
@@ -65,6 +79,7 @@ func (c *Config) check() error {
 		about("internal-endpoint", checkEndpoint(c.InternalEndpoint)),
 		about("regions", regions.CheckNames(c.Regions)),
 		about("redis", checkRedisURL(c.Redis)),
+		c.checkNATS(),
 		about(operatorToken.variable, checkGivenSecret(c.OperatorToken)),
 		about(masterKey.variable, checkGivenSecret(c.MasterKey)),
 	)
@@ -74,6 +89,9 @@ func (c *Config) check() error {
 func (c *Config) tidy() {
 	for i, name := range c.Regions {
 		c.Regions[i] = strings.TrimSpace(name)
+	}
+	for i, peer := range c.Cluster.Peers {
+		c.Cluster.Peers[i] = strings.TrimSpace(peer)
 	}
 	c.PublicEndpoint = strings.TrimRight(c.PublicEndpoint, "/")
 	c.InternalEndpoint = strings.TrimRight(c.InternalEndpoint, "/")

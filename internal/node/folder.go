@@ -29,22 +29,25 @@ type mode string
 const (
 	standalone mode = "standalone"
 	clustered  mode = "clustered"
+	outside    mode = "outside" // the folder holds only secrets
 )
 
 type format struct {
-	Version int  `json:"version"`
-	Mode    mode `json:"mode"`
+	Version int    `json:"version"`
+	Mode    mode   `json:"mode"`
+	Node    string `json:"node,omitempty"` // a cluster knows its members by name
 }
 
 // folder is a data folder that this process has locked. The lock goes with the process, however it ends.
 type folder struct {
 	dir  string
+	node string
 	lock *flock.Flock
 }
 
 // openFolder creates or opens a data folder. One that it refuses is left as it was.
-func openFolder(dir string, m mode) (*folder, error) {
-	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+func openFolder(dir string, m mode, node string) (*folder, error) {
+	f := &folder{dir: dir, node: node, lock: flock.New(filepath.Join(dir, lockFile))}
 	if err := f.open(m); err != nil {
 		f.close()
 		return nil, fmt.Errorf("data folder %s: %w", dir, err)
@@ -70,7 +73,7 @@ func (f *folder) open(m mode) error {
 	if found, err := f.checkFormat(m); found || err != nil {
 		return err
 	}
-	data, err := json.Marshal(format{Version: FormatVersion, Mode: m})
+	data, err := json.Marshal(format{Version: FormatVersion, Mode: m, Node: f.node})
 	if err != nil {
 		return err
 	}
@@ -107,7 +110,10 @@ func (f *folder) checkFormat(m mode) (found bool, err error) {
 	case err != nil || have.Version < 1:
 		return true, fmt.Errorf("%s is damaged: it gives no format version; restore it from a backup", formatFile)
 	case have.Mode != m:
-		return true, fmt.Errorf("its mode is %q, and opening it as %q would lose its records; give another --data", have.Mode, m)
+		return true, fmt.Errorf("its mode is %q, and opening it as %q would lose its records; give another "+
+			"--data, and move the records with weir backup and weir restore", have.Mode, m)
+	case have.Node != f.node:
+		return true, fmt.Errorf("it belongs to node %q, not %q; give that --node, or another --data", have.Node, f.node)
 	}
 	return true, nil
 }

@@ -9,7 +9,7 @@ import (
 
 func newFolder(t *testing.T) *folder {
 	t.Helper()
-	f, err := openFolder(filepath.Join(t.TempDir(), "not", "yet"), standalone)
+	f, err := openFolder(filepath.Join(t.TempDir(), "not", "yet"), standalone, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -19,11 +19,11 @@ func newFolder(t *testing.T) *folder {
 
 func TestFolderHasOneUserAtATime(t *testing.T) {
 	first := newFolder(t)
-	_, err := openFolder(first.dir, standalone)
+	_, err := openFolder(first.dir, standalone, "")
 	wantError(t, err, first.dir, "in use")
 
 	first.close()
-	second, err := openFolder(first.dir, standalone)
+	second, err := openFolder(first.dir, standalone, "")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -33,7 +33,7 @@ func TestFolderHasOneUserAtATime(t *testing.T) {
 func TestFolderKeepsItsMode(t *testing.T) {
 	f := newFolder(t)
 	f.close()
-	_, err := openFolder(f.dir, clustered)
+	_, err := openFolder(f.dir, clustered, "")
 	wantError(t, err, `mode is "standalone"`)
 }
 
@@ -48,7 +48,7 @@ func TestRefusedFolderIsUntouched(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		path := writeFile(t, dir, c.name, c.text)
-		_, err := openFolder(dir, standalone)
+		_, err := openFolder(dir, standalone, "")
 		wantError(t, err, c.want)
 		if entries, err := os.ReadDir(dir); err != nil || len(entries) != 1 {
 			t.Errorf("%s: the folder now holds %v, %v", c.text, entries, err)

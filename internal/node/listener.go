@@ -9,8 +9,11 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/gateway"
 	"github.com/weir/weir/regions"
 )
 
@@ -28,6 +31,9 @@ type listener struct {
 	network regions.Network
 	socket  net.Listener
 	server  *http.Server
+	handler atomic.Pointer[http.Handler]
+	started sync.Once
+	running sync.WaitGroup
 	// url reaches it from this machine; endpoint is what callers elsewhere are told.
 	url, endpoint string
 }
@@ -48,7 +54,6 @@ func (n *Node) listen(network regions.Network, addr, endpoint string) (*listener
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)
 	}
-	n.onClose(func() { _ = socket.Close() }) // The server has closed it already, if it ever served.
 	l := &listener{network: network, socket: socket, server: &http.Server{
 		TLSConfig:         n.tls.Clone(),
 		ReadHeaderTimeout: headerTimeout,
@@ -56,6 +61,12 @@ func (n *Node) listen(network regions.Network, addr, endpoint string) (*listener
 		MaxHeaderBytes:    maxHeaderBytes,
 		ErrorLog:          slog.NewLogLogger(n.log.With("component", "http", "network", network).Handler(), slog.LevelWarn),
 	}}
+	l.handler.Store(new(gateway.Starting()))
+	l.server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*l.handler.Load()).ServeHTTP(w, r) })
+	n.onClose(func() {
+		_, _ = l.server.Close(), socket.Close() // Either may have been closed already.
+		l.running.Wait()
+	})
 	l.url, l.endpoint = urlsOf(addr, socket.Addr().String(), n.tls != nil)
 	if endpoint != "" {
 		l.endpoint = endpoint
@@ -79,6 +90,17 @@ func urlsOf(asked, bound string, secure bool) (local, remote string) {
 		}
 	}
 	return scheme + net.JoinHostPort(localHost, port), scheme + net.JoinHostPort(remoteHost, port)
+}
+
+// start begins to answer calls, unless it has begun.
+func (l *listener) start(failed chan<- error) {
+	l.started.Do(func() {
+		l.running.Go(func() {
+			if err := l.serve(); err != nil {
+				failed <- err
+			}
+		})
+	})
 }
 
 // serve returns nil once stop has been called.

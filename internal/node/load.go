@@ -50,6 +50,7 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 		return Config{}, err
 	}
 	cfg.OperatorToken, cfg.MasterKey = getenv(operatorToken.variable), getenv(masterKey.variable)
+	cfg.Cluster.Secret = getenv(clusterSecretVariable)
 	cfg.tidy()
 	return cfg, cfg.check()
 }
@@ -72,6 +73,7 @@ func merge(layers ...layer) (Config, error) {
 		DecodeHook: mapstructure.ComposeDecodeHookFunc(
 			mapstructure.StringToSliceHookFunc(","),
 			mapstructure.StringToBoolHookFunc(),
+			mapstructure.StringToIntHookFunc(),
 			mapstructure.TextUnmarshallerHookFunc(),
 		),
 	}})

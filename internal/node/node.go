@@ -6,11 +6,13 @@ import (
 	"crypto/tls"
 	"log/slog"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/gateway"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/regions"
@@ -28,18 +30,19 @@ type Node struct {
 	tls              *tls.Config // nil without TLS
 	folder           *folder
 	public, internal *listener
+	failed           chan error // has room for each listener
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 
 	closers []func() // in the order of opening
 }
 
-// Open locks the data folder, binds the ports and opens every service. Calls wait at the ports until Serve.
+// Open locks the data folder, binds the ports and opens every service.
 func Open(ctx context.Context, cfg Config, log *slog.Logger) (*Node, error) {
-	n := &Node{cfg: cfg, log: log}
+	n := &Node{cfg: cfg, log: log, failed: make(chan error, 2)}
 	err := n.claim()
 	if err == nil {
-		err = n.openServices(ctx)
+		err = n.open(ctx)
 	}
 	if err != nil {
 		n.Close()
@@ -53,7 +56,7 @@ func (n *Node) claim() (err error) {
 	if n.tls, err = loadTLS(n.cfg.TLSCert, n.cfg.TLSKey); err != nil {
 		return err
 	}
-	if n.folder, err = openFolder(n.cfg.Data, standalone); err != nil {
+	if n.folder, err = openFolder(n.cfg.Data, n.cfg.mode(), n.cfg.Cluster.Node); err != nil {
 		return err
 	}
 	n.onClose(n.folder.close)
@@ -70,7 +73,8 @@ func (n *Node) claim() (err error) {
 	return err
 }
 
-func (n *Node) openServices(ctx context.Context) error {
+// open starts the backends, and then the services. A shared JetStream may have no quorum yet, so that is waited for.
+func (n *Node) open(ctx context.Context) error {
 	leases, err := n.openRedis(ctx, n.cfg.Redis)
 	if err != nil {
 		return err
@@ -79,6 +83,25 @@ func (n *Node) openServices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	for opened := len(n.closers); ; {
+		if conn.Shared() {
+			n.startListeners()
+		}
+		err := n.openServices(ctx, conn, leases)
+		if !conn.Shared() || api.CodeOf(err) != api.Unavailable {
+			return err
+		}
+		n.closeFrom(opened)
+		n.log.Info("waiting for JetStream", "public", n.public.url, "internal", n.internal.url, "error", err)
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (n *Node) openServices(ctx context.Context, conn *broker.Conn, leases redis.UniversalClient) (err error) {
 	if err := n.openTenancy(ctx, conn); err != nil {
 		return err
 	}
@@ -92,23 +115,9 @@ func (n *Node) openServices(ctx context.Context) error {
 
 	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Log: n.log})
 	for _, l := range n.listeners() {
-		l.server.Handler = g.Handler(l.network)
+		l.handler.Store(new(g.Handler(l.network)))
 	}
 	return nil
-}
-
-func (n *Node) openBroker() (*broker.Conn, error) {
-	server, err := broker.StartServer(broker.ServerConfig{Dir: n.folder.path(storeDir), Log: n.log})
-	if err != nil {
-		return nil, err
-	}
-	n.onClose(server.Stop)
-	conn, err := server.Connect()
-	if err != nil {
-		return nil, err
-	}
-	n.onClose(conn.Close)
-	return conn, nil
 }
 
 func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
@@ -125,14 +134,20 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 
 func (n *Node) listeners() []*listener { return []*listener{n.public, n.internal} }
 
-// Serve answers calls until ctx ends or a listener fails. Then it answers the calls that are waiting, and lets the rest finish.
-func (n *Node) Serve(ctx context.Context) error {
-	running, ctx := errgroup.WithContext(ctx)
+func (n *Node) startListeners() {
 	for _, l := range n.listeners() {
-		running.Go(l.serve)
+		l.start(n.failed)
 	}
+}
+
+// Serve answers calls until ctx ends or a listener fails. Then it answers the calls that are waiting, and lets the rest finish.
+func (n *Node) Serve(ctx context.Context) (err error) {
+	n.startListeners()
 	n.log.Info("listening", "public", n.public.url, "internal", n.internal.url)
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case err = <-n.failed:
+	}
 
 	n.log.Info("stopping")
 	for _, r := range n.regions.All() {
@@ -141,24 +156,27 @@ func (n *Node) Serve(ctx context.Context) error {
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
+	var stopping sync.WaitGroup
 	for _, l := range n.listeners() {
-		running.Go(func() error {
+		stopping.Go(func() {
 			// A stalled client is no failure of the process: nothing that was cut off had been acknowledged.
 			if err := l.stop(grace); err != nil {
 				n.log.Warn("cut off calls that did not finish in time", "network", l.network, "error", err)
 			}
-			return nil
 		})
 	}
-	return running.Wait()
+	stopping.Wait()
+	return err
 }
 
 func (n *Node) onClose(closer func()) { n.closers = append(n.closers, closer) }
 
 // Close ends each service before the backends beneath it, and unlocks the data folder last. Serve must have returned.
-func (n *Node) Close() {
-	for _, closer := range slices.Backward(n.closers) {
+func (n *Node) Close() { n.closeFrom(0) }
+
+func (n *Node) closeFrom(first int) {
+	for _, closer := range slices.Backward(n.closers[first:]) {
 		closer()
 	}
-	n.closers = nil
+	n.closers = n.closers[:first]
 }

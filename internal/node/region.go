@@ -38,6 +38,8 @@ func (n *Node) openRegion(ctx context.Context, name string, conn *broker.Conn, l
 	if err != nil {
 		return nil, err
 	}
+	r.Backends = append(r.Backends,
+		regions.Backend{Name: "catalog", Ping: r.Catalog.Sync}, regions.Backend{Name: "checkpoints", Ping: checkpoints.Ping})
 	r.Groups, err = groups.Open(ctx, groups.Config{
 		Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics,
 		Leases: assignstore.NewLeases(leases), Checkpoints: checkpoints, Log: log,

@@ -37,6 +37,9 @@ func (s secret) resolve(given string, f *folder) (string, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return "", about(path, err)
 	}
+	if f.node != "" {
+		return "", fmt.Errorf("%s: every node of a cluster must be given the same one", s.variable)
+	}
 	if s.sealsData && f.hasStore() {
 		return "", fmt.Errorf("%s is missing, and the data beside it needs that key; restore the file, or set %s to the key",
 			path, s.variable)

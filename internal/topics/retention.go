@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -16,7 +17,7 @@ const (
 	sweepEvery  = time.Minute
 )
 
-// runJanitor applies retention. Every step is safe for several gateways to take at once.
+// runJanitor applies retention. Gateways share out the topics, though every step is safe for several to take at once.
 func (s *Service) runJanitor() {
 	var swept time.Time
 	for {
@@ -30,7 +31,9 @@ func (s *Service) runJanitor() {
 			swept, err = time.Now(), s.removeDeleted(s.life)
 		}
 		for _, t := range s.topics.All() {
-			err = errors.Join(err, s.retain(s.life, t))
+			if s.peers.Choose(t.ID) == nil {
+				err = cmp.Or(err, s.retain(s.life, t))
+			}
 		}
 		if err != nil && s.life.Err() == nil {
 			s.cfg.Log.Warn("retention is behind", "region", s.cfg.Region, "error", err)

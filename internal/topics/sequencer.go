@@ -38,8 +38,14 @@ type queuedAppend struct {
 
 func errTopicGone() error { return api.Errorf(api.NotFound, "the topic has just been deleted") }
 
-// append stores a request and returns the offset of its first record.
-func (s *Service) append(ctx context.Context, key Key, request appendRequest) (record.Offset, error) {
+// errUnsure is for a write whose outcome is unknown.
+func errUnsure(cause error) *api.Error {
+	return api.Errorf(api.Unavailable, "the write was not confirmed, and may have been stored; repeat it, with the same "+
+		"Idempotency-Key if it had one").Because(cause)
+}
+
+// enqueue gives a request to the partition's sequencer on this gateway. It is dropped if ctx ends before its turn.
+func (s *Service) enqueue(ctx context.Context, key Key, request appendRequest) *queuedAppend {
 	p := s.partition(key)
 	q := &queuedAppend{appendRequest: request, abandoned: ctx.Done(), done: make(chan struct{})}
 	p.mu.Lock()
@@ -50,11 +56,15 @@ func (s *Service) append(ctx context.Context, key Key, request appendRequest) (r
 	if idle {
 		s.spawn(func() { s.sequence(p) })
 	}
+	return q
+}
+
+func (q *queuedAppend) wait(ctx context.Context) (record.Offset, error) {
 	select {
 	case <-q.done:
 		return q.first, q.err
 	case <-ctx.Done():
-		return 0, api.Errorf(api.Unavailable, "the write was cut short, and may have been stored").Because(ctx.Err())
+		return 0, errUnsure(ctx.Err())
 	}
 }
 

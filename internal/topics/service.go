@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/peers"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/wake"
 )
@@ -37,14 +38,16 @@ type Service struct {
 	open   map[string]*openTopic // by topic id; the janitor drops deleted ones
 	recent *loader
 	grown  wake.Hub[Key]
+	peers  *peers.Set
 
 	ending   chan struct{}
 	endWaits func()
 	// life ends at Close. Appends run under it and not under a caller's context, since they serve several callers.
-	life     context.Context
-	end      context.CancelFunc
-	running  sync.WaitGroup
-	unlisten func()
+	life      context.Context
+	end       context.CancelFunc
+	running   sync.WaitGroup
+	forwarded sync.RWMutex // read-locked for each forwarded append in progress
+	unlisten  []func()
 }
 
 // openTopic is what this gateway holds in memory for a topic.
@@ -64,24 +67,50 @@ func Open(ctx context.Context, cfg Config) (*Service, error) {
 	if s.topics, err = catalog.NewTable[Topic](cfg.Catalog, "topic"); err != nil {
 		return nil, err
 	}
-	if s.unlisten, err = cfg.Conn.Listen(s.newsSubject(), s.hearNews); err != nil {
+	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
+	s.peers = peers.New(cfg.Conn, cfg.Region)
+	if err := s.listen(); err != nil {
+		s.Close()
 		return nil, err
 	}
-	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	s.running.Go(s.runJanitor)
 	return s, nil
 }
 
-// EndWaits makes every waiting read, now and later, answer at once.
-func (s *Service) EndWaits() { s.endWaits() }
+// listen takes news and appends from other gateways, and only then tells them of this one.
+func (s *Service) listen() error {
+	stop, err := s.cfg.Conn.Listen(s.newsSubject(), s.hearNews)
+	if err != nil {
+		return err
+	}
+	s.unlisten = append(s.unlisten, stop)
+	if stop, err = s.cfg.Conn.Serve(s.forwardSubject(s.peers.ID()), s.takeForwarded); err != nil {
+		return err
+	}
+	s.unlisten = append(s.unlisten, stop)
+	return s.peers.Join()
+}
 
-// Close stops the service. Calls should have finished first.
-func (s *Service) Close() {
+// Peers is the region's live gateways.
+func (s *Service) Peers() *peers.Set { return s.peers }
+
+// EndWaits makes every waiting read, now and later, answer at once, and has other gateways send their appends elsewhere.
+func (s *Service) EndWaits() {
 	s.endWaits()
-	s.unlisten()
+	s.peers.Leave()
+}
+
+// Close stops the service. Calls should have finished first; appends that other gateways forwarded are finished here.
+func (s *Service) Close() {
+	s.EndWaits()
+	for _, stop := range s.unlisten {
+		stop()
+	}
+	s.forwarded.Lock()
 	s.mu.Lock()
 	s.end()
 	s.mu.Unlock()
+	s.forwarded.Unlock()
 	s.running.Wait()
 }
 

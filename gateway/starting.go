@@ -1,0 +1,22 @@
+package gateway
+
+import (
+	"encoding/json"
+	"net/http"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// Starting answers for a process that is alive and still waiting for its backends, as the first node of a cluster does.
+func Starting() http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var reply any = healthReply{"ok"}
+		w.Header().Set("Content-Type", jsonType)
+		if r.URL.Path != "/healthz" {
+			reply = api.ErrorReply{Error: api.Errorf(api.Unavailable, "the gateway is waiting for JetStream; try again")}
+			w.Header().Set("Retry-After", "1")
+			w.WriteHeader(api.Unavailable.Status())
+		}
+		_ = json.NewEncoder(w).Encode(reply) // It fails only if the caller has gone.
+	})
+}

@@ -1,0 +1,116 @@
+package topics
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/peers"
+	"github.com/weir/weir/internal/record"
+)
+
+// forwardLife is how long a forwarded append may be stored for. A gateway that wakes from a pause finds such appends
+// waiting, long after their writers were told to try again, and must not put them behind what was written since.
+const forwardLife = 5 * time.Second
+
+// forwarded is an append on its way to the partition's sequencer: this as a line of JSON, and then a batch.
+type forwarded struct {
+	Topic     string             `json:"topic"`
+	Partition record.PartitionID `json:"partition"`
+	ID        string             `json:"id,omitempty"`
+	Expires   record.Millis      `json:"expires"`
+}
+
+// forwardReply has neither field if the append was turned down, and the sender should store it.
+type forwardReply struct {
+	First *record.Offset `json:"first,omitempty"`
+	Error *api.Error     `json:"error,omitempty"`
+}
+
+var errTurnedDown = errors.New("the append was not taken")
+
+func (s *Service) forwardSubject(gateway string) string {
+	return "weir.append." + s.cfg.Region + "." + gateway
+}
+
+// append stores a request, and returns the offset of its first record.
+//
+// Any gateway can append safely, but rivals for one partition starve each other, so each partition's appends go to one
+// of them, where they are merged.
+func (s *Service) append(ctx context.Context, key Key, request appendRequest) (record.Offset, error) {
+	if peer := s.peers.Choose(s.partition(key).name); peer != nil {
+		first, err := s.forward(ctx, peer, key, request)
+		if !errors.Is(err, errTurnedDown) {
+			return first, err
+		}
+		s.peers.Avoid(peer.ID)
+	}
+	return s.enqueue(ctx, key, request).wait(ctx)
+}
+
+func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, request appendRequest) (record.Offset, error) {
+	head, err := json.Marshal(forwarded{key.Topic, key.Partition, request.id, record.Now().Add(forwardLife)})
+	if err != nil {
+		return 0, err
+	}
+	batch := record.Batch{Header: record.Header{Time: request.notBefore}, Frames: request.frames}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(peer.Alive, cancel)()
+	data, err := s.cfg.Conn.Request(ctx, s.forwardSubject(peer.ID), append(append(head, '\n'), batch.Encode()...))
+	if errors.Is(err, broker.ErrNobody) {
+		return 0, errTurnedDown
+	}
+	var reply forwardReply
+	if err == nil {
+		err = json.Unmarshal(data, &reply)
+	}
+	switch {
+	case err != nil:
+		return 0, errUnsure(err)
+	case reply.Error != nil:
+		return 0, reply.Error
+	case reply.First == nil:
+		return 0, errTurnedDown
+	}
+	return *reply.First, nil
+}
+
+// takeForwarded queues an append from another gateway. It is never forwarded again, whoever this gateway would choose.
+func (s *Service) takeForwarded(data []byte, send func([]byte)) {
+	respond := func(reply forwardReply) {
+		if data, err := json.Marshal(reply); err == nil {
+			send(data)
+		}
+	}
+	var f forwarded
+	head, rest, _ := bytes.Cut(data, []byte{'\n'})
+	batch, err := record.DecodeBatch(rest)
+	if err != nil || json.Unmarshal(head, &f) != nil || f.Expires < record.Now() || !s.forwarded.TryRLock() {
+		respond(forwardReply{})
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), f.Expires.Sub(record.Now()))
+	q := s.enqueue(ctx, Key{Topic: f.Topic, Partition: f.Partition}, appendRequest{frames: batch.Frames, id: f.ID, notBefore: batch.Time})
+	s.spawn(func() {
+		defer s.forwarded.RUnlock()
+		defer cancel()
+		first, err := q.wait(ctx)
+		if err == nil {
+			respond(forwardReply{First: &first})
+			return
+		}
+		refusal, ok := errors.AsType[*api.Error](err)
+		if !ok {
+			refusal = errUnsure(err)
+		}
+		if refusal.Cause != nil {
+			s.cfg.Log.Warn("a forwarded append failed", "topic", f.Topic, "partition", f.Partition, "error", err)
+		}
+		respond(forwardReply{Error: refusal})
+	})
+}

@@ -73,8 +73,8 @@ func merge(layers ...layer) (Config, error) {
 		DecodeHook: mapstructure.ComposeDecodeHookFunc(
 			mapstructure.StringToSliceHookFunc(","),
 			mapstructure.StringToBoolHookFunc(),
-			mapstructure.StringToIntHookFunc(),
 			mapstructure.TextUnmarshallerHookFunc(),
+			mapstructure.StringToIntHookFunc(),
 		),
 	}})
 	return cfg, about("settings", err)

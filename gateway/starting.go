@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"net/http"
 
@@ -13,7 +14,9 @@ func Starting() http.Handler {
 		var reply any = healthReply{"ok"}
 		w.Header().Set("Content-Type", jsonType)
 		if r.URL.Path != "/healthz" {
-			reply = api.ErrorReply{Error: api.Errorf(api.Unavailable, "the gateway is waiting for JetStream; try again")}
+			refusal := api.Errorf(api.Unavailable, "the gateway is waiting for JetStream; try again")
+			reply, refusal.RequestID = api.ErrorReply{Error: refusal}, rand.Text()
+			w.Header().Set(requestIDHeader, refusal.RequestID)
 			w.Header().Set("Retry-After", "1")
 			w.WriteHeader(api.Unavailable.Status())
 		}

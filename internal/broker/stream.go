@@ -113,7 +113,8 @@ func (s Stream) Swap(ctx context.Context, key string, old Seq, data []byte) (Seq
 func (s Stream) publish(ctx context.Context, key string, data []byte, options ...jetstream.PublishOpt) (Seq, bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.conn.publishTimeout(len(data)))
 	defer cancel()
-	options = append(options, jetstream.WithRetryAttempts(0))
+	// These retries are only for a publish that no server took. They bridge a leader's first moments, or its hand-over.
+	options = append(options, jetstream.WithRetryAttempts(16), jetstream.WithRetryWait(25*time.Millisecond))
 	ack, err := s.conn.writes.PublishMsg(ctx, &nats.Msg{Subject: s.subject + key, Data: data}, options...)
 	if err != nil {
 		return 0, false, translate(err)

@@ -16,7 +16,7 @@ import (
 const (
 	MaxBody    = 1 << 20  // bytes in one record
 	MaxKey     = 1 << 10  // bytes in a key
-	MaxMeta    = 64 << 10 // bytes of metadata beside one record
+	MaxMeta    = 2 << 20  // bytes of metadata beside one record
 	MaxRequest = 16 << 20 // bytes in one request, decompressed
 	MaxDepth   = 128      // levels of nesting in a JSON record
 )

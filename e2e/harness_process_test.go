@@ -182,9 +182,15 @@ func ready(url string) bool {
 	return response.StatusCode == http.StatusOK
 }
 
-// secret reads one of the secrets that the server made at its first start.
+// secret returns a secret that the server was given, or else made at its first start.
 func (p *process) secret(t *testing.T, name string) string {
 	t.Helper()
+	variable := "WEIR_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "="
+	for _, setting := range slices.Backward(p.env) {
+		if value, ok := strings.CutPrefix(setting, variable); ok {
+			return value
+		}
+	}
 	text, err := os.ReadFile(filepath.Join(p.data, name))
 	must(t, err)
 	return strings.TrimSpace(string(text))

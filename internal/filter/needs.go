@@ -21,14 +21,14 @@ const (
 type needs []clause
 
 type clause struct {
-	needles []string
+	needles []needle
 	// ofKey marks a field's name, which most records of a topic contain, so that it rules out fewer than a value does.
 	ofKey bool
 }
 
 func (n needs) metBy(body string) bool {
 	for _, c := range n {
-		if !slices.ContainsFunc(c.needles, func(needle string) bool { return strings.Contains(body, needle) }) {
+		if !slices.ContainsFunc(c.needles, func(n needle) bool { return n.in(body) }) {
 			return strings.Contains(body, `\u`)
 		}
 	}
@@ -65,19 +65,19 @@ func escapable(r rune) bool {
 
 // containing is the needs of a text that contains part. If closed, part is at the end of a JSON string.
 func containing(part string, closed bool) needs {
-	var needle string
+	var longest string
 	for run := range strings.FieldsFuncSeq(part, escapable) {
-		if len(run) > len(needle) {
-			needle = run
+		if len(run) > len(longest) {
+			longest = run
 		}
 	}
-	if needle == "" {
+	if longest == "" {
 		return nil
 	}
-	if closed && strings.HasSuffix(part, needle) {
-		needle += `"`
+	if closed && strings.HasSuffix(part, longest) {
+		longest += `"`
 	}
-	return needs{{needles: []string{needle[:min(len(needle), maxNeedle)]}}}
+	return needs{{needles: []needle{newNeedle(longest[:min(len(longest), maxNeedle)])}}}
 }
 
 // inBody reports whether a field's text can come only from the body.
@@ -174,7 +174,7 @@ func patternNeeds(re *syntax.Regexp) needs {
 		for _, sub := range re.Sub {
 			n = append(n, patternNeeds(sub)...)
 		}
-		slices.SortStableFunc(n, func(a, b clause) int { return len(b.needles[0]) - len(a.needles[0]) })
+		slices.SortStableFunc(n, func(a, b clause) int { return len(b.needles[0].text) - len(a.needles[0].text) })
 		return allOf(n, nil)
 	}
 	return nil

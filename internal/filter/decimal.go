@@ -78,8 +78,20 @@ func (d *decimal) digit(i int) byte {
 	return '0'
 }
 
+// isPlain reports whether s is digits alone, and does not begin with a zero.
+func isPlain(s string) bool {
+	digits, rest := cutDigits(s)
+	return digits != "" && rest == "" && s[0] != '0'
+}
+
 // compareNumbers orders two texts, if both are numeric.
 func compareNumbers(x, y string) (order int, ok bool) {
+	if isPlain(x) && isPlain(y) {
+		if len(x) != len(y) {
+			return cmp.Compare(len(x), len(y)), true
+		}
+		return strings.Compare(x, y), true
+	}
 	a, ok := parseDecimal(x)
 	if !ok {
 		return 0, false

@@ -266,7 +266,7 @@ func BenchmarkMatch(b *testing.B) {
 	}
 	for name, query := range map[string]string{
 		"equal":     `op_str_eq(v("level"), "ERROR")`,
-		"substring": `str_exist(v("message"), "failed")`,
+		"substring": `str_exist(v("message"), "declined")`,
 		"pattern":   `regex(v("message"), "after \d+")`,
 		"number":    `op_le(v("seq"), 100)`,
 	} {

@@ -33,7 +33,7 @@ func (v value) truth() bool {
 		d, _ := parseDecimal(v.text)
 		return d.sign != 0
 	case len(v.text) == len("false"):
-		return !strings.EqualFold(v.text, "false")
+		return v.text != "false" && !strings.EqualFold(v.text, "false")
 	}
 	return v.text != "" && v.text != "0"
 }

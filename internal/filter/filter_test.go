@@ -101,7 +101,7 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		`regex_match("a", "a)(b")`:        "bad regular expression",
 		`is_subnet_of("10.0.0.0/33", "")`: "not an address range",
 		`json_select("", "a[")`:           "bad JMESPath",
-		`json_select("", "lenght(a)")`:    "did you mean length?",
+		`json_select("", "lengt(a)")`:     "did you mean length?",
 		`json_select("", "length(a,b)")`:  "takes 1",
 		`json_select("", "join(a, b)")`:   "must be a literal",
 		"v('\xff')":                       "column 4: the filter is not valid UTF-8",

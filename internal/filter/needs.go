@@ -176,6 +176,7 @@ func patternNeeds(re *syntax.Regexp) needs {
 		}
 		slices.SortStableFunc(n, func(a, b clause) int { return len(b.needles[0].text) - len(a.needles[0].text) })
 		return allOf(n, nil)
+	default: // the rest may match without any one text
 	}
 	return nil
 }

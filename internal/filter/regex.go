@@ -57,6 +57,7 @@ func patternSize(re *syntax.Regexp) int {
 		size += len(re.Rune) / 128
 	case syntax.OpRepeat:
 		size *= max(re.Min, re.Max, 1)
+	default: // one instruction, beside those of its parts
 	}
 	return min(size, maxPatternSize+1)
 }

@@ -139,7 +139,7 @@ func (c *change) members(from Snapshot, next State) {
 		}
 	}
 	for name, m := range next.Members {
-		if m.Lease != from.Members[name].Lease {
+		if m != from.Members[name] {
 			c.sets = append(c.sets, memberField+name, encodeMember(m), deadlineField+name, int64(from.Now.Add(m.Timeout)))
 		}
 	}

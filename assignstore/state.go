@@ -11,13 +11,16 @@ import (
 // never give an old name to a new state. It is empty for a group that Redis does not know.
 type Version string
 
-// Member is a registered consumer. It does not change while its lease lasts.
+// Member is a registered consumer. Storing a change to it renews its lease.
 type Member struct {
 	Lease     string        `json:"lease"`
 	Timeout   time.Duration `json:"timeout"` // how long a renewal lasts
 	FetchWait time.Duration `json:"fetch_wait"`
 	MaxBytes  int           `json:"max_bytes"`
 	EndTime   record.Millis `json:"end_time,omitempty"`
+	Query     string        `json:"query,omitempty"`
+	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
+	Listing bool `json:"listing,omitempty"`
 }
 
 // Slot says who holds a partition.
@@ -30,6 +33,10 @@ type Slot struct {
 	// KeptFor, with no Owner, has until Until to register again and get the partition back.
 	KeptFor string        `json:"kept_for,omitempty"`
 	Until   record.Millis `json:"until,omitempty"`
+	// Told says that a listing Owner knows of the partition, and so may be working on it.
+	Told bool `json:"told,omitempty"`
+	// Restart says that the tenure must end, even if the partition stays with Owner.
+	Restart bool `json:"restart,omitempty"`
 }
 
 // Notes is the part of a State that belongs to no one member or slot.

@@ -94,7 +94,7 @@ func (a *active) commit(ctx context.Context, p *plan, cur cursor, exact bool) (c
 			keys = append(keys, key)
 		}
 	}
-	slices.SortFunc(keys, func(x, y partitionKey) int { return p.ref(x).Compare(p.ref(y)) })
+	slices.SortFunc(keys, p.byName)
 	positions, verdicts := make([]api.Position, len(keys)), make([]verdict, len(keys))
 	err := each(keys, func(i int, key partitionKey) error {
 		cp, v, err := a.commitAt(ctx, key, cur.positions[key], exact)

@@ -23,7 +23,7 @@ const (
 // cursor is all that a consumer's next fetch needs to know of its last, which is why any gateway can answer it.
 //
 // On the wire it is base64url of: a version; the turn; for each topic its id, a count, and that many partitions with
-// their epochs and offsets; and a seal. The seal is an HMAC under the group's secret, so a cursor that was damaged, or
+// their positions; and a seal. The seal is an HMAC under the group's secret, so a cursor that was damaged, or
 // made for another group, can never move a checkpoint.
 type cursor struct {
 	turn      int // which of the consumer's partitions is read first
@@ -48,7 +48,7 @@ func (g *Group) encodeCursor(c cursor) string {
 		slices.Sort(byTopic[topic])
 		for _, p := range byTopic[topic] {
 			at := c.positions[partitionKey{Topic: topic, Partition: p}]
-			for _, n := range [...]uint64{uint64(p), uint64(at.epoch), uint64(at.next)} {
+			for _, n := range [...]uint64{uint64(p), uint64(at.epoch), uint64(at.next), uint64(at.skipped)} {
 				b = binary.AppendUvarint(b, n)
 			}
 		}
@@ -88,7 +88,7 @@ func parseCursor(b []byte) (cursor, bool) {
 		b = b[len(uuid.Nil):]
 		for count := number(); ok && count > 0; count-- {
 			key := partitionKey{Topic: topic, Partition: record.PartitionID(number())}
-			c.positions[key] = position{epoch: assignstore.Epoch(number()), next: record.Offset(number())}
+			c.positions[key] = position{assignstore.Epoch(number()), record.Offset(number()), record.Offset(number())}
 		}
 	}
 	return c, ok && len(b) == 0

@@ -19,7 +19,7 @@ func randomCursor(seed uint64, size int) cursor {
 	c := cursor{turn: r.IntN(maxGroupPartitions + 1), positions: map[partitionKey]position{}}
 	for range size {
 		key := partitionKey{Topic: uuid.UUID{byte(r.IntN(3))}.String(), Partition: record.PartitionID(1 + r.IntN(1024))}
-		c.positions[key] = position{assignstore.Epoch(r.Uint64() >> r.IntN(64)), record.Offset(uint64(math.MaxUint64) >> r.IntN(64))}
+		c.positions[key] = position{assignstore.Epoch(r.Uint64() >> r.IntN(64)), record.Offset(uint64(math.MaxUint64) >> r.IntN(64)), record.Offset(r.IntN(1000))}
 	}
 	return c
 }

@@ -14,6 +14,9 @@ import (
 	"github.com/weir/weir/internal/topics"
 )
 
+// skipCommitEvery keeps a waiting fetch from syncing a checkpoint for every write that its filter drops.
+const skipCommitEvery = 500 * time.Millisecond
+
 // fetch is a call that returns records.
 type fetch struct {
 	*call
@@ -22,8 +25,10 @@ type fetch struct {
 	cursor cursor
 	reply  api.FetchReply
 
-	placedIn   *view        // the view that the cursor was last fitted to
-	unfinished partitionKey // where the group was last found not to be done
+	placedIn       *view        // the view that the cursor was last fitted to
+	unfinished     partitionKey // where the group was last found not to be done
+	scanning       bool         // whether the last read stopped with more for the filter to scan
+	skipsCommitted time.Time
 }
 
 // Fetch returns the records after the request's cursor, and waits for some if there are none. The ticket is entered
@@ -111,6 +116,18 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 		return err == nil, err
 	}
 	f.ticket.Leave()
+	ended := f.member.EndTime != 0 && f.member.EndTime <= record.Now()
+	if last || ended || time.Since(f.skipsCommitted) > skipCommitEvery {
+		if err := f.commitSkipped(ctx); err != nil {
+			return false, err
+		}
+	}
+	if f.scanning && len(f.reply.Gaps) == 0 {
+		if last || !time.Now().Before(deadline) {
+			return true, nil
+		}
+		return false, f.sleep(ctx, time.Now(), nil)
+	}
 	wakeAt := deadline
 	if now, end := record.Now(), f.member.EndTime; end > now {
 		if until := end.Sub(now); end < now.Add(time.Until(deadline)) {
@@ -143,7 +160,7 @@ func (f *fetch) place(ctx context.Context) error {
 	// What lies past the cursor never reached the consumer, so a hand-over need not wait for it.
 	deliveries := make([]assignstore.Delivery, len(moving))
 	for i, key := range moving {
-		deliveries[i] = assignstore.Delivery{Partition: key, Slot: f.view.Slots[key], Next: f.cursor.positions[key].next}
+		deliveries[i] = assignstore.Delivery{Partition: key, Slot: f.view.Slots[key], Next: f.cursor.positions[key].delivered()}
 	}
 	if err := f.deliver(ctx, deliveries); err != nil {
 		return err

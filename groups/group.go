@@ -28,6 +28,7 @@ type Group struct {
 	Strategy     string      `json:"strategy"`
 	Ordered      bool        `json:"ordered"`
 	DrainTimeout api.Seconds `json:"drain_timeout,omitempty"`
+	LeaseTimeout api.Seconds `json:"lease_timeout,omitempty"` // of listing consumers
 	AllowMixed   bool        `json:"allow_mixed,omitempty"`
 	// Start is empty until something gives one. Offsets is what it came to in each topic's partitions, all fixed in
 	// one write, so that it does not matter when each partition is first taken.
@@ -50,15 +51,17 @@ func (c *Coordinator) List(_ context.Context, l *topics.Logset, page api.Page) (
 	groups, next := c.groups.Page(l.ID, page)
 	list := api.GroupList{Groups: make([]api.Group, len(groups)), Next: next}
 	for i, g := range groups {
-		list.Groups[i] = c.describe(g)
+		list.Groups[i] = c.Describe(g)
 	}
 	return list, nil
 }
 
-func (c *Coordinator) describe(g *Group) api.Group {
+// Describe returns a group's settings.
+func (c *Coordinator) Describe(g *Group) api.Group {
 	view := api.Group{
 		ID: g.ID, Name: g.Name, TopicIDs: []string{}, Topics: []string{}, Strategy: g.Strategy, Ordered: g.Ordered,
-		DrainTimeout: g.DrainTimeout, OffsetStartTime: g.Start, AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
+		DrainTimeout: g.DrainTimeout, LeaseTimeout: g.LeaseTimeout, OffsetStartTime: g.Start,
+		AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
 	}
 	for _, t := range c.topicsOf(g) {
 		view.TopicIDs, view.Topics = append(view.TopicIDs, t.ID), append(view.Topics, t.Name)
@@ -139,6 +142,7 @@ func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
 	g.Ordered = valueOr(s.Ordered, g.Ordered)
 	g.AllowMixed = valueOr(s.AllowMixedSettings, g.AllowMixed)
 	g.DrainTimeout = valueOr(s.DrainTimeout, g.DrainTimeout)
+	g.LeaseTimeout = valueOr(s.LeaseTimeout, g.LeaseTimeout)
 	start, err := checkStart(s.OffsetStartTime)
 	switch {
 	case err != nil:
@@ -148,6 +152,8 @@ func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
 			strings.Join(slices.Sorted(maps.Keys(strategies)), ", "))
 	case g.DrainTimeout < 0 || g.DrainTimeout > maxDrainTimeout:
 		return api.Errorf(api.InvalidArgument, "drain_timeout is %v; give up to %v seconds, or 0 for the default", g.DrainTimeout, maxDrainTimeout)
+	case g.LeaseTimeout != 0 && (g.LeaseTimeout < 2*minHeartbeat || g.LeaseTimeout > 2*maxHeartbeat):
+		return api.Errorf(api.InvalidArgument, "lease_timeout is %v; give %v to %v seconds", g.LeaseTimeout, 2*minHeartbeat, 2*maxHeartbeat)
 	case start != "" && g.Start != "" && start != g.Start:
 		return api.Errorf(api.Conflict, "offset_start_time of group %q is already fixed at %s; to replay, reset the group "+
 			"or use a new one", g.Name, g.Start)

@@ -33,8 +33,9 @@ func (t *transition) rebalance() {
 func (t *transition) move(key partitionKey, target string) {
 	slot := t.next.Slots[key]
 	switch {
-	case slot.Owner == target:
-		t.next.Slots[key] = assignstore.Slot{Owner: slot.Owner, Grant: slot.Grant}
+	case slot.Owner == target && !slot.Restart:
+		slot.MovingTo, slot.Until = "", 0
+		t.next.Slots[key] = slot
 	case slot.Owner == "", t.drained(key, slot), slot.MovingTo != "" && slot.Until <= t.Now:
 		t.grant(key, target)
 	default:
@@ -52,12 +53,15 @@ func (t *transition) grant(key partitionKey, name string) {
 }
 
 func (t *transition) drained(key partitionKey, slot assignstore.Slot) bool {
-	return slot.Grant == t.version || drained(slot, t.Delivered[key], t.checkpoints[key])
+	if slot.Grant == t.version {
+		return drained(slot, 0, assignstore.Checkpoint{}) // What was delivered belongs to the tenure before.
+	}
+	return drained(slot, t.Delivered[key], t.checkpoints[key])
 }
 
 // drained reports whether all that was delivered under a slot's grant is committed.
 func drained(slot assignstore.Slot, delivered record.Offset, cp assignstore.Checkpoint) bool {
-	return delivered == 0 || cp.Grant == slot.Grant && cp.Offset >= delivered
+	return !slot.Told && !slot.Restart && (delivered == 0 || cp.Grant == slot.Grant && cp.Offset >= delivered)
 }
 
 func (t *transition) drainTimeout(owner assignstore.Member) time.Duration {

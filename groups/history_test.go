@@ -155,7 +155,7 @@ func TestHistoriesCatchBrokenRules(t *testing.T) {
 		plant       func(*rulebook)
 	}{
 		{"commits are not fenced", "G1: a commit", func(r *rulebook) {
-			r.judge = func(cp checkpoint, at position) verdict { return judge(cp, position{cp.Epoch, at.next}) }
+			r.judge = func(cp checkpoint, at position) verdict { return judge(cp, position{epoch: cp.Epoch, next: at.next}) }
 		}},
 		{"the same name keeps its epoch", "G1: a commit", func(r *rulebook) {
 			r.begin = func(cp checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) checkpoint {

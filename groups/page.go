@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -29,7 +30,7 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 	v.index()
 
 	page := api.GroupPage{
-		Group: c.describe(v.plan.group), Consumers: []api.GroupConsumer{},
+		Group: c.Describe(v.plan.group), Consumers: []api.GroupConsumer{},
 		Partitions: make([]api.GroupPartition, len(v.plan.partitions)),
 	}
 	err = each(v.plan.partitions, func(i int, key partitionKey) (err error) {
@@ -52,7 +53,7 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {
 	m := s.Members[name]
 	consumer := api.GroupConsumer{
-		Name: name, Lane: api.DefaultLane, Assignment: api.ServerAssigned, OffsetEndTime: m.EndTime,
+		Name: name, Lane: api.DefaultLane, Assignment: api.ServerAssigned, Query: m.Query, OffsetEndTime: m.EndTime,
 		Partitions: v.plan.refs(v.owned[name]), LastSeen: s.Deadlines[name].Add(-m.Timeout), LastFetch: s.Fetched[name],
 	}
 	for _, key := range v.owned[name] {
@@ -74,11 +75,9 @@ func (a *active) describePartition(ctx context.Context, v *view, key partitionKe
 		return p, err
 	}
 	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
-	if p.Start, p.End = bounds.Start, bounds.End; err != nil || v.plan.group.Start == "" {
+	p.Start, p.End, p.Committed = bounds.Start, bounds.End, cmp.Or(cp.Offset, v.plan.start(key))
+	if err != nil || p.Committed == 0 {
 		return p, err
-	}
-	if p.Committed = cp.Offset; p.Committed == 0 {
-		p.Committed = v.plan.start(key)
 	}
 	if slot.Owner != "" {
 		p.Delivered = max(delivered, p.Committed)

@@ -61,8 +61,11 @@ func (c *Coordinator) topicsOf(g *Group) []*topics.Topic {
 	return list
 }
 
-// start is where the group starts in a partition that has no checkpoint.
+// start is where the group starts in a partition that has no checkpoint. It is zero until the group has a start.
 func (p *plan) start(key partitionKey) record.Offset {
+	if p.group.Start == "" {
+		return 0
+	}
 	if offsets := p.group.Offsets[key.Topic]; int(key.Partition) <= len(offsets) {
 		return offsets[key.Partition-1]
 	}
@@ -73,6 +76,9 @@ func (p *plan) start(key partitionKey) record.Offset {
 func (p *plan) ref(key partitionKey) api.PartitionRef {
 	return api.PartitionRef{Topic: p.topics[key.Topic].Name, Partition: key.Partition}
 }
+
+// byName orders partitions as replies do.
+func (p *plan) byName(a, b partitionKey) int { return p.ref(a).Compare(p.ref(b)) }
 
 // refs names partitions for a reply, by topic and then by number.
 func (p *plan) refs(keys []partitionKey) []api.PartitionRef {

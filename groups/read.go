@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -19,7 +20,12 @@ type partitionRun struct {
 // read fills the reply from the consumer's partitions, and moves the cursor past what it took. A partition that cannot
 // be read fails the fetch only if no other had anything.
 func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
-	owned, sel := f.owned(), topics.Selection{EndTime: f.member.EndTime}
+	owned := f.owned()
+	f.scanning = false
+	sel, err := f.cfg.Topics.Select(f.member.Query, f.member.EndTime)
+	if err != nil {
+		return err
+	}
 	readable := make([]bool, len(owned))
 	failure := each(owned, func(i int, key partitionKey) (err error) {
 		if f.view.Slots[key].MovingTo == "" {
@@ -54,6 +60,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	if len(runs) == 0 {
 		return failure
 	}
+	f.scanning = budget.Full()
 	return f.accept(ctx, runs, turn)
 }
 
@@ -62,19 +69,55 @@ func (f *fetch) accept(ctx context.Context, runs []partitionRun, turn int) error
 	deliveries := make([]assignstore.Delivery, 0, len(runs))
 	for _, run := range runs {
 		if len(run.Chunks) > 0 {
-			deliveries = append(deliveries, assignstore.Delivery{Partition: run.key, Slot: f.view.Slots[run.key], Next: run.Next})
+			deliveries = append(deliveries, assignstore.Delivery{Partition: run.key, Slot: f.view.Slots[run.key], Next: run.Next - run.Skipped})
 		}
 	}
-	if err := f.deliver(ctx, deliveries); err != nil {
-		return err
+	if len(deliveries) > 0 {
+		if err := f.deliver(ctx, deliveries); err != nil {
+			return err
+		}
 	}
 	f.cursor.turn = turn
 	for _, run := range runs {
-		f.cursor.positions[run.key] = position{epoch: f.cursor.positions[run.key].epoch, next: run.Next}
+		at := f.cursor.positions[run.key]
+		if len(run.Chunks) > 0 || run.Gap != nil {
+			at.skipped = 0
+		}
+		f.cursor.positions[run.key] = position{epoch: at.epoch, next: run.Next, skipped: at.skipped + run.Skipped}
 		f.reply.Chunks = append(f.reply.Chunks, run.Chunks...)
 		if run.Gap != nil {
 			f.reply.Gaps = append(f.reply.Gaps, *run.Gap)
 		}
 	}
 	return nil
+}
+
+// commitSkipped commits what the filter left out, in partitions where all that was delivered is committed. So lag falls
+// to zero even for a consumer that is given nothing.
+func (f *fetch) commitSkipped(ctx context.Context) error {
+	f.skipsCommitted = time.Now()
+	var keys []partitionKey
+	for key, at := range f.cursor.positions {
+		if cp, _ := f.cached(key); at.skipped > 0 && cp.Offset < at.next {
+			keys = append(keys, key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	var advanced atomic.Bool
+	err := each(keys, func(_ int, key partitionKey) error {
+		at := f.cursor.positions[key]
+		cp, err := f.checkpoint(ctx, key)
+		if err != nil || cp.Offset < at.delivered() {
+			return err
+		}
+		_, v, err := f.commitAt(ctx, key, at, false)
+		advanced.CompareAndSwap(false, v == counts)
+		return err
+	})
+	if advanced.Load() {
+		f.tellCommitted(f.view)
+	}
+	return err
 }

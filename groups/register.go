@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
@@ -28,6 +29,9 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	if err != nil {
 		return api.Registration{}, err
 	}
+	if _, err := c.cfg.Topics.Select(settings.Query, 0); err != nil {
+		return api.Registration{}, err
+	}
 	g, resumed, err := c.prepare(ctx, l, group, settings.TopicIDs, start)
 	if err != nil {
 		return api.Registration{}, err
@@ -43,7 +47,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
 		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
 		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
-		Assignment: api.ServerAssigned, Lane: api.DefaultLane,
+		Query: m.Query, Assignment: api.ServerAssigned, Lane: api.DefaultLane,
 	}, nil
 }
 
@@ -53,7 +57,7 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	fetchWait := valueOr(s.DataFetchInterval, defaultFetchWait)
 	m = assignstore.Member{
 		Lease: rand.Text(), Timeout: 2 * heartbeat.Duration(), FetchWait: fetchWait.Duration(),
-		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes),
+		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), Query: strings.TrimSpace(s.Query),
 	}
 	switch {
 	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:
@@ -101,7 +105,7 @@ func (c *Coordinator) prepare(ctx context.Context, l *topics.Logset, ref string,
 			return write, api.Errorf(api.InvalidArgument, "topic_ids is required, since group %q has no topics yet", g.Name)
 		case len(g.Topics) > 0 && len(ids) > 0 && !sameSet(ids, g.Topics):
 			return write, api.Errorf(api.Conflict, "topic_ids differs from the topics of group %q, which are %q; leave it "+
-				"out, or change the group", g.Name, c.describe(g).Topics)
+				"out, or change the group", g.Name, c.Describe(g).Topics)
 		case len(g.Topics) > 0 && resumed:
 			return write, nil
 		}

@@ -62,6 +62,7 @@ type event func(*transition) error
 type transition struct {
 	facts
 	next    assignstore.State
+	telling string // the listing consumer whose heartbeat this is
 	expired []string
 }
 
@@ -76,6 +77,7 @@ func step(f facts, e event) (outcome, error) {
 		}
 	}
 	t.rebalance()
+	t.markTold()
 	return t.outcome(), nil
 }
 
@@ -142,22 +144,28 @@ func join(name string, m assignstore.Member) event {
 	}
 }
 
-// checkSettings refuses a consumer that would commit past records which another is meant to get.
+// checkSettings refuses a consumer that would commit past records which another is meant to get. A listing consumer's
+// settings are not known.
 func (t *transition) checkSettings(name string, m assignstore.Member) error {
-	if t.terms.allowMixed {
+	if t.terms.allowMixed || m.Listing {
 		return nil
 	}
 	clash := ""
 	for other, theirs := range t.next.Members {
-		if other != name && theirs.EndTime != m.EndTime && (clash == "" || other < clash) {
+		differs := theirs.EndTime != m.EndTime || theirs.Query != m.Query
+		if differs && other != name && !theirs.Listing && (clash == "" || other < clash) {
 			clash = other
 		}
 	}
 	if clash == "" {
 		return nil
 	}
-	return api.Errorf(api.Conflict, "offset_end_time differs from that of consumer %q, with which this one would share "+
-		"checkpoints; use the same value or another group, or set allow_mixed_settings on the group", clash)
+	setting := "offset_end_time"
+	if t.next.Members[clash].Query != m.Query {
+		setting = "query"
+	}
+	return api.Errorf(api.Conflict, "%s differs from that of consumer %q, with which this one would share checkpoints; "+
+		"use the same value or another group, or set allow_mixed_settings on the group", setting, clash)
 }
 
 // leave ends a lease. An empty one stands for whichever the consumer has.
@@ -200,7 +208,7 @@ func (t *transition) outcome() outcome {
 	o := outcome{state: t.next, due: never, before: t.Slots, expired: t.expired}
 	affected := map[string]bool{}
 	for name, m := range t.next.Members {
-		if m.Lease == t.Members[name].Lease {
+		if m == t.Members[name] {
 			o.due = min(o.due, t.Deadlines[name])
 		} else {
 			o.due, affected[name] = min(o.due, t.Now.Add(m.Timeout)), true

@@ -11,13 +11,15 @@ import (
 // A start further ahead than this is taken for a mistake, such as the wrong unit or zone.
 const maxStartAhead = 5 * time.Minute
 
-func checkStart(start api.Moment) (api.Moment, error) {
-	start, err := start.Normal("offset_start_time")
+func checkStart(start api.Moment) (api.Moment, error) { return checkAhead("offset_start_time", start) }
+
+func checkAhead(field string, start api.Moment) (api.Moment, error) {
+	start, err := start.Normal(field)
 	if err != nil {
 		return "", err
 	}
 	if t, err := start.Time(""); err == nil && t > record.Now().Add(maxStartAhead) {
-		return "", api.Errorf(api.InvalidArgument, "offset_start_time is %s, over five minutes ahead; check its unit and zone",
+		return "", api.Errorf(api.InvalidArgument, "%s is %s, over five minutes ahead; check its unit and zone", field,
 			time.UnixMilli(int64(t)).UTC().Format(time.RFC3339))
 	}
 	return start, nil

@@ -11,10 +11,15 @@ import (
 type position struct {
 	epoch assignstore.Epoch
 	next  record.Offset
+	// skipped counts the records just before next that the filter left out.
+	skipped record.Offset
 }
 
+// delivered is the offset after the last record or gap that the consumer was given.
+func (p position) delivered() record.Offset { return p.next - p.skipped }
+
 // begin returns the checkpoint that opens a slot's tenure, and so ends the one before. start is where the group starts
-// in a partition that has no checkpoint yet.
+// in a partition that has no checkpoint yet, or zero if it has no start.
 func begin(cp assignstore.Checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) assignstore.Checkpoint {
 	if cp.Offset == 0 {
 		cp.Offset = start

@@ -19,6 +19,7 @@ type ConsumerSettings struct {
 	OffsetStartTime      Moment    `json:"offset_start_time,omitempty"`
 	OffsetEndTime        Moment    `json:"offset_end_time,omitempty"`
 	MaxFetchLogGroupSize *int      `json:"max_fetch_log_group_size,omitempty"`
+	Query                string    `json:"query,omitempty"`
 }
 
 // Registration answers a consumer's registration, with the settings in force.
@@ -34,6 +35,7 @@ type Registration struct {
 	OffsetStartTime      Moment        `json:"offset_start_time"`
 	OffsetEndTime        record.Millis `json:"offset_end_time,omitempty"`
 	MaxFetchLogGroupSize int           `json:"max_fetch_log_group_size"`
+	Query                string        `json:"query,omitempty"`
 	Assignment           Assignment    `json:"assignment"`
 	Lane                 Lane          `json:"lane"`
 }

@@ -37,6 +37,7 @@ type GroupSettings struct {
 	Ordered            *bool     `json:"ordered,omitempty"`
 	DrainTimeout       *Seconds  `json:"drain_timeout,omitempty"` // 0 restores the default
 	OffsetStartTime    Moment    `json:"offset_start_time,omitempty"`
+	LeaseTimeout       *Seconds  `json:"lease_timeout,omitempty"` // for CLS consumers; 0 restores the default
 	AllowMixedSettings *bool     `json:"allow_mixed_settings,omitempty"`
 }
 
@@ -50,6 +51,7 @@ type Group struct {
 	Ordered            bool          `json:"ordered"`
 	DrainTimeout       Seconds       `json:"drain_timeout,omitempty"`
 	OffsetStartTime    Moment        `json:"offset_start_time,omitempty"`
+	LeaseTimeout       Seconds       `json:"lease_timeout,omitempty"`
 	AllowMixedSettings bool          `json:"allow_mixed_settings"`
 	CreatedAt          record.Millis `json:"created_at"`
 }
@@ -73,6 +75,7 @@ type GroupConsumer struct {
 	Name          string         `json:"name"`
 	Lane          Lane           `json:"lane"`
 	Assignment    Assignment     `json:"assignment"`
+	Query         string         `json:"query,omitempty"`
 	OffsetEndTime record.Millis  `json:"offset_end_time,omitempty"`
 	Partitions    []PartitionRef `json:"partitions"`
 	LastSeen      record.Millis  `json:"last_seen"`
@@ -110,4 +113,23 @@ type Position struct {
 // Compare orders by topic and then by number.
 func (r PartitionRef) Compare(other PartitionRef) int {
 	return cmp.Or(cmp.Compare(r.Topic, other.Topic), cmp.Compare(r.Partition, other.Partition))
+}
+
+// ResetRequest moves a group's checkpoints: all of them to a moment, or some to offsets.
+type ResetRequest struct {
+	To      Moment     `json:"to,omitempty"`
+	Offsets []Position `json:"offsets,omitempty"`
+	DryRun  bool       `json:"dry_run,omitempty"`
+}
+
+// ResetReply says what a reset did, or would do.
+type ResetReply struct {
+	Partitions []Moved `json:"partitions"`
+}
+
+// Moved is one checkpoint's move. From is absent if the group had no start.
+type Moved struct {
+	PartitionRef
+	From record.Offset `json:"from,omitempty"`
+	To   record.Offset `json:"to"`
 }

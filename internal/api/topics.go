@@ -100,6 +100,7 @@ type ReadRequest struct {
 	Offset    record.Offset // 0 means from StartTime
 	StartTime Moment
 	EndTime   Moment
+	Query     string
 	MaxBytes  int // 0 means the default
 	Wait      Seconds
 }

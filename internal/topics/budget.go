@@ -1,18 +1,26 @@
 package topics
 
 import (
+	"time"
+
+	"github.com/weir/weir/internal/filter"
 	"github.com/weir/weir/internal/record"
 )
 
-// maxReplyRecords keeps a reply of tiny records from growing far past its cap when each is wrapped in JSON.
-const maxReplyRecords = 100_000
+const (
+	// maxReplyRecords keeps a reply of tiny records from growing far past its cap when each is wrapped in JSON.
+	maxReplyRecords = 100_000
+	// scanTime is how long a filter may run before what it has found is returned, and others get a turn.
+	scanTime = 100 * time.Millisecond
+)
 
 // Budget is the room left in one reply, which may draw on several partitions.
 type Budget struct {
-	limit   int // of the records' uncompressed bytes
-	bytes   int
-	records int
-	full    bool
+	limit    int // of the records' uncompressed bytes
+	bytes    int
+	records  int
+	scanEnds time.Time // set by the first frame that is filtered
+	full     bool
 }
 
 // NewBudget returns the budget for a reply of up to maxBytes.
@@ -28,38 +36,58 @@ func (b *Budget) spend(records, bytes int) {
 	b.full = b.full || b.bytes >= b.limit || b.records >= maxReplyRecords
 }
 
-// take returns as much of a frame as fits, from its record number from on, and the number of the record after that.
-// The result is numbered from from. A frame that fits whole is passed on unopened.
-func (b *Budget) take(f record.Frame, from int) (taken record.Frame, next int, err error) {
-	if from == 0 && f.Size <= b.room() {
+// cut is what a reply takes from a frame. Its numbers count records from the frame's start.
+type cut struct {
+	record.Frame
+	first, end int // of the first record taken, and after the last
+	next       int // after the last record looked at
+}
+
+// take returns as much of a frame as fits and matches, from its record number from on. With no filter, a frame that fits
+// whole is passed on unopened.
+func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received record.Millis) (cut, error) {
+	switch {
+	case only != nil && b.scanEnds.IsZero():
+		b.scanEnds = time.Now().Add(scanTime)
+	case only != nil || from > 0:
+	case f.Size <= b.room():
 		b.spend(f.Count, f.Size)
-		return f, f.Count, nil
-	}
-	// Cutting a frame means opening it now and again next time, which is not worth a little more in a large reply.
-	if from == 0 && b.bytes >= 512<<10 {
+		return cut{Frame: f, end: f.Count, next: f.Count}, nil
+	case b.bytes >= 512<<10:
+		// Cutting a frame means opening it now and again next time, which is not worth a little more in a large reply.
 		b.full = true
-		return record.Frame{}, 0, nil
+		return cut{}, nil
 	}
-	part := record.Builder{Plain: true}
-	next = from
-	err = f.Open(func(r *record.Reader) {
-		for r.Next() {
+	c, part := cut{next: from}, record.Builder{Plain: true}
+	err := f.Open(func(r *record.Reader) {
+		for !b.full && r.Next() {
 			if r.Index < from {
 				continue
 			}
-			// A record larger than the cap comes alone.
-			if b.full || b.records > 0 && r.Size() > b.room() {
-				b.full = true
-				return
+			if only == nil || only.Match(&r.Record, received) {
+				// A record larger than the cap comes alone.
+				if b.full = b.records > 0 && r.Size() > b.room(); b.full {
+					return
+				}
+				if c.end == 0 {
+					c.first, c.end = r.Index, r.Index
+				}
+				part.AddAfter(r.Index-c.end, &r.Record)
+				b.spend(1, r.Size())
+				c.end = r.Index + 1
 			}
-			part.Add(&r.Record)
-			b.spend(1, r.Size())
-			next++
+			// Reading the clock costs as much as a cheap filter, so it is done now and then.
+			if c.next++; only != nil && (c.next%32 == 0 || c.next == f.Count) && time.Now().After(b.scanEnds) {
+				b.full = true
+			}
 		}
 	})
 	// Part of one frame never makes two.
 	if frames := part.Frames(); len(frames) > 0 {
-		taken = frames[0]
+		c.Frame = frames[0]
 	}
-	return taken, next, err
+	if c.Count == f.Count {
+		c.Frame = f
+	}
+	return c, err
 }

@@ -25,7 +25,7 @@ type poll struct {
 
 // ReadPartition reads one partition with no group, waiting for records if asked to.
 func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.PartitionID, request api.ReadRequest, ticket *admit.Ticket) (api.ReadReply, error) {
-	q, start, err := checkRead(request)
+	q, start, err := s.checkRead(request)
 	if err = cmp.Or(t.CheckPartition(id), err); err != nil {
 		return api.ReadReply{}, err
 	}
@@ -39,6 +39,7 @@ func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.Partiti
 	grown := s.Watch(t.Key(id))
 	defer grown.Stop()
 	for maxAge := Fresh; ; maxAge = Recent {
+		from := reply.NextOffset
 		if err := s.pollOnce(ctx, q, maxAge, &reply); err != nil {
 			return api.ReadReply{}, err
 		}
@@ -47,7 +48,9 @@ func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.Partiti
 			return reply, nil
 		}
 		ticket.Leave()
-		if now := record.Now(); q.sel.EndTime > now {
+		if now := record.Now(); reply.NextOffset > from {
+			wait = 0 // The filter may have more to scan.
+		} else if q.sel.EndTime > now {
 			wait = min(wait, q.sel.EndTime.Sub(now))
 		}
 		select {
@@ -92,7 +95,7 @@ func (s *Service) pollOnce(ctx context.Context, q poll, maxAge time.Duration, re
 	return err
 }
 
-func checkRead(request api.ReadRequest) (q poll, start api.Moment, err error) {
+func (s *Service) checkRead(request api.ReadRequest) (q poll, start api.Moment, err error) {
 	q.maxBytes = cmp.Or(request.MaxBytes, api.DefaultFetchBytes)
 	q.deadline = time.Now().Add(min(request.Wait, maxReadWait).Duration())
 	switch {
@@ -104,6 +107,9 @@ func checkRead(request api.ReadRequest) (q poll, start api.Moment, err error) {
 		return q, "", api.Errorf(api.InvalidArgument, "wait is %v; give 0 or more seconds", request.Wait)
 	}
 	if q.sel.EndTime, err = request.EndTime.OptionalTime("end_time"); err != nil {
+		return q, "", err
+	}
+	if q.sel, err = s.Select(request.Query, q.sel.EndTime); err != nil {
 		return q, "", err
 	}
 	start, err = cmp.Or(request.StartTime, api.Begin).Normal("start_time")

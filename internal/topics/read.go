@@ -8,18 +8,18 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-const maxBatchesPerGet = 1024
-
-// Selection says which of a partition's records a reader wants.
-type Selection struct {
-	EndTime record.Millis // none received at or after it; 0 for no end
-}
+const (
+	maxBatchesPerGet = 1024
+	scanStride       = 8 << 20
+)
 
 // Run is the outcome of one read of a partition.
 type Run struct {
 	Chunks []record.Chunk
 	Next   record.Offset
-	Gap    *api.Gap // records that retention removed, before the chunks
+	// Skipped counts the records just before Next that the filter left out.
+	Skipped record.Offset
+	Gap     *api.Gap // records that retention removed, before the chunks
 }
 
 // Readable reports whether a read from that offset could get anywhere. It lets idle readers skip the queue for memory.
@@ -48,11 +48,18 @@ func (s *Service) Read(ctx context.Context, t *Topic, id record.PartitionID, fro
 	if r.Next >= e.last.End() {
 		return r.Run, nil
 	}
+	if sel.Filter != nil {
+		turn := s.filters.turns.Ticket(t.Tenant)
+		defer turn.Leave()
+		if err := turn.Enter(ctx, 1); err != nil {
+			return Run{}, err
+		}
+	}
 	seq, err := p.locate(ctx, e, r.Next)
 	for err == nil && r.Next < e.last.End() && !r.stopped() {
 		var batches []stored
 		count := int(min(e.last.seq-seq+1, maxBatchesPerGet))
-		if batches, err = p.batches(ctx, seq, count, p.storedSize(budget.room())); err == nil {
+		if batches, err = p.batches(ctx, seq, count, p.storedSize(r.appetite())); err == nil {
 			err = r.consume(ctx, batches)
 			seq = batches[len(batches)-1].seq + 1
 		}
@@ -72,6 +79,14 @@ type reading struct {
 
 func (r *reading) stopped() bool { return r.ended || r.budget.Full() }
 
+// appetite is how many bytes of records the next get should bring.
+func (r *reading) appetite() int {
+	if r.sel.Filter != nil {
+		return scanStride
+	}
+	return r.budget.room()
+}
+
 // skipTo passes over what retention has removed.
 func (r *reading) skipTo(start record.Offset) {
 	if start <= r.Next {
@@ -80,7 +95,7 @@ func (r *reading) skipTo(start record.Offset) {
 	if r.Gap == nil {
 		r.Gap = &api.Gap{Topic: r.topic, Partition: r.partition.key.Partition, From: r.Next}
 	}
-	r.Gap.To, r.Next = start, start
+	r.Gap.To, r.Next, r.Skipped = start, start, 0
 }
 
 func (r *reading) consume(ctx context.Context, batches []stored) error {
@@ -117,7 +132,7 @@ func (r *reading) crossHole(ctx context.Context, to record.Offset) error {
 		return err
 	case e.first.First < to:
 		return api.Errorf(api.Unavailable, "a replica of the partition is incomplete; try again")
-	case len(r.Chunks) > 0:
+	case len(r.Chunks) > 0 || r.Skipped > 0:
 		r.ended = true
 	default:
 		r.skipTo(to)
@@ -132,16 +147,19 @@ func (r *reading) consumeFrames(b stored) error {
 			break
 		}
 		if end := first + record.Offset(f.Count); r.Next < end {
-			taken, next, err := r.budget.take(f, int(r.Next-first))
+			c, err := r.budget.take(f, int(r.Next-first), r.sel.Filter, b.Time)
 			if err != nil {
 				return err
 			}
-			if taken.Count > 0 {
+			next := first + record.Offset(c.next)
+			r.Next, r.Skipped = next, r.Skipped+next-r.Next
+			if c.Count > 0 {
+				r.Skipped = record.Offset(c.next - c.end)
 				r.Chunks = append(r.Chunks, record.Chunk{
-					Topic: r.topic, Partition: r.partition.key.Partition, First: r.Next, Time: b.Time, Frame: taken,
+					Topic: r.topic, Partition: r.partition.key.Partition, First: first + record.Offset(c.first), Time: b.Time,
+					Frame: c.Frame,
 				})
 			}
-			r.Next = first + record.Offset(next)
 		}
 		first += record.Offset(f.Count)
 	}

@@ -34,11 +34,12 @@ type Service struct {
 	logsets *catalog.Table[Logset, *Logset]
 	topics  *catalog.Table[Topic, *Topic]
 
-	mu     sync.Mutex
-	open   map[string]*openTopic // by topic id; the janitor drops deleted ones
-	recent *loader
-	grown  wake.Hub[Key]
-	peers  *peers.Set
+	mu      sync.Mutex
+	open    map[string]*openTopic // by topic id; the janitor drops deleted ones
+	recent  *loader
+	filters filters
+	grown   wake.Hub[Key]
+	peers   *peers.Set
 
 	ending   chan struct{}
 	endWaits func()
@@ -58,7 +59,7 @@ type openTopic struct {
 
 // Open loads the region's topics and starts their retention.
 func Open(ctx context.Context, cfg Config) (*Service, error) {
-	s := &Service{cfg: cfg, open: map[string]*openTopic{}, recent: newLoader(), ending: make(chan struct{})}
+	s := &Service{cfg: cfg, open: map[string]*openTopic{}, recent: newLoader(), filters: newFilters(), ending: make(chan struct{})}
 	s.endWaits = sync.OnceFunc(func() { close(s.ending) })
 	var err error
 	if s.logsets, err = catalog.NewTable[Logset](cfg.Catalog, "logset"); err != nil {

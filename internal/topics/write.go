@@ -28,6 +28,7 @@ type WriteOptions struct {
 	Key            string             // keys every record
 	KeyField       string             // keys each JSON record by that field
 	Partition      record.PartitionID // picks the place; 0 leaves it to the keys
+	Hash           *Hash              // picks the place by a point on the hash range, as it is
 	IdempotencyKey string
 }
 
@@ -168,6 +169,8 @@ func (r *router) place(rec *record.Record) record.PartitionID {
 	switch {
 	case r.options.Partition != 0:
 		return r.options.Partition
+	case r.options.Hash != nil:
+		return r.topic.home(*r.options.Hash)
 	case len(rec.Key) > 0:
 		return r.topic.home(hashOf(rec.Key))
 	default:

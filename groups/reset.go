@@ -1,0 +1,103 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Reset moves a group's checkpoints, either way, while its consumers run. Their next commits cannot undo it.
+func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequest) (api.ResetReply, error) {
+	a := c.activate(g)
+	p, err := a.currentPlan()
+	if err != nil {
+		return api.ResetReply{}, err
+	}
+	if request.To, err = checkAhead("to", request.To); err != nil {
+		return api.ResetReply{}, err
+	}
+	targets, err := a.resetTargets(ctx, p, request)
+	if err != nil {
+		return api.ResetReply{}, err
+	}
+	keys := slices.SortedFunc(maps.Keys(targets), p.byName)
+	if !request.DryRun {
+		// Half a reset helps nobody, so a caller that hangs up does not stop it.
+		ctx = context.WithoutCancel(ctx)
+		if _, err := a.transition(ctx, withhold(keys)); err != nil {
+			return api.ResetReply{}, err
+		}
+	}
+
+	reply := api.ResetReply{Partitions: make([]api.Moved, len(keys))}
+	err = each(keys, func(i int, key partitionKey) error {
+		_, err := a.update(ctx, key, nil, func(cp assignstore.Checkpoint) (assignstore.Checkpoint, error) {
+			reply.Partitions[i] = api.Moved{PartitionRef: p.ref(key), From: cmp.Or(cp.Offset, p.start(key)), To: targets[key]}
+			if request.DryRun {
+				return cp, nil
+			}
+			return moved(cp, targets[key]), nil
+		})
+		return err
+	})
+	if request.DryRun {
+		return reply, err
+	}
+	if err == nil && request.To != "" {
+		err = a.fixStart(ctx, request.To)
+	}
+	v, restartErr := a.transition(ctx, restart(keys))
+	if restartErr == nil {
+		a.tellCommitted(v)
+	}
+	return reply, cmp.Or(err, restartErr)
+}
+
+func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetRequest) (map[partitionKey]record.Offset, error) {
+	if (request.To == "") == (len(request.Offsets) == 0) {
+		return nil, api.Errorf(api.InvalidArgument, "give either to (begin, end or a time) or offsets")
+	}
+	targets := map[partitionKey]record.Offset{}
+	for i, to := range request.Offsets {
+		key, err := p.key(to.PartitionRef)
+		if err != nil {
+			return nil, err
+		}
+		if _, twice := targets[key]; twice {
+			return nil, api.Errorf(api.InvalidArgument, "offsets[%d]: partition %d of topic %q is given twice", i, to.Partition, to.Topic)
+		}
+		if err := a.checkOffset(ctx, key, to); err != nil {
+			return nil, err
+		}
+		targets[key] = to.Offset
+	}
+	if request.To == "" {
+		return targets, nil
+	}
+	for _, t := range p.topics {
+		offsets, err := a.cfg.Topics.OffsetsAt(ctx, t, request.To)
+		if err != nil {
+			return nil, err
+		}
+		for i, offset := range offsets {
+			targets[t.Key(t.Partitions[i].ID)] = offset
+		}
+	}
+	return targets, nil
+}
+
+// checkOffset keeps a checkpoint from being put past the end, where it would skip records yet to be written.
+func (a *active) checkOffset(ctx context.Context, key partitionKey, to api.Position) error {
+	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+	if err == nil && (to.Offset < 1 || to.Offset > bounds.End) {
+		return api.Errorf(api.InvalidArgument, "offset %d is outside partition %d of topic %q; give %d to %d",
+			to.Offset, to.Partition, to.Topic, bounds.Start, bounds.End)
+	}
+	return err
+}

@@ -1,0 +1,48 @@
+package topics
+
+import (
+	"runtime"
+	"strings"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/weir/weir/internal/admit"
+	"github.com/weir/weir/internal/filter"
+	"github.com/weir/weir/internal/record"
+)
+
+const maxCompiled = 256
+
+// Selection says which of a partition's records a reader wants.
+type Selection struct {
+	EndTime record.Millis  // none received at or after it; 0 for no end
+	Filter  *filter.Filter // nil for all
+}
+
+// filters compiles queries, and shares out the processors among those who run them.
+type filters struct {
+	compiled *lru.Cache[string, *filter.Filter]
+	// turns lets a tenant run one scan for each processor, however many it asks for.
+	turns *admit.Gate
+}
+
+func newFilters() filters {
+	compiled, _ := lru.New[string, *filter.Filter](maxCompiled) // It fails only for a size below 1.
+	return filters{compiled: compiled, turns: admit.NewGate(2 * int64(runtime.GOMAXPROCS(0)))}
+}
+
+// Select makes a Selection. A query that is in use is compiled once.
+func (s *Service) Select(query string, endTime record.Millis) (sel Selection, err error) {
+	sel.EndTime = endTime
+	if strings.TrimSpace(query) == "" {
+		return sel, nil
+	}
+	var ok bool
+	if sel.Filter, ok = s.filters.compiled.Get(query); ok {
+		return sel, nil
+	}
+	if sel.Filter, err = filter.Compile(query); err == nil {
+		s.filters.compiled.Add(query, sel.Filter)
+	}
+	return sel, err
+}

@@ -19,6 +19,8 @@ type Member struct {
 	MaxBytes  int           `json:"max_bytes"`
 	EndTime   record.Millis `json:"end_time,omitempty"`
 	Query     string        `json:"query,omitempty"`
+	Canary    bool          `json:"canary,omitempty"` // its lane
+	Claims    bool          `json:"claims,omitempty"` // it picks its own partitions
 	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
 	Listing bool `json:"listing,omitempty"`
 }
@@ -37,12 +39,20 @@ type Slot struct {
 	Told bool `json:"told,omitempty"`
 	// Restart says that the tenure must end, even if the partition stays with Owner.
 	Restart bool `json:"restart,omitempty"`
+	// Claimed is the consumer that has asked for the partition, whether or not it has it yet, and ClaimAt the offset
+	// that it asked for. That becomes StartAt with the grant.
+	Claimed string        `json:"claimed,omitempty"`
+	ClaimAt record.Offset `json:"claim_at,omitempty"`
+	StartAt record.Offset `json:"start_at,omitempty"`
+	// Canary says that the records which the group reads next are the canary lane's.
+	Canary bool `json:"canary,omitempty"`
 }
 
 // Notes is the part of a State that belongs to no one member or slot.
 type Notes struct {
 	Plan     uint64   `json:"plan"`               // the revision of the settings that the state was made for
 	Replaced []string `json:"replaced,omitempty"` // the latest leases to be ended by a newcomer of the same name
+	Rewound  Version  `json:"rewound,omitempty"`  // the last version at which a checkpoint may have moved back
 }
 
 // State is a group's assignment. One that a store has returned is shared: change a Clone.

@@ -20,7 +20,8 @@ const defaultListingLease api.Seconds = 60
 // Attend is the heartbeat of a consumer that has no lease token, as CLS's have none. It takes the partitions that the
 // consumer is working on, and returns those that it should work on, by topic id. Listing a partition never confers it.
 func (c *Coordinator) Attend(ctx context.Context, g *Group, name string, working []api.PartitionRef) ([]api.PartitionRef, error) {
-	if err := api.CheckName("the consumer's name", name); err != nil {
+	lane, err := api.LaneOf(name)
+	if err != nil {
 		return nil, err
 	}
 	a := c.activate(g)
@@ -34,9 +35,12 @@ func (c *Coordinator) Attend(ctx context.Context, g *Group, name string, working
 			listed[key] = true
 		}
 	}
-	m := assignstore.Member{Lease: rand.Text(), Listing: true, Timeout: cmp.Or(g.LeaseTimeout, defaultListingLease).Duration()}
+	m := assignstore.Member{
+		Lease: rand.Text(), Listing: true, Canary: lane == api.CanaryLane,
+		Timeout: cmp.Or(g.LeaseTimeout, defaultListingLease).Duration(),
+	}
 	known := a.renewListing(ctx, v, name)
-	if !known || v.Members[name].Timeout != m.Timeout || slices.ContainsFunc(v.owned[name], func(key partitionKey) bool {
+	if !known || a.pastMark(v, v.owned[name]) || v.Members[name].Timeout != m.Timeout || slices.ContainsFunc(v.owned[name], func(key partitionKey) bool {
 		slot := v.Slots[key]
 		return !slot.Told || slot.MovingTo != "" && !listed[key]
 	}) {

@@ -119,9 +119,9 @@ func (k *call) deadline(wait time.Duration) time.Time {
 // errEnding ends a wait because the gateway is stopping.
 var errEnding = errors.New("the gateway is stopping")
 
-// sleep waits for a signal, for grown, or until wakeAt, and leaves the view up to date. It also wakes when the group is
+// sleep waits for a signal, for either channel, or until wakeAt, and leaves the view up to date. It also wakes when the group is
 // due a look, which is how a silent consumer is noticed when all the others are waiting.
-func (k *call) sleep(ctx context.Context, wakeAt time.Time, grown <-chan struct{}) error {
+func (k *call) sleep(ctx context.Context, wakeAt time.Time, grown, commits <-chan struct{}) error {
 	due := k.pulse.Due
 	if k.view.asOf.After(k.pulse.asked) && k.view.due != 0 {
 		due = k.view.due
@@ -132,6 +132,7 @@ func (k *call) sleep(ctx context.Context, wakeAt time.Time, grown <-chan struct{
 	select {
 	case <-grown:
 		return nil // Recording a delivery checks the view anyway.
+	case <-commits:
 	case <-k.waiter.C:
 	case <-timer.C:
 	case <-k.ending:

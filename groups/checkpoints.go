@@ -40,6 +40,12 @@ func (a *active) forget(key partitionKey) {
 	delete(a.cache, key)
 }
 
+func (a *active) forgetAll() {
+	a.cacheMu.Lock()
+	defer a.cacheMu.Unlock()
+	clear(a.cache)
+}
+
 // checkpoint returns a checkpoint as it is now. A sole gateway has seen every change, and need not ask.
 func (a *active) checkpoint(ctx context.Context, key partitionKey) (assignstore.Checkpoint, error) {
 	if cp, ok := a.cached(key); ok && !a.cfg.Conn.Shared() {
@@ -117,7 +123,7 @@ func (a *active) take(ctx context.Context, v *view, key partitionKey) (assignsto
 // epoch stays, so its last commit still counts until another consumer takes the partition.
 func (a *active) stopHolding(ctx context.Context, key partitionKey, was assignstore.Slot) error {
 	_, err := a.update(ctx, key, nil, func(cp assignstore.Checkpoint) (assignstore.Checkpoint, error) {
-		if cp.Grant == was.Grant || was.KeptFor != "" && cp.Owner == was.KeptFor && cp.Grant != a.view.Load().Slots[key].Grant {
+		if was.Grant != "" && cp.Grant == was.Grant || was.KeptFor != "" && cp.Owner == was.KeptFor && cp.Grant != a.view.Load().Slots[key].Grant {
 			cp.Hold = 0
 		}
 		return cp, nil

@@ -129,9 +129,9 @@ func (a *active) afterCommit(ctx context.Context, keys []partitionKey) {
 	}
 }
 
-// tellCommitted wakes the fetches that are waiting to be done.
+// tellCommitted wakes the fetches that are waiting to be done, or at a barrier.
 func (a *active) tellCommitted(v *view) {
-	if v.hasEnd {
+	if v.hasEnd || v.plan.gated {
 		a.signal(signal{Group: a.id, About: committed})
 	}
 }

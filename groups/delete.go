@@ -40,18 +40,15 @@ func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
 
 // DeleteTopic removes a topic and its records. One that a group subscribes to needs force, which unsubscribes it.
 func (c *Coordinator) DeleteTopic(ctx context.Context, t *topics.Topic, force bool) error {
-	subscribers := func() []*Group {
-		return slices.DeleteFunc(c.groups.Children(t.Parent), func(g *Group) bool { return !slices.Contains(g.Topics, t.ID) })
-	}
 	if force {
-		for _, g := range subscribers() {
+		for _, g := range c.subscribers(t) {
 			if err := c.unsubscribe(ctx, g, t); err != nil {
 				return err
 			}
 		}
 	}
 	return c.cfg.Topics.DeleteTopic(ctx, t, func() error {
-		if groups := subscribers(); len(groups) > 0 {
+		if groups := c.subscribers(t); len(groups) > 0 {
 			return api.Errorf(api.Conflict, "group %q subscribes to topic %q; change or delete the group, or pass force=true",
 				groups[0].Name, t.Name)
 		}

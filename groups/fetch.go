@@ -27,7 +27,8 @@ type fetch struct {
 
 	placedIn       *view        // the view that the cursor was last fitted to
 	unfinished     partitionKey // where the group was last found not to be done
-	scanning       bool         // whether the last read stopped with more for the filter to scan
+	scanning       bool         // whether the last read stopped with more to look at
+	blocked        bool         // whether it met a barrier
 	skipsCommitted time.Time
 }
 
@@ -40,7 +41,7 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 		}
 	}
 	begun := signal{Group: g.ID, Consumer: name, About: fetchBegun}
-	k, err := c.newCall(g, name, request.Lease, begun, signal{Group: g.ID, About: committed})
+	k, err := c.newCall(g, name, request.Lease, begun)
 	if err != nil {
 		return api.FetchReply{}, err
 	}
@@ -106,6 +107,12 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	}
 	grown := f.cfg.Topics.Watch(f.owned()...)
 	defer grown.Stop()
+	var commits <-chan struct{}
+	if f.member.EndTime != 0 || f.view.plan.gated {
+		w := f.signals.Watch(signal{Group: f.holder.Group, About: committed})
+		defer w.Stop()
+		commits = w.C
+	}
 	last := !time.Now().Before(deadline)
 	// Only the leaders can say that there is nothing, so the attempt that may say so asks them.
 	maxAge := topics.Recent
@@ -126,7 +133,7 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 		if last || !time.Now().Before(deadline) {
 			return true, nil
 		}
-		return false, f.sleep(ctx, time.Now(), nil)
+		return false, f.sleep(ctx, time.Now(), nil, nil)
 	}
 	wakeAt := deadline
 	if now, end := record.Now(), f.member.EndTime; end > now {
@@ -141,11 +148,19 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	if last || f.reply.Done || len(f.reply.Gaps) > 0 {
 		return true, nil
 	}
-	return false, f.sleep(ctx, wakeAt, grown.C)
+	if !ended && !f.blocked {
+		commits = nil
+	}
+	return false, f.sleep(ctx, wakeAt, grown.C, commits)
 }
 
 // place fits the cursor to the consumer's partitions, and lets go of those that are ready to move.
 func (f *fetch) place(ctx context.Context) error {
+	if f.pastMark(f.view, f.owned()) {
+		if err := f.finishHandOvers(ctx); err != nil {
+			return err
+		}
+	}
 	if f.placedIn != nil && f.placedIn.Version == f.view.Version && f.placedIn.plan == f.view.plan {
 		return nil
 	}

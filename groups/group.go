@@ -27,6 +27,7 @@ type Group struct {
 	Topics       []string    `json:"topics"` // ids
 	Strategy     string      `json:"strategy"`
 	Ordered      bool        `json:"ordered"`
+	Hold         bool        `json:"hold,omitempty"` // the canary fallback
 	DrainTimeout api.Seconds `json:"drain_timeout,omitempty"`
 	LeaseTimeout api.Seconds `json:"lease_timeout,omitempty"` // of listing consumers
 	AllowMixed   bool        `json:"allow_mixed,omitempty"`
@@ -62,6 +63,9 @@ func (c *Coordinator) Describe(g *Group) api.Group {
 		ID: g.ID, Name: g.Name, TopicIDs: []string{}, Topics: []string{}, Strategy: g.Strategy, Ordered: g.Ordered,
 		DrainTimeout: g.DrainTimeout, LeaseTimeout: g.LeaseTimeout, OffsetStartTime: g.Start,
 		AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
+	}
+	if view.CanaryFallback = api.FallBackToDefault; g.Hold {
+		view.CanaryFallback = api.Hold
 	}
 	for _, t := range c.topicsOf(g) {
 		view.TopicIDs, view.Topics = append(view.TopicIDs, t.ID), append(view.Topics, t.Name)
@@ -112,6 +116,17 @@ func (c *Coordinator) replan(ctx context.Context, g *Group) {
 	}
 }
 
+// rerouted has a topic's groups take up its new routing.
+func (c *Coordinator) rerouted(ctx context.Context, t *topics.Topic) {
+	for _, g := range c.subscribers(t) {
+		c.replan(ctx, g)
+	}
+}
+
+func (c *Coordinator) subscribers(t *topics.Topic) []*Group {
+	return slices.DeleteFunc(c.groups.Children(t.Parent), func(g *Group) bool { return !slices.Contains(g.Topics, t.ID) })
+}
+
 // store applies settings to the group that base returns.
 func (c *Coordinator) store(ctx context.Context, settings api.GroupSettings, base func() (*Group, error)) (g *Group, err error) {
 	resolver := c.newResolver()
@@ -140,6 +155,9 @@ func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
 	}
 	g.Strategy = cmp.Or(s.Strategy, g.Strategy)
 	g.Ordered = valueOr(s.Ordered, g.Ordered)
+	if s.CanaryFallback != "" {
+		g.Hold = s.CanaryFallback == api.Hold
+	}
 	g.AllowMixed = valueOr(s.AllowMixedSettings, g.AllowMixed)
 	g.DrainTimeout = valueOr(s.DrainTimeout, g.DrainTimeout)
 	g.LeaseTimeout = valueOr(s.LeaseTimeout, g.LeaseTimeout)
@@ -150,6 +168,8 @@ func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
 	case strategies[g.Strategy] == nil:
 		return api.Errorf(api.InvalidArgument, "strategy %q is unknown; use one of: %s", api.Clip(g.Strategy),
 			strings.Join(slices.Sorted(maps.Keys(strategies)), ", "))
+	case s.CanaryFallback != "" && s.CanaryFallback != api.FallBackToDefault && !g.Hold:
+		return api.Errorf(api.InvalidArgument, "canary_fallback is %q; give default or hold", api.Clip(string(s.CanaryFallback)))
 	case g.DrainTimeout < 0 || g.DrainTimeout > maxDrainTimeout:
 		return api.Errorf(api.InvalidArgument, "drain_timeout is %v; give up to %v seconds, or 0 for the default", g.DrainTimeout, maxDrainTimeout)
 	case g.LeaseTimeout != 0 && (g.LeaseTimeout < 2*minHeartbeat || g.LeaseTimeout > 2*maxHeartbeat):

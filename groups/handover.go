@@ -1,8 +1,6 @@
 package groups
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -10,23 +8,6 @@ import (
 )
 
 const minDrainTimeout = 30 * time.Second
-
-// rebalance asks the strategy where each partition belongs, and moves it as far that way as is safe.
-func (t *transition) rebalance() {
-	consumers := slices.Sorted(maps.Keys(t.next.Members))
-	if len(consumers) == 0 {
-		return
-	}
-	holdings := make([]holding, 0, len(t.terms.partitions))
-	for _, key := range t.terms.partitions {
-		if slot := t.next.Slots[key]; slot.KeptFor == "" {
-			holdings = append(holdings, holding{key: key, owner: slot.Owner, movingTo: slot.MovingTo})
-		}
-	}
-	for i, target := range t.terms.strategy.assign(consumers, holdings) {
-		t.move(holdings[i].key, target)
-	}
-}
 
 // move sends a partition towards target. Hand-over asks nothing of its owner, which is only given no more of it: the
 // partition goes once all that was delivered from it is committed, or when the owner has had long enough.
@@ -36,6 +17,7 @@ func (t *transition) move(key partitionKey, target string) {
 	case slot.Owner == target && !slot.Restart:
 		slot.MovingTo, slot.Until = "", 0
 		t.next.Slots[key] = slot
+	case slot.Owner == "" && target == nobody:
 	case slot.Owner == "", t.drained(key, slot), slot.MovingTo != "" && slot.Until <= t.Now:
 		t.grant(key, target)
 	default:
@@ -47,9 +29,21 @@ func (t *transition) move(key partitionKey, target string) {
 	}
 }
 
-// grant begins a tenure.
+// grant ends a partition's tenure, and begins another unless it goes to nobody.
 func (t *transition) grant(key partitionKey, name string) {
-	t.next.Slots[key] = assignstore.Slot{Owner: name, Grant: t.version}
+	slot := unheld(t.next.Slots[key])
+	if name != nobody {
+		slot.Owner, slot.Grant = name, t.version
+	}
+	if name == slot.Claimed && slot.ClaimAt != 0 {
+		slot.StartAt, slot.ClaimAt, t.next.Rewound = slot.ClaimAt, 0, t.version
+	}
+	t.next.Slots[key] = slot
+}
+
+// unheld returns what outlives a slot's tenure.
+func unheld(slot assignstore.Slot) assignstore.Slot {
+	return assignstore.Slot{Claimed: slot.Claimed, ClaimAt: slot.ClaimAt, Canary: slot.Canary}
 }
 
 func (t *transition) drained(key partitionKey, slot assignstore.Slot) bool {

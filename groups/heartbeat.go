@@ -31,7 +31,7 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 		return api.HeartbeatReply{}, err
 	}
 	for deadline := k.deadline(request.Wait.Duration()); time.Now().Before(deadline) && slices.Equal(had, k.owned()); {
-		if err := k.sleep(ctx, deadline, nil); errors.Is(err, errEnding) {
+		if err := k.sleep(ctx, deadline, nil, nil); errors.Is(err, errEnding) {
 			break
 		} else if err != nil {
 			return api.HeartbeatReply{}, err

@@ -53,7 +53,7 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {
 	m := s.Members[name]
 	consumer := api.GroupConsumer{
-		Name: name, Lane: api.DefaultLane, Assignment: api.ServerAssigned, Query: m.Query, OffsetEndTime: m.EndTime,
+		Name: name, Lane: laneOf(m), Assignment: assignmentOf(m), Query: m.Query, OffsetEndTime: m.EndTime,
 		Partitions: v.plan.refs(v.owned[name]), LastSeen: s.Deadlines[name].Add(-m.Timeout), LastFetch: s.Fetched[name],
 	}
 	for _, key := range v.owned[name] {
@@ -67,7 +67,10 @@ func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) 
 func (a *active) describePartition(ctx context.Context, v *view, key partitionKey, delivered record.Offset) (api.GroupPartition, error) {
 	slot := v.Slots[key]
 	p := api.GroupPartition{
-		PartitionRef: v.plan.ref(key), Lane: api.DefaultLane, Owner: slot.Owner, MovingTo: slot.MovingTo, KeptFor: slot.KeptFor,
+		PartitionRef: v.plan.ref(key), Lane: v.plan.partition(key).Lane(), Owner: slot.Owner, KeptFor: slot.KeptFor,
+	}
+	if slot.MovingTo != nobody {
+		p.MovingTo = slot.MovingTo
 	}
 	// The checkpoint is read before the end, so that it never seems to be past it.
 	cp, err := a.checkpoint(ctx, key)
@@ -81,6 +84,15 @@ func (a *active) describePartition(ctx context.Context, v *view, key partitionKe
 	}
 	if slot.Owner != "" {
 		p.Delivered = max(delivered, p.Committed)
+	}
+	if v.plan.gated && !slot.Canary {
+		w, err := a.barriers(ctx, v, v.Members[slot.Owner].EndTime).first(key)
+		if err != nil {
+			return p, err
+		}
+		if w != nil && max(p.Delivered, p.Committed, p.Start) >= w.from {
+			p.WaitingFor = &api.Position{PartitionRef: v.plan.ref(w.key), Offset: w.until}
+		}
 	}
 	if from := max(p.Committed, p.Start); from < p.End {
 		p.Lag = uint64(p.End - from)

@@ -13,6 +13,7 @@ type plan struct {
 	terms
 	group  *Group
 	topics map[string]*topics.Topic // by id
+	gated  bool                     // whether any barrier applies
 }
 
 // currentPlan returns the plan as this gateway's copy of the catalog has it.
@@ -26,7 +27,7 @@ func (a *active) currentPlan() (*plan, error) {
 	}
 	p := &plan{group: g, topics: map[string]*topics.Topic{}, terms: terms{
 		revision: uint64(g.Revision), strategy: strategies[g.Strategy], drainTimeout: g.DrainTimeout.Duration(),
-		allowMixed: g.AllowMixed,
+		allowMixed: g.AllowMixed, hold: g.Hold, marks: map[partitionKey]marks{},
 	}}
 	if p.strategy == nil {
 		return nil, api.Errorf(api.Unavailable, "strategy %q is unknown to this gateway's release", g.Strategy)
@@ -35,6 +36,10 @@ func (a *active) currentPlan() (*plan, error) {
 		p.topics[t.ID], p.revision = t, max(p.revision, uint64(t.Revision))
 		for _, partition := range t.Partitions {
 			p.partitions = append(p.partitions, t.Key(partition.ID))
+			if m := (marks{partition.CanaryFrom, partition.Final}); m != (marks{}) {
+				p.marks[t.Key(partition.ID)] = m
+			}
+			p.gated = p.gated || g.Ordered && len(partition.Barriers) > 0
 		}
 	}
 	slices.SortFunc(p.partitions, partitionKey.Compare)
@@ -103,4 +108,8 @@ func (p *plan) key(ref api.PartitionRef) (partitionKey, error) {
 func (p *plan) has(key partitionKey) bool {
 	t := p.topics[key.Topic]
 	return t != nil && int(key.Partition) <= len(t.Partitions)
+}
+
+func (p *plan) partition(key partitionKey) *topics.Partition {
+	return p.topics[key.Topic].Partition(key.Partition)
 }

@@ -26,13 +26,14 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	if err != nil {
 		return err
 	}
+	selections, failure := f.selections(ctx, sel)
 	readable := make([]bool, len(owned))
-	failure := each(owned, func(i int, key partitionKey) (err error) {
-		if f.view.Slots[key].MovingTo == "" {
-			readable[i], err = f.cfg.Topics.Readable(ctx, key, f.cursor.positions[key].next, sel, maxAge)
+	failure = cmp.Or(failure, each(owned, func(i int, key partitionKey) (err error) {
+		if next := f.cursor.positions[key].next; next < selections[i].Before {
+			readable[i], err = f.cfg.Topics.Readable(ctx, key, next, selections[i], maxAge)
 		}
 		return err
-	})
+	}))
 	if !slices.Contains(readable, true) {
 		return failure
 	}
@@ -43,6 +44,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	}
 
 	var runs []partitionRun
+	outdated := false
 	budget, turn := topics.NewBudget(f.member.MaxBytes), f.cursor.turn
 	for n := 0; n < len(owned) && !budget.Full(); n++ {
 		i := (f.cursor.turn + n) % len(owned)
@@ -51,17 +53,45 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 		}
 		key := owned[i]
 		from := f.cursor.positions[key].next
-		run, err := f.cfg.Topics.Read(ctx, f.view.plan.topics[key.Topic], key.Partition, from, sel, budget)
+		run, err := f.cfg.Topics.Read(ctx, f.view.plan.topics[key.Topic], key.Partition, from, selections[i], budget)
+		outdated = outdated || run.Outdated
 		if failure = cmp.Or(failure, err); run.Next > from {
-			// A partition whose next record did not fit goes first next time.
 			runs, turn = append(runs, partitionRun{key, run}), i+1
 		}
+	}
+	if len(runs) == 0 && outdated {
+		return f.confirmPlan(ctx)
 	}
 	if len(runs) == 0 {
 		return failure
 	}
-	f.scanning = budget.Full()
+	f.scanning = budget.Full() || outdated
 	return f.accept(ctx, runs, turn)
+}
+
+// selections says how far each of the consumer's partitions may be read: not at all if it is moving, and otherwise up to
+// the edge of the consumer's lane, or to a barrier that is not met.
+func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selections []topics.Selection, failure error) {
+	p, gates := f.view.plan, f.barriers(ctx, f.view, f.member.EndTime)
+	sel.Guarded, f.blocked = true, false
+	selections = slices.Repeat([]topics.Selection{sel}, len(f.owned()))
+	for i, key := range f.owned() {
+		slot := f.view.Slots[key]
+		if slot.MovingTo != "" {
+			continue
+		}
+		selections[i].Before = laneLimit(f.member, slot, p.partition(key), p.hold, f.cursor.positions[key].next)
+		// Canary records are placed with no regard to ranges, so no barrier is about them.
+		if !p.gated || slot.Canary {
+			continue
+		}
+		if w, err := gates.first(key); err != nil {
+			selections[i].Before, failure = 0, cmp.Or(failure, err)
+		} else if w != nil {
+			selections[i].Before, f.blocked = min(selections[i].Before, w.from), true
+		}
+	}
+	return selections, failure
 }
 
 // accept puts runs in the reply, once they are recorded as delivered.
@@ -118,6 +148,8 @@ func (f *fetch) commitSkipped(ctx context.Context) error {
 	})
 	if advanced.Load() {
 		f.tellCommitted(f.view)
+		// The commit may have finished a lane's share of a partition, or met one of this consumer's own barriers.
+		f.scanning = f.scanning || f.blocked || f.pastMark(f.view, keys)
 	}
 	return err
 }

@@ -22,10 +22,10 @@ const (
 
 // Register adds a consumer to a group, which it creates if there is none.
 func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
-	if err := api.CheckName("the consumer's name", name); err != nil {
-		return api.Registration{}, err
-	}
 	m, start, err := newMember(settings)
+	if err == nil {
+		err = choosePlace(&m, name, settings)
+	}
 	if err != nil {
 		return api.Registration{}, err
 	}
@@ -47,7 +47,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
 		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
 		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
-		Query: m.Query, Assignment: api.ServerAssigned, Lane: api.DefaultLane,
+		Query: m.Query, Assignment: assignmentOf(m), Lane: laneOf(m),
 	}, nil
 }
 
@@ -77,6 +77,35 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 		return m, "", api.Errorf(api.InvalidArgument, "offset_end_time is before offset_start_time; swap them")
 	}
 	return m, start, nil
+}
+
+// choosePlace sets a member's lane, and who picks its partitions.
+func choosePlace(m *assignstore.Member, name string, s api.ConsumerSettings) error {
+	named, err := api.LaneOf(name)
+	switch err = cmp.Or(err, s.Lane.Check("lane")); {
+	case err != nil:
+		return err
+	case named != "" && s.Lane != "" && named != s.Lane:
+		return api.Errorf(api.InvalidArgument, "lane is %s, but the consumer's name ends in @%s; give one of them", s.Lane, named)
+	case s.Assignment != "" && s.Assignment != api.ServerAssigned && s.Assignment != api.ClientAssigned:
+		return api.Errorf(api.InvalidArgument, "assignment is %q; give server or client", api.Clip(string(s.Assignment)))
+	}
+	m.Canary, m.Claims = cmp.Or(s.Lane, named) == api.CanaryLane, s.Assignment == api.ClientAssigned
+	return nil
+}
+
+func laneOf(m assignstore.Member) api.Lane {
+	if m.Canary {
+		return api.CanaryLane
+	}
+	return api.DefaultLane
+}
+
+func assignmentOf(m assignstore.Member) api.Assignment {
+	if m.Claims {
+		return api.ClientAssigned
+	}
+	return api.ServerAssigned
 }
 
 func valueOr[T any](given *T, otherwise T) T {

@@ -23,7 +23,7 @@ func withhold(keys []partitionKey) event {
 
 func (t *transition) withhold(key partitionKey) {
 	if slot := t.next.Slots[key]; slot.Owner != "" && !slot.Restart {
-		slot.Restart, slot.MovingTo = true, cmp.Or(slot.MovingTo, slot.Owner)
+		slot.Restart, slot.MovingTo, slot.StartAt = true, cmp.Or(slot.MovingTo, slot.Owner), 0
 		slot.Until = t.Now.Add(t.drainTimeout(t.next.Members[slot.Owner]))
 		t.next.Slots[key] = slot
 	}
@@ -33,6 +33,7 @@ func (t *transition) withhold(key partitionKey) {
 // it gets the partition back only once it has stopped listing it.
 func restart(keys []partitionKey) event {
 	return func(t *transition) error {
+		t.next.Rewound = t.version
 		for _, key := range keys {
 			if slot := t.next.Slots[key]; slot.Told {
 				t.withhold(key)

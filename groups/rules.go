@@ -28,6 +28,8 @@ type terms struct {
 	strategy     strategy
 	drainTimeout time.Duration // zero for the default
 	allowMixed   bool
+	hold         bool                   // canary partitions are never lent to the default lane
+	marks        map[partitionKey]marks // of the partitions that have any
 }
 
 // facts are all that a step may know.
@@ -37,6 +39,8 @@ type facts struct {
 	// checkpoints may be old or missing, which only delays a hand-over. For a group that Redis does not know, they
 	// must all be there.
 	checkpoints map[partitionKey]assignstore.Checkpoint
+	// progress is how far the group has got in each partition that has marks.
+	progress map[partitionKey]record.Offset
 	// version names the new state, if there is one.
 	version assignstore.Version
 }
@@ -115,9 +119,15 @@ func (t *transition) expire() {
 // vacate frees the slots of consumers that have gone, and those kept for one that did not come back.
 func (t *transition) vacate() {
 	for key, slot := range t.next.Slots {
-		_, alive := t.next.Members[slot.Owner]
-		if slot.Owner != "" && !alive || slot.KeptFor != "" && slot.Until <= t.Now {
-			t.next.Slots[key] = assignstore.Slot{}
+		was := slot
+		if _, alive := t.next.Members[slot.Owner]; slot.Owner != "" && !alive || slot.KeptFor != "" && slot.Until <= t.Now {
+			slot = unheld(slot)
+		}
+		if !t.next.Members[slot.Claimed].Claims {
+			slot.Claimed, slot.ClaimAt = "", 0
+		}
+		if slot != was {
+			t.next.Slots[key] = slot
 		}
 	}
 }
@@ -136,10 +146,12 @@ func join(name string, m assignstore.Member) event {
 		}
 		t.next.Members[name] = m
 		for key, slot := range t.next.Slots {
-			if slot.Owner == name || slot.KeptFor == name {
+			// A consumer that picks its own partitions gets back what was kept for it by claiming it.
+			if slot.Owner == name || slot.KeptFor == name && !m.Claims {
 				t.grant(key, name)
 			}
 		}
+		t.vacate()
 		return nil
 	}
 }
@@ -147,13 +159,13 @@ func join(name string, m assignstore.Member) event {
 // checkSettings refuses a consumer that would commit past records which another is meant to get. A listing consumer's
 // settings are not known.
 func (t *transition) checkSettings(name string, m assignstore.Member) error {
-	if t.terms.allowMixed || m.Listing {
+	if t.terms.allowMixed || m.Listing || m.Claims {
 		return nil
 	}
 	clash := ""
 	for other, theirs := range t.next.Members {
 		differs := theirs.EndTime != m.EndTime || theirs.Query != m.Query
-		if differs && other != name && !theirs.Listing && (clash == "" || other < clash) {
+		if differs && other != name && !theirs.Listing && !theirs.Claims && theirs.Canary == m.Canary && (clash == "" || other < clash) {
 			clash = other
 		}
 	}
@@ -188,7 +200,7 @@ func leave(name, lease string) event {
 func (t *transition) stopKeeping(name string) (kept bool) {
 	for key, slot := range t.next.Slots {
 		if slot.KeptFor == name {
-			t.next.Slots[key], kept = assignstore.Slot{}, true
+			t.next.Slots[key], kept = unheld(slot), true
 		}
 	}
 	return kept
@@ -230,11 +242,11 @@ func (t *transition) outcome() outcome {
 			o.due = min(o.due, slot.Until)
 		}
 		if old != slot {
-			affected[old.Owner], affected[slot.Owner] = true, true
+			affected[old.Owner], affected[slot.Owner], affected[old.Claimed], affected[slot.Claimed] = true, true, true, true
 			o.noteSlot(key, old, slot)
 		}
 	}
-	if len(affected) > 0 || t.Version == "" || t.Plan != t.next.Plan {
+	if len(affected) > 0 || t.Version == "" || t.Plan != t.next.Plan || t.Rewound != t.next.Rewound {
 		o.state.Version = t.version
 	}
 	delete(affected, "")

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -21,9 +22,7 @@ func (p position) delivered() record.Offset { return p.next - p.skipped }
 // begin returns the checkpoint that opens a slot's tenure, and so ends the one before. start is where the group starts
 // in a partition that has no checkpoint yet, or zero if it has no start.
 func begin(cp assignstore.Checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) assignstore.Checkpoint {
-	if cp.Offset == 0 {
-		cp.Offset = start
-	}
+	cp.Offset = cmp.Or(slot.StartAt, cp.Offset, start)
 	cp.Epoch++
 	cp.Owner, cp.Grant, cp.Hold, cp.CommittedAt = slot.Owner, slot.Grant, hold, 0
 	return cp

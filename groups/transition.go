@@ -4,11 +4,13 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
 )
 
 // transition applies an event to the group, and carries out the effects.
@@ -95,8 +97,25 @@ func (a *active) gather(ctx context.Context) (f facts, p *plan, err error) {
 			return f, nil, err
 		}
 	}
+	if f.progress, err = a.progressAtMarks(ctx, p); err != nil {
+		return f, nil, err
+	}
 	f.terms, f.checkpoints, f.version = &p.terms, a.allCached(), assignstore.Version(rand.Text()[:16])
 	return f, p, nil
+}
+
+func (a *active) progressAtMarks(ctx context.Context, p *plan) (map[partitionKey]record.Offset, error) {
+	keys := slices.Collect(maps.Keys(p.marks))
+	offsets := make([]record.Offset, len(keys))
+	err := each(keys, func(i int, key partitionKey) (err error) {
+		offsets[i], err = a.progress(ctx, p, key)
+		return err
+	})
+	progress := make(map[partitionKey]record.Offset, len(keys))
+	for i, key := range keys {
+		progress[key] = offsets[i]
+	}
+	return progress, err
 }
 
 // carryOut fences the old owners of what has moved, and wakes those concerned. Nothing depends on it: an owner's own
@@ -121,15 +140,27 @@ func (a *active) carryOut(ctx context.Context, v *view, o outcome) {
 	}
 }
 
-// settle finishes the hand-over of any of keys that is ready.
+// settle finishes the hand-over of any of keys that is ready, and moves any whose checkpoint has reached a mark.
 func (a *active) settle(ctx context.Context, v *view, keys []partitionKey) (*view, error) {
 	moving := v.moving(keys)
-	if len(moving) == 0 {
+	if len(moving) == 0 && !a.pastMark(v, keys) {
 		return v, nil
 	}
 	asked := time.Now()
 	if err := a.refresh(ctx, moving); err != nil {
 		return nil, err
 	}
-	return a.transitionUnless(ctx, func(v *view) bool { return v.asOf.After(asked) && len(v.moving(keys)) == 0 }, nil)
+	return a.transitionUnless(ctx, func(v *view) bool {
+		return v.asOf.After(asked) && len(v.moving(keys)) == 0 && !a.pastMark(v, keys)
+	}, nil)
+}
+
+// pastMark reports whether the view has yet to take in that one of keys has changed lane, or been read to its end.
+func (a *active) pastMark(v *view, keys []partitionKey) bool {
+	return len(v.plan.marks) > 0 && slices.ContainsFunc(keys, func(key partitionKey) bool {
+		marks, slot := v.plan.marks[key], v.Slots[key]
+		cp, _ := a.cached(key)
+		return !slot.Canary && reached(marks.canaryFrom, cp.Offset) ||
+			slot.Owner != "" && slot.Claimed == "" && slot.MovingTo == "" && reached(marks.final, cp.Offset)
+	})
 }

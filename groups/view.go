@@ -51,14 +51,19 @@ type view struct {
 	// due is set if the view comes from a transition: when the next lease or slot runs out.
 	due record.Millis
 
-	owned  map[string][]partitionKey // sorted
-	hasEnd bool                      // whether any consumer has an end time
+	owned     map[string][]partitionKey // sorted
+	hasEnd    bool                      // whether any consumer has an end time
+	hasCanary bool                      // whether any server-assigned consumer is in the canary lane
 }
 
 func (a *active) remember(state assignstore.State, p *plan, asOf time.Time, due record.Millis) *view {
 	v := &view{State: state, plan: p, asOf: asOf, due: due}
-	if old := a.view.Load(); old.Version == state.Version && old.plan == p {
-		v.owned, v.hasEnd = old.owned, old.hasEnd
+	old := a.view.Load()
+	if old.Rewound != state.Rewound {
+		a.forgetAll()
+	}
+	if old.Version == state.Version && old.plan == p {
+		v.owned, v.hasEnd, v.hasCanary = old.owned, old.hasEnd, old.hasCanary
 	} else {
 		v.index()
 	}
@@ -77,7 +82,7 @@ func (v *view) index() {
 		}
 	}
 	for _, m := range v.Members {
-		v.hasEnd = v.hasEnd || m.EndTime != 0
+		v.hasEnd, v.hasCanary = v.hasEnd || m.EndTime != 0, v.hasCanary || m.Canary && !m.Claims
 	}
 }
 

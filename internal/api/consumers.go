@@ -13,13 +13,15 @@ const (
 
 // ConsumerSettings is the parameter set that a consumer registers with. Zero values mean the defaults.
 type ConsumerSettings struct {
-	TopicIDs             TopicRefs `json:"topic_ids,omitempty"`
-	HeartbeatInterval    Seconds   `json:"heartbeat_interval,omitempty"`
-	DataFetchInterval    *Seconds  `json:"data_fetch_interval,omitempty"`
-	OffsetStartTime      Moment    `json:"offset_start_time,omitempty"`
-	OffsetEndTime        Moment    `json:"offset_end_time,omitempty"`
-	MaxFetchLogGroupSize *int      `json:"max_fetch_log_group_size,omitempty"`
-	Query                string    `json:"query,omitempty"`
+	TopicIDs             TopicRefs  `json:"topic_ids,omitempty"`
+	HeartbeatInterval    Seconds    `json:"heartbeat_interval,omitempty"`
+	DataFetchInterval    *Seconds   `json:"data_fetch_interval,omitempty"`
+	OffsetStartTime      Moment     `json:"offset_start_time,omitempty"`
+	OffsetEndTime        Moment     `json:"offset_end_time,omitempty"`
+	MaxFetchLogGroupSize *int       `json:"max_fetch_log_group_size,omitempty"`
+	Query                string     `json:"query,omitempty"`
+	Assignment           Assignment `json:"assignment,omitempty"`
+	Lane                 Lane       `json:"lane,omitempty"`
 }
 
 // Registration answers a consumer's registration, with the settings in force.
@@ -78,4 +80,21 @@ type HeartbeatRequest struct {
 type HeartbeatReply struct {
 	Partitions []PartitionRef `json:"partitions"`
 	Report     bool           `json:"report"`
+}
+
+// ClaimRequest claims or releases partitions.
+type ClaimRequest struct {
+	Lease      string  `json:"lease"`
+	Partitions []Claim `json:"partitions"`
+}
+
+// Claim is a partition, and for a claim perhaps the offset to start at.
+type Claim struct {
+	PartitionRef
+	Offset *record.Offset `json:"offset,omitempty"`
+}
+
+// ClaimReply says what the consumer now holds.
+type ClaimReply struct {
+	Partitions []PartitionRef `json:"partitions"`
 }

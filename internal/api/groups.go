@@ -35,11 +35,21 @@ type GroupSettings struct {
 	TopicIDs           TopicRefs `json:"topic_ids,omitzero"`
 	Strategy           string    `json:"strategy,omitempty"`
 	Ordered            *bool     `json:"ordered,omitempty"`
+	CanaryFallback     Fallback  `json:"canary_fallback,omitempty"`
 	DrainTimeout       *Seconds  `json:"drain_timeout,omitempty"` // 0 restores the default
 	OffsetStartTime    Moment    `json:"offset_start_time,omitempty"`
 	LeaseTimeout       *Seconds  `json:"lease_timeout,omitempty"` // for CLS consumers; 0 restores the default
 	AllowMixedSettings *bool     `json:"allow_mixed_settings,omitempty"`
 }
+
+// Fallback says what becomes of canary partitions while no canary consumer is alive.
+type Fallback string
+
+// The fallbacks.
+const (
+	FallBackToDefault Fallback = "default" // lend them to the default lane
+	Hold              Fallback = "hold"    // leave them unread
+)
 
 // Group is a group's settings.
 type Group struct {
@@ -49,6 +59,7 @@ type Group struct {
 	Topics             []string      `json:"topics"` // the same topics, by name
 	Strategy           string        `json:"strategy"`
 	Ordered            bool          `json:"ordered"`
+	CanaryFallback     Fallback      `json:"canary_fallback"`
 	DrainTimeout       Seconds       `json:"drain_timeout,omitempty"`
 	OffsetStartTime    Moment        `json:"offset_start_time,omitempty"`
 	LeaseTimeout       Seconds       `json:"lease_timeout,omitempty"`
@@ -95,7 +106,8 @@ type GroupPartition struct {
 	Lag        uint64        `json:"lag"`
 	LagSeconds Seconds       `json:"lag_seconds"` // the age of the oldest uncommitted record
 	MovingTo   string        `json:"moving_to,omitempty"`
-	KeptFor    string        `json:"kept_for,omitempty"` // its owner from before Redis lost the group
+	WaitingFor *Position     `json:"waiting_for,omitempty"` // what the group must finish first, for key order
+	KeptFor    string        `json:"kept_for,omitempty"`    // its owner from before Redis lost the group
 }
 
 // PartitionRef names a partition. Replies give the topic's name; requests may give its id.

@@ -34,3 +34,12 @@ func Clip(text string) string {
 	}
 	return strings.ToValidUTF8(text[:maxName], "") + "…"
 }
+
+// LaneOf checks a consumer's name, and returns the lane that it ends in, if any.
+func LaneOf(consumer string) (Lane, error) {
+	name, lane, marked := strings.Cut(consumer, "@")
+	if marked && Lane(lane) != DefaultLane && Lane(lane) != CanaryLane {
+		return "", Errorf(InvalidArgument, "the consumer's name %q may end in @canary or @default, and holds no other @", Clip(consumer))
+	}
+	return Lane(lane), CheckName("the consumer's name", name)
+}

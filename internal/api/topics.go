@@ -28,20 +28,37 @@ type LogsetList struct {
 
 // TopicSettings creates a topic or changes one. What is absent keeps its default or its value.
 type TopicSettings struct {
-	Name           string   `json:"name,omitempty"`
-	Partitions     *int     `json:"partitions,omitempty"`
-	Retention      *Seconds `json:"retention,omitempty"`
-	RetentionBytes *int64   `json:"retention_bytes,omitempty"` // 0 lifts the limit
+	Name           string     `json:"name,omitempty"`
+	Partitions     *int       `json:"partitions,omitempty"`
+	Retention      *Seconds   `json:"retention,omitempty"`
+	RetentionBytes *int64     `json:"retention_bytes,omitempty"` // 0 lifts the limit
+	AutoSplit      *AutoSplit `json:"auto_split,omitempty"`      // the empty one turns it off
+}
+
+// AutoSplit splits a partition that stays above a rate, counted in the records' uncompressed bytes.
+type AutoSplit struct {
+	MaxPartitions       int   `json:"max_partitions,omitempty"` // writable ones
+	WriteBytesPerSecond int64 `json:"write_bytes_per_second,omitempty"`
+}
+
+// CanarySettings says which partitions make up a topic's canary lane, and which records go to it.
+type CanarySettings struct {
+	Partitions []record.PartitionID `json:"partitions,omitzero"` // existing ones
+	Add        int                  `json:"add,omitempty"`       // how many new ones there should be, in all
+	Percent    float64              `json:"percent,omitempty"`
+	When       string               `json:"when,omitempty"` // a filter
 }
 
 // Topic is a partitioned log.
 type Topic struct {
-	ID             string        `json:"id"`
-	Name           string        `json:"name"`
-	Retention      Seconds       `json:"retention"`
-	RetentionBytes int64         `json:"retention_bytes,omitempty"`
-	CreatedAt      record.Millis `json:"created_at"`
-	Partitions     []Partition   `json:"partitions"`
+	ID             string          `json:"id"`
+	Name           string          `json:"name"`
+	Retention      Seconds         `json:"retention"`
+	RetentionBytes int64           `json:"retention_bytes,omitempty"`
+	AutoSplit      *AutoSplit      `json:"auto_split,omitempty"`
+	Canary         *CanarySettings `json:"canary,omitempty"`
+	CreatedAt      record.Millis   `json:"created_at"`
+	Partitions     []Partition     `json:"partitions"`
 }
 
 // TopicList is a page of topics.
@@ -58,6 +75,14 @@ const (
 	DefaultLane Lane = "default"
 	CanaryLane  Lane = "canary"
 )
+
+// Check refuses a lane that is neither of the two, nor absent.
+func (l Lane) Check(field string) error {
+	if l != "" && l != DefaultLane && l != CanaryLane {
+		return Errorf(InvalidArgument, "%s is %q; give default or canary", field, Clip(string(l)))
+	}
+	return nil
+}
 
 // PartitionStatus says whether a partition takes writes.
 type PartitionStatus string
@@ -76,7 +101,7 @@ type Partition struct {
 	Start     record.Offset      `json:"start"` // the oldest retained offset
 	End       record.Offset      `json:"end"`   // the next offset to be written
 	Bytes     uint64             `json:"bytes"` // as stored, after compression
-	// The first and last key hashes that it takes, as 32 hex digits.
+	// The first and last key hashes that it takes, as 32 hex digits. One that was added for a canary has none.
 	HashFirst string `json:"hash_first,omitempty"`
 	HashLast  string `json:"hash_last,omitempty"`
 }

@@ -25,10 +25,11 @@ type forwarded struct {
 	Expires   record.Millis      `json:"expires"`
 }
 
-// forwardReply has neither field if the append was turned down, and the sender should store it.
+// forwardReply is empty if the append was turned down, and the sender should store it.
 type forwardReply struct {
 	First *record.Offset `json:"first,omitempty"`
 	Error *api.Error     `json:"error,omitempty"`
+	Stale bool           `json:"stale,omitempty"` // the routing has changed
 }
 
 var errTurnedDown = errors.New("the append was not taken")
@@ -57,7 +58,7 @@ func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, reques
 	if err != nil {
 		return 0, err
 	}
-	batch := record.Batch{Header: record.Header{Time: request.notBefore}, Frames: request.frames}
+	batch := record.Batch{Header: record.Header{Time: request.notBefore, Routing: request.routing}, Frames: request.frames}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(peer.Alive, cancel)()
@@ -74,6 +75,8 @@ func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, reques
 		return 0, errUnsure(err)
 	case reply.Error != nil:
 		return 0, reply.Error
+	case reply.Stale:
+		return 0, errStaleRouting
 	case reply.First == nil:
 		return 0, errTurnedDown
 	}
@@ -95,13 +98,17 @@ func (s *Service) takeForwarded(data []byte, send func([]byte)) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), f.Expires.Sub(record.Now()))
-	q := s.enqueue(ctx, Key{Topic: f.Topic, Partition: f.Partition}, appendRequest{frames: batch.Frames, id: f.ID, notBefore: batch.Time})
+	q := s.enqueue(ctx, Key{Topic: f.Topic, Partition: f.Partition}, appendRequest{frames: batch.Frames, id: f.ID, notBefore: batch.Time, routing: batch.Routing})
 	s.spawn(func() {
 		defer s.forwarded.RUnlock()
 		defer cancel()
 		first, err := q.wait(ctx)
 		if err == nil {
 			respond(forwardReply{First: &first})
+			return
+		}
+		if errors.Is(err, errStaleRouting) {
+			respond(forwardReply{Stale: true})
 			return
 		}
 		refusal, ok := errors.AsType[*api.Error](err)

@@ -2,6 +2,7 @@ package topics
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"math/big"
@@ -35,3 +36,7 @@ func (h *Hash) UnmarshalText(text []byte) error {
 	_, err := hex.Decode(h[:], text)
 	return err
 }
+
+func (h Hash) number() *big.Int { return new(big.Int).SetBytes(h[:]) }
+func (h Hash) high() uint64     { return binary.BigEndian.Uint64(h[:]) }
+func (h Hash) low() uint64      { return binary.BigEndian.Uint64(h[8:]) }

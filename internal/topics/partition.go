@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/broker"
@@ -58,6 +59,9 @@ type partition struct {
 	landmarks landmarks
 	// storedPerKiB is how well the batch last read had compressed, for sizing the next read.
 	storedPerKiB int
+
+	written atomic.Int64 // uncompressed bytes sequenced here since the janitor last looked
+	heat    heat
 
 	queue      []*queuedAppend
 	sequencing bool // whether a goroutine is working through queue

@@ -26,7 +26,13 @@ type poll struct {
 // ReadPartition reads one partition with no group, waiting for records if asked to.
 func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.PartitionID, request api.ReadRequest, ticket *admit.Ticket) (api.ReadReply, error) {
 	q, start, err := s.checkRead(request)
-	if err = cmp.Or(t.CheckPartition(id), err); err != nil {
+	if err == nil && t.CheckPartition(id) != nil {
+		// Another gateway may have just made it.
+		if t, err = s.settled(ctx, t); err == nil {
+			err = t.CheckPartition(id)
+		}
+	}
+	if err != nil {
 		return api.ReadReply{}, err
 	}
 	q.topic, q.partition, q.ticket = t, id, ticket

@@ -19,14 +19,16 @@ type Run struct {
 	Next   record.Offset
 	// Skipped counts the records just before Next that the filter left out.
 	Skipped record.Offset
-	Gap     *api.Gap // records that retention removed, before the chunks
+	// Outdated says that a guarded read stopped at records of a newer routing.
+	Outdated bool
+	Gap      *api.Gap // records that retention removed, before the chunks
 }
 
 // Readable reports whether a read from that offset could get anywhere. It lets idle readers skip the queue for memory.
 func (s *Service) Readable(ctx context.Context, key Key, from record.Offset, sel Selection, maxAge time.Duration) (bool, error) {
 	p := s.partition(key)
 	e, err := p.extent(ctx, maxAge)
-	if err != nil || from >= e.last.End() {
+	if err != nil || from >= e.last.End() || sel.Guarded && from >= sel.Before {
 		return false, err
 	}
 	if sel.EndTime == 0 || from < e.first.First {
@@ -43,7 +45,7 @@ func (s *Service) Read(ctx context.Context, t *Topic, id record.PartitionID, fro
 	if err != nil {
 		return Run{}, err
 	}
-	r := reading{partition: p, topic: t.Name, sel: sel, budget: budget, Run: Run{Next: from}}
+	r := reading{partition: p, topic: t.Name, routing: t.Version, sel: sel, budget: budget, Run: Run{Next: from}}
 	r.skipTo(e.first.First)
 	if r.Next >= e.last.End() {
 		return r.Run, nil
@@ -72,6 +74,7 @@ type reading struct {
 	Run
 	partition *partition
 	topic     string
+	routing   uint32
 	sel       Selection
 	budget    *Budget
 	ended     bool
@@ -107,6 +110,10 @@ func (r *reading) consume(ctx context.Context, batches []stored) error {
 			}
 		}
 		r.ended = r.ended || r.sel.EndTime != 0 && b.Time >= r.sel.EndTime
+		if r.sel.Guarded && b.Count > 0 && !r.stopped() {
+			r.Outdated = b.Routing > r.routing
+			r.ended = r.Outdated || b.First >= r.sel.Before
+		}
 		if err := r.consumeFrames(b); err != nil {
 			return err
 		}

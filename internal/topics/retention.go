@@ -17,7 +17,8 @@ const (
 	sweepEvery  = time.Minute
 )
 
-// runJanitor applies retention. Gateways share out the topics, though every step is safe for several to take at once.
+// runJanitor applies retention, splits hot partitions, and finishes changes of routing that were left half done.
+// Gateways share out the topics, though every step is safe for several to take at once.
 func (s *Service) runJanitor() {
 	var swept time.Time
 	for {
@@ -31,12 +32,16 @@ func (s *Service) runJanitor() {
 			swept, err = time.Now(), s.removeDeleted(s.life)
 		}
 		for _, t := range s.topics.All() {
+			err = cmp.Or(err, s.splitHot(s.life, t))
 			if s.peers.Choose(t.ID) == nil {
+				if t.Change != nil {
+					err = cmp.Or(err, s.finish(s.life, t))
+				}
 				err = cmp.Or(err, s.retain(s.life, t))
 			}
 		}
 		if err != nil && s.life.Err() == nil {
-			s.cfg.Log.Warn("retention is behind", "region", s.cfg.Region, "error", err)
+			s.cfg.Log.Warn("the upkeep of topics is behind", "region", s.cfg.Region, "error", err)
 		}
 	}
 }

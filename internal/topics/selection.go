@@ -17,6 +17,10 @@ const maxCompiled = 256
 type Selection struct {
 	EndTime record.Millis  // none received at or after it; 0 for no end
 	Filter  *filter.Filter // nil for all
+	// Guarded is for a group, which must not read past a barrier or into another lane. The read stops at Before, which
+	// must be where a batch starts, and at records written under a newer routing than the topic that it was given.
+	Guarded bool
+	Before  record.Offset
 }
 
 // filters compiles queries, and shares out the processors among those who run them.

@@ -17,6 +17,7 @@ type appendRequest struct {
 	frames    []record.Frame
 	id        string        // set by an Idempotency-Key; such an append is a batch of its own
 	notBefore record.Millis // the earliest time that the batch may be stamped with
+	routing   uint32        // the version that routed the records, or that the marker announces
 }
 
 func (r appendRequest) size() int {
@@ -96,7 +97,7 @@ func (p *partition) nextGroup() (group []*queuedAppend) {
 	defer p.mu.Unlock()
 	for size := 0; len(p.queue) > 0; p.queue[0], p.queue = nil, p.queue[1:] {
 		q := p.queue[0]
-		if size += q.size(); len(group) > 0 && (size > mergeLimit || q.id != "" || group[0].id != "") {
+		if size += q.size(); len(group) > 0 && (size > mergeLimit || q.id != "" || group[0].id != "" || q.routing != group[0].routing) {
 			break
 		}
 		select {
@@ -111,7 +112,7 @@ func (p *partition) nextGroup() (group []*queuedAppend) {
 
 // commit numbers a group of appends as one batch and stores it.
 func (s *Service) commit(ctx context.Context, p *partition, group []*queuedAppend) (first record.Offset, err error) {
-	merged := appendRequest{id: group[0].id}
+	merged := appendRequest{id: group[0].id, routing: group[0].routing}
 	for _, q := range group {
 		merged.frames, merged.notBefore = append(merged.frames, q.frames...), max(merged.notBefore, q.notBefore)
 	}
@@ -125,7 +126,7 @@ func (s *Service) commit(ctx context.Context, p *partition, group []*queuedAppen
 		first, err = s.publish(ctx, p, merged)
 		return err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errStaleRouting) {
 		// A publish that timed out may have been stored. It is not sent again; the next one finds out.
 		p.doubt()
 	}
@@ -138,8 +139,14 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	if err != nil {
 		return 0, err
 	}
-	if len(request.frames) == 0 && e.last.Time >= request.notBefore {
+	routing := e.last.Routing
+	switch marker := len(request.frames) == 0; {
+	case !marker && request.routing < routing:
+		return 0, errStaleRouting
+	case marker && e.last.Time >= request.notBefore && routing >= request.routing:
 		return e.last.End(), nil
+	case marker:
+		routing = max(routing, request.routing)
 	}
 	if e.last.seq == 0 {
 		if err := s.createStream(ctx, p); err != nil {
@@ -148,7 +155,7 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	}
 	b := stored{Batch: record.Batch{Frames: request.frames, Header: record.Header{
 		First: e.last.End(), Time: max(record.Now(), e.last.Time, request.notBefore), Before: e.last.Through(),
-		Routing: e.last.Routing,
+		Routing: routing,
 	}}}
 	var duplicate bool
 	b.seq, duplicate, err = p.stream.Append(ctx, e.last.seq, "", request.id, b.Encode())
@@ -162,6 +169,9 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	}
 	if e.last = b.placed(); b.seq == 1 {
 		e.first = e.last
+	}
+	for _, f := range b.Frames {
+		p.written.Add(int64(f.Size))
 	}
 	p.keep(b)
 	s.announce(p, e)

@@ -34,12 +34,13 @@ type Service struct {
 	logsets *catalog.Table[Logset, *Logset]
 	topics  *catalog.Table[Topic, *Topic]
 
-	mu      sync.Mutex
-	open    map[string]*openTopic // by topic id; the janitor drops deleted ones
-	recent  *loader
-	filters filters
-	grown   wake.Hub[Key]
-	peers   *peers.Set
+	mu       sync.Mutex
+	open     map[string]*openTopic // by topic id; the janitor drops deleted ones
+	recent   *loader
+	filters  filters
+	rerouted atomic.Pointer[func(context.Context, *Topic)]
+	grown    wake.Hub[Key]
+	peers    *peers.Set
 
 	ending   chan struct{}
 	endWaits func()
@@ -54,6 +55,7 @@ type Service struct {
 // openTopic is what this gateway holds in memory for a topic.
 type openTopic struct {
 	turn       atomic.Uint64 // picks the partition for unkeyed records
+	unkeyed    atomic.Uint64 // counts them, while there is a canary
 	partitions map[record.PartitionID]*partition
 }
 

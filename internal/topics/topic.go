@@ -2,7 +2,6 @@ package topics
 
 import (
 	"context"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -11,8 +10,12 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// MaxPartitions is the most partitions that a topic may have.
-const MaxPartitions = 1024
+const (
+	// MaxPartitions is the most writable partitions that a topic may have.
+	MaxPartitions = 1024
+	// Read-only partitions stay for good, since barriers name them.
+	maxEverPartitions = 4096
+)
 
 const (
 	defaultRetention api.Seconds = 7 * 24 * 3600
@@ -22,10 +25,12 @@ const (
 // Topic is a partitioned log's settings. Its parent is its logset.
 type Topic struct {
 	catalog.Entry
-	Tenant         string      `json:"tenant"`
-	Retention      api.Seconds `json:"retention"`
-	RetentionBytes int64       `json:"retention_bytes,omitempty"`
+	Tenant         string         `json:"tenant"`
+	Retention      api.Seconds    `json:"retention"`
+	RetentionBytes int64          `json:"retention_bytes,omitempty"`
+	AutoSplit      *api.AutoSplit `json:"auto_split,omitempty"`
 	Routing
+	Change *Change `json:"change,omitempty"`
 }
 
 // Key identifies one of the topic's partitions.
@@ -81,7 +86,7 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 // ChangeTopic changes the settings that are given.
 func (s *Service) ChangeTopic(ctx context.Context, t *Topic, settings api.TopicSettings) (*Topic, error) {
 	return s.update(ctx, t, func(t *Topic) error {
-		if n := settings.Partitions; n != nil && *n != len(t.Partitions) {
+		if n := settings.Partitions; n != nil && *n != t.Writable() {
 			return api.Errorf(api.InvalidArgument,
 				"partitions cannot be set on an existing topic, since that would move keys; split or merge a partition")
 		}
@@ -104,7 +109,6 @@ func (s *Service) update(ctx context.Context, t *Topic, edit func(*Topic) error)
 			return catalog.Write{}, s.topics.Missing(t.Name)
 		}
 		next = *current
-		next.Partitions = slices.Clone(next.Partitions)
 		if err := edit(&next); err != nil {
 			return catalog.Write{}, err
 		}
@@ -125,6 +129,12 @@ func (t *Topic) apply(settings api.TopicSettings) error {
 			return api.Errorf(api.InvalidArgument, "retention_bytes is %d; give a size, or 0 for no limit", *n)
 		}
 		t.RetentionBytes = *n
+	}
+	if a := settings.AutoSplit; a != nil {
+		if t.AutoSplit = nil; *a != (api.AutoSplit{}) {
+			t.AutoSplit = a
+			return checkAutoSplit(*a)
+		}
 	}
 	return nil
 }
@@ -149,14 +159,18 @@ func (s *Service) DeleteTopic(ctx context.Context, t *Topic, check func() error)
 func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 	view := api.Topic{
 		ID: t.ID, Name: t.Name, Retention: t.Retention, RetentionBytes: t.RetentionBytes, CreatedAt: t.CreatedAt,
-		Partitions: make([]api.Partition, len(t.Partitions)),
+		AutoSplit: t.AutoSplit, Canary: t.describeCanary(), Partitions: make([]api.Partition, len(t.Partitions)),
 	}
 	err := eachPartition(ctx, t, func(ctx context.Context, p Partition) error {
 		b, err := s.Bounds(ctx, t.Key(p.ID), Fresh)
-		view.Partitions[p.ID-1] = api.Partition{
-			Partition: p.ID, Status: api.Writable, Lane: api.DefaultLane, Start: b.Start, End: b.End, Bytes: b.Bytes,
-			HashFirst: p.First.String(), HashLast: p.Last.String(),
+		shown := api.Partition{Partition: p.ID, Status: api.Writable, Lane: p.Lane(), Start: b.Start, End: b.End, Bytes: b.Bytes}
+		if p.ReadOnly {
+			shown.Status = api.ReadOnly
 		}
+		if !p.Added {
+			shown.HashFirst, shown.HashLast = p.First.String(), p.Last.String()
+		}
+		view.Partitions[p.ID-1] = shown
 		return err
 	})
 	return view, err

@@ -1,26 +1,16 @@
 package topics
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
-	"maps"
+	"errors"
 	"slices"
 	"unicode/utf8"
 
-	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
-)
-
-const (
-	// A key is stored with each record that it applies to, so a request can grow. This bounds by how much.
-	maxExpanded = 4 * record.MaxRequest
-	maxStored   = broker.MaxPayload - 1<<20
 )
 
 // WriteOptions says how a request's records are placed.
@@ -29,6 +19,7 @@ type WriteOptions struct {
 	KeyField       string             // keys each JSON record by that field
 	Partition      record.PartitionID // picks the place; 0 leaves it to the keys
 	Hash           *Hash              // picks the place by a point on the hash range, as it is
+	Lane           api.Lane
 	IdempotencyKey string
 }
 
@@ -38,51 +29,78 @@ type Source = func(emit func(*record.Record) error) error
 // Write stores a request's records. Nothing is stored unless source succeeds, and each partition gets all of its share
 // or none. Parsing and compression happen here, in the caller's goroutine, before any lock.
 func (s *Service) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
-	if err := options.check(t); err != nil {
-		return api.WriteReply{}, err
-	}
-	r := router{topic: t, options: options, key: []byte(options.Key), field: newKeyField(options.KeyField),
-		builders: map[record.PartitionID]*record.Builder{}}
-	if options.IdempotencyKey == "" {
-		r.turn = s.opened(t.ID).turn.Add(1) - 1
-	} else {
-		// A repeat must go where the first try went.
-		r.turn, r.digest = xxh3.HashString(options.IdempotencyKey), xxh3.New()
-	}
-	if err := source(r.add); err != nil {
-		return api.WriteReply{}, err
-	}
-
-	id := r.id()
-	reply := api.WriteReply{Count: r.count, Partitions: make([]api.Written, 0, len(r.builders))}
-	shares := make([]appendRequest, 0, len(r.builders))
-	for _, p := range slices.Sorted(maps.Keys(r.builders)) {
-		share := appendRequest{frames: r.builders[p].Frames(), id: id}
-		if share.size() > maxStored {
-			return api.WriteReply{}, errTooMuch()
+	// A partition that this gateway does not know may be one that another has just made.
+	if options.Partition != 0 && options.check(t) != nil {
+		var err error
+		if t, err = s.settled(ctx, t); err != nil {
+			return api.WriteReply{}, err
 		}
-		shares = append(shares, share)
-		reply.Partitions = append(reply.Partitions, api.Written{Partition: p, Count: record.Count(share.frames)})
 	}
-	store := func(i int) (err error) {
-		written := &reply.Partitions[i]
-		written.FirstOffset, err = s.append(ctx, t.Key(written.Partition), shares[i])
-		return err
+	reply := api.WriteReply{Partitions: []api.Written{}}
+	for range maxReroutes {
+		shares, err := s.route(ctx, t, options, source)
+		if err != nil {
+			return api.WriteReply{}, err
+		}
+		refused, err := s.store(ctx, t, shares, &reply)
+		if err != nil || len(refused) == 0 {
+			slices.SortStableFunc(reply.Partitions, func(a, b api.Written) int { return cmp.Compare(a.Partition, b.Partition) })
+			return reply, err
+		}
+		if t, err = s.settled(ctx, t); err != nil {
+			return api.WriteReply{}, err
+		}
+		source = func(emit func(*record.Record) error) (failure error) {
+			err := record.Each(refused, func(r *record.Record) { failure = cmp.Or(failure, emit(r)) })
+			return cmp.Or(failure, err)
+		}
 	}
-	if len(shares) == 1 {
-		err := store(0)
-		return reply, err
-	}
-	var g errgroup.Group
-	g.SetLimit(parallel)
-	for i := range shares {
-		g.Go(func() error { return store(i) })
-	}
-	return reply, g.Wait()
+	return api.WriteReply{}, errRestless()
 }
 
-func errTooMuch() error {
-	return api.Errorf(api.TooLarge, "the records and their keys are too large for one request; send fewer at a time")
+func (s *Service) route(ctx context.Context, t *Topic, options WriteOptions, source Source) ([]routed, error) {
+	r, err := s.newRouter(t, options)
+	if err != nil {
+		return nil, err
+	}
+	if r.when != nil {
+		turn := s.filters.turns.Ticket(t.Tenant)
+		defer turn.Leave()
+		if err := turn.Enter(ctx, 1); err != nil {
+			return nil, err
+		}
+	}
+	if err := source(r.add); err != nil {
+		return nil, err
+	}
+	return r.close()
+}
+
+// store appends shares and adds them to the reply. It returns the records of those that must be routed again.
+func (s *Service) store(ctx context.Context, t *Topic, shares []routed, reply *api.WriteReply) (refused []record.Frame, err error) {
+	firsts, outcomes := make([]record.Offset, len(shares)), make([]error, len(shares))
+	one := func(i int) {
+		firsts[i], outcomes[i] = s.append(ctx, t.Key(shares[i].partition), shares[i].appendRequest)
+	}
+	if len(shares) == 1 {
+		one(0)
+	} else {
+		var g errgroup.Group
+		g.SetLimit(parallel)
+		for i := range shares {
+			g.Go(func() error { one(i); return nil })
+		}
+		_ = g.Wait() // The errors are in outcomes.
+	}
+	for i, share := range shares {
+		if errors.Is(outcomes[i], errStaleRouting) {
+			refused = append(refused, share.frames...)
+			continue
+		}
+		written := api.Written{Partition: share.partition, FirstOffset: firsts[i], Count: record.Count(share.frames)}
+		reply.Count, reply.Partitions, err = reply.Count+written.Count, append(reply.Partitions, written), cmp.Or(err, outcomes[i])
+	}
+	return refused, err
 }
 
 func (o WriteOptions) check(t *Topic) error {
@@ -93,87 +111,16 @@ func (o WriteOptions) check(t *Topic) error {
 		return api.Errorf(api.InvalidArgument, "key has %d bytes; the most is %d", len(o.Key), record.MaxKey)
 	case !utf8.ValidString(o.Key):
 		return api.Errorf(api.InvalidArgument, "key is not UTF-8; encode it, as hex for example")
-	case o.Partition != 0:
-		return t.CheckPartition(o.Partition)
+	}
+	if err := o.Lane.Check("lane"); err != nil || o.Partition == 0 {
+		return err
+	}
+	if err := t.checkWritable(o.Partition); err != nil {
+		return err
+	}
+	if lane := t.Partition(o.Partition).Lane(); t.Canary != nil && lane != cmp.Or(o.Lane, api.DefaultLane) {
+		return api.Errorf(api.Conflict, "partition %d of topic %q is in the %s lane; pass lane=%s, or pick another",
+			o.Partition, t.Name, lane, lane)
 	}
 	return nil
-}
-
-// router sorts one request's records into a builder for each partition.
-type router struct {
-	topic    *Topic
-	options  WriteOptions
-	key      []byte
-	field    keyField
-	turn     uint64
-	digest   *xxh3.Hasher // of the records, for a request with an Idempotency-Key
-	builders map[record.PartitionID]*record.Builder
-
-	count, size int
-	// Neighbouring records usually go to one place, so the last is remembered.
-	lastKey []byte
-	last    *record.Builder
-	keyed   record.Record
-	lengths [8]byte
-}
-
-func (r *router) add(written *record.Record) error {
-	r.count++
-	r.keyed = *written
-	rec := &r.keyed
-	if len(r.key) > 0 {
-		rec.Key = r.key
-	} else if r.options.KeyField != "" && rec.Kind == record.JSON {
-		rec.Key = r.field.of(rec.Body)
-	}
-	if r.size += rec.Size(); r.size > maxExpanded {
-		return errTooMuch()
-	}
-	if len(rec.Body) > record.MaxBody || len(rec.Meta) > record.MaxMeta {
-		return api.Errorf(api.TooLarge, "record %d has %d bytes and %d of metadata; the most is %d and %d",
-			r.count, len(rec.Body), len(rec.Meta), record.MaxBody, record.MaxMeta)
-	}
-	if len(rec.Key) > record.MaxKey {
-		return api.Errorf(api.InvalidRecord, "the key of record %d has %d bytes; the most is %d", r.count, len(rec.Key), record.MaxKey)
-	}
-	if r.last == nil || string(r.lastKey) != string(rec.Key) {
-		p := r.place(rec)
-		if r.builders[p] == nil {
-			r.builders[p] = new(record.Builder)
-		}
-		r.last, r.lastKey = r.builders[p], append(r.lastKey[:0], rec.Key...)
-	}
-	r.last.Add(rec)
-	if r.digest != nil {
-		// The limits keep the lengths from overlapping.
-		lengths := uint64(rec.Kind)<<60 | uint64(len(rec.Key))<<48 | uint64(len(rec.Meta))<<24 | uint64(len(rec.Body))
-		for _, part := range [...][]byte{binary.BigEndian.AppendUint64(r.lengths[:0], lengths), rec.Key, rec.Meta, rec.Body} {
-			_, _ = r.digest.Write(part) // It never fails.
-		}
-	}
-	return nil
-}
-
-// id names a request that has an Idempotency-Key. The records are part of it, so a key that is used again for others
-// cannot make them vanish.
-func (r *router) id() string {
-	if r.digest == nil {
-		return ""
-	}
-	records := r.digest.Sum128().Bytes()
-	sum := sha256.Sum256(append(records[:], r.options.IdempotencyKey...))
-	return hex.EncodeToString(sum[:16])
-}
-
-func (r *router) place(rec *record.Record) record.PartitionID {
-	switch {
-	case r.options.Partition != 0:
-		return r.options.Partition
-	case r.options.Hash != nil:
-		return r.topic.home(*r.options.Hash)
-	case len(rec.Key) > 0:
-		return r.topic.home(hashOf(rec.Key))
-	default:
-		return r.topic.Ring[r.turn%uint64(len(r.topic.Ring))]
-	}
 }

@@ -1,0 +1,76 @@
+package groups
+
+import (
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// claimed is a partition that a consumer asks for.
+type claimed struct {
+	key    partitionKey
+	ref    api.PartitionRef // for errors
+	offset record.Offset    // where to start; 0 for the checkpoint
+}
+
+// claim reserves all of some partitions for a consumer, or none. Rebalancing then moves them, at once if they are free.
+func claim(name, lease string, wanted []claimed) event {
+	return func(t *transition) error {
+		if err := t.checkClaimant(name, lease); err != nil {
+			return err
+		}
+		for _, w := range wanted {
+			slot, ok := t.next.Slots[w.key]
+			canary := reached(t.terms.marks[w.key].canaryFrom, t.progress[w.key])
+			switch {
+			case !ok:
+				return api.Errorf(api.Conflict, "the group no longer subscribes to topic %q", w.ref.Topic)
+			case slot.Claimed != "" && slot.Claimed != name:
+				taken := api.Errorf(api.PartitionTaken, "partition %d of topic %q is claimed by consumer %q; it must release it first",
+					w.ref.Partition, w.ref.Topic, slot.Claimed)
+				taken.Owner = slot.Claimed
+				return taken
+			case t.barred(name, canary), t.next.Members[name].Canary && w.offset != 0 && w.offset < t.terms.marks[w.key].canaryFrom:
+				return api.Errorf(api.Conflict, "partition %d of topic %q has records of the other lane there; claim one in "+
+					"this consumer's lane", w.ref.Partition, w.ref.Topic)
+			}
+			slot.Claimed, slot.ClaimAt = name, w.offset
+			t.next.Slots[w.key] = slot
+			if slot.KeptFor == name || slot.Owner == name && w.offset != 0 {
+				t.grant(w.key, name)
+			}
+		}
+		return nil
+	}
+}
+
+// release gives up claims at once, with no wait for a commit. Releasing what is not claimed does nothing.
+func release(name, lease string, keys []partitionKey) event {
+	return func(t *transition) error {
+		if err := t.checkClaimant(name, lease); err != nil {
+			return err
+		}
+		for _, key := range keys {
+			slot := t.next.Slots[key]
+			if slot.Claimed != name {
+				continue
+			}
+			if slot.Claimed, slot.ClaimAt = "", 0; slot.Owner == name {
+				slot = assignstore.Slot{}
+			}
+			t.next.Slots[key] = slot
+		}
+		return nil
+	}
+}
+
+func (t *transition) checkClaimant(name, lease string) error {
+	m := t.next.Members[name]
+	if m.Lease != lease {
+		return leaseError(t.next, name, lease)
+	}
+	if !m.Claims {
+		return api.Errorf(api.Conflict, `consumer %q is assigned its partitions by the server; register it with "assignment":"client"`, name)
+	}
+	return nil
+}

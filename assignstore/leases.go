@@ -53,10 +53,12 @@ func (l *Leases) pulse(ctx context.Context, h Holder, renew int, fetch string) (
 	now, err1 := parseMillis(reply[1])
 	due, err2 := parseMillis(reply[2])
 	timeout, err3 := parseMillis(reply[3])
+	ask, err4 := strconv.ParseInt(reply[5], 10, 64)
+	asking, err5 := parseMillis(reply[6])
 	return Pulse{
-		Version: Version(reply[0]), Now: now, Due: due, Fetch: reply[4],
+		Version: Version(reply[0]), Now: now, Due: due, Fetch: reply[4], Ask: Ask(ask), Asking: asking > now,
 		Alive: timeout > 0, Timeout: time.Duration(timeout) * time.Millisecond,
-	}, errors.Join(err1, err2, err3)
+	}, errors.Join(err1, err2, err3, err4, err5)
 }
 
 // Deliver records all the deliveries or none. It records them only if the lease holds, the fetch is the consumer's
@@ -134,6 +136,9 @@ func (c *change) members(from Snapshot, next State) {
 			continue
 		}
 		c.deletes = append(c.deletes, memberField+name, deadlineField+name, fetchField+name)
+		for _, kind := range reportKinds {
+			c.deletes = append(c.deletes, reportField(kind, name))
+		}
 		if deadline := from.Deadlines[name]; deadline <= from.Now {
 			c.checks = append(c.checks, deadlineField+name, int64(deadline))
 		}
@@ -175,7 +180,7 @@ func (c *change) slots(from Snapshot, next State) {
 
 // Drop forgets a group.
 func (l *Leases) Drop(ctx context.Context, group string) error {
-	return unavailable(l.redis.Del(ctx, groupKey(group)).Err())
+	return unavailable(errors.Join(l.redis.Del(ctx, groupKey(group)).Err(), l.redis.Del(ctx, eventsKey(group)).Err()))
 }
 
 func unavailable(err error) error {

@@ -8,7 +8,7 @@ const leasePrelude = `
 local key, name = KEYS[1], ARGV[1]
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
-local got = redis.call('HMGET', key, 'v', 'due', 'm:' .. name, 'd:' .. name, 'f:' .. name)
+local got = redis.call('HMGET', key, 'v', 'due', 'm:' .. name, 'd:' .. name, 'f:' .. name, 'ask', 'asking')
 local lease, timeout = string.match(got[3] or '', '^(%S+) (%d+)')
 local alive = lease == ARGV[2] and tonumber(got[4] or 0) > now
 local fetch = string.match(got[5] or '', '^%S+') or ''
@@ -25,7 +25,8 @@ if alive and ARGV[3] == '1' then
     redis.call('HSET', key, 'd:' .. name, deadline, 'f:' .. name, fetch .. string.format(' %.0f', now))
   end
 end
-return {got[1] or '', string.format('%.0f', now), got[2] or '0', alive and timeout or '0', fetch}
+return {got[1] or '', string.format('%.0f', now), got[2] or '0', alive and timeout or '0', fetch,
+  got[6] or '0', got[7] or '0'}
 `)
 
 // deliverScript takes the fetch's id as ARGV[3], and then a partition, its stamp and an offset for each delivery.
@@ -41,6 +42,19 @@ for i = 4, #ARGV, 3 do
     redis.call('HSET', key, field, ARGV[i + 2])
   end
 end
+return 1
+`)
+
+// askScript opens a request for the status, for ARGV[3] milliseconds. Run twice, it merely skips a number.
+var askScript = redis.NewScript(leasePrelude + `
+if not got[1] then return 0 end
+redis.call('HSET', key, 'asking', string.format('%.0f', math.max(now + ARGV[3], tonumber(got[7] or 0))))
+return redis.call('HINCRBY', key, 'ask', 1)
+`)
+
+// reportScript sets the field ARGV[3] to ARGV[4].
+var reportScript = redis.NewScript(leasePrelude + `
+if alive then redis.call('HSET', key, ARGV[3], ARGV[4]) end
 return 1
 `)
 

@@ -90,4 +90,6 @@ type Pulse struct {
 	Alive   bool          // whether the lease that was asked about holds
 	Timeout time.Duration // of that lease, if it holds
 	Fetch   string        // the id of that consumer's latest fetch
+	Ask     Ask           // the latest request for the group's status
+	Asking  bool          // whether it is still open
 }

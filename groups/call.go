@@ -19,9 +19,10 @@ type call struct {
 	arrived time.Time
 	waiter  *wake.Waiter[signal]
 
-	pulse  pulse
-	view   *view
-	member assignstore.Member
+	pulse    pulse
+	view     *view
+	member   assignstore.Member
+	answered assignstore.Ask // the last request for the status that this call has dealt with
 
 	endVigil func()
 }

@@ -19,6 +19,7 @@ func claim(name, lease string, wanted []claimed) event {
 		if err := t.checkClaimant(name, lease); err != nil {
 			return err
 		}
+		t.because(api.CauseClaim, name)
 		for _, w := range wanted {
 			slot, ok := t.next.Slots[w.key]
 			canary := reached(t.terms.marks[w.key].canaryFrom, t.progress[w.key])
@@ -50,6 +51,7 @@ func release(name, lease string, keys []partitionKey) event {
 		if err := t.checkClaimant(name, lease); err != nil {
 			return err
 		}
+		t.because(api.CauseRelease, name)
 		for _, key := range keys {
 			slot := t.next.Slots[key]
 			if slot.Claimed != name {

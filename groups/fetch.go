@@ -105,6 +105,9 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	if err := f.place(ctx); err != nil {
 		return false, err
 	}
+	if err := f.answerStatus(ctx); err != nil {
+		return false, err
+	}
 	grown := f.cfg.Topics.Watch(f.owned()...)
 	defer grown.Stop()
 	var commits <-chan struct{}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -18,7 +19,10 @@ func (t *transition) move(key partitionKey, target string) {
 		slot.MovingTo, slot.Until = "", 0
 		t.next.Slots[key] = slot
 	case slot.Owner == "" && target == nobody:
-	case slot.Owner == "", t.drained(key, slot), slot.MovingTo != "" && slot.Until <= t.Now:
+	case slot.Owner == "", t.drained(key, slot):
+		t.grant(key, target)
+	case slot.MovingTo != "" && slot.Until <= t.Now:
+		t.because(api.CauseDrainTimeout, slot.Owner)
 		t.grant(key, target)
 	default:
 		if slot.MovingTo == "" {

@@ -9,7 +9,8 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-// Heartbeat renews a lease. With a wait, it returns as soon as the consumer's partitions change.
+// Heartbeat renews a lease. With a wait, it returns as soon as the consumer's partitions change or it is asked
+// to report.
 func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, request api.HeartbeatRequest) (api.HeartbeatReply, error) {
 	if err := checkWait(request.Wait); err != nil {
 		return api.HeartbeatReply{}, err
@@ -25,19 +26,27 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 	if err := k.enter(ctx); err != nil {
 		return api.HeartbeatReply{}, err
 	}
+	if request.Offsets != nil {
+		if err := k.reportOwn(ctx, request.Offsets); err != nil {
+			return api.HeartbeatReply{}, err
+		}
+	}
 	had := k.owned()
 	// A heartbeat needs no checkpoints, so it succeeds without them.
 	if err := k.finishHandOvers(ctx); err != nil && api.CodeOf(err) != api.Unavailable {
 		return api.HeartbeatReply{}, err
 	}
-	for deadline := k.deadline(request.Wait.Duration()); time.Now().Before(deadline) && slices.Equal(had, k.owned()); {
-		if err := k.sleep(ctx, deadline, nil, nil); errors.Is(err, errEnding) {
-			break
-		} else if err != nil {
-			return api.HeartbeatReply{}, err
+	report, err := k.mustReport(ctx)
+	deadline := k.deadline(request.Wait.Duration())
+	for err == nil && !report && time.Now().Before(deadline) && slices.Equal(had, k.owned()) {
+		if err = k.sleep(ctx, deadline, nil, nil); err == nil {
+			report, err = k.mustReport(ctx)
 		}
 	}
-	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned())}, nil
+	if err != nil && !errors.Is(err, errEnding) {
+		return api.HeartbeatReply{}, err
+	}
+	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned()), Report: report}, nil
 }
 
 // Leave ends a lease, and moves its partitions at once. An empty lease stands for whichever the consumer has.

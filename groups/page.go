@@ -47,7 +47,8 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
 		page.Consumers = append(page.Consumers, a.describeConsumer(v, s, name))
 	}
-	return page, nil
+	page.Events, err = a.events(ctx)
+	return page, err
 }
 
 func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -33,6 +34,7 @@ func (t *transition) withhold(key partitionKey) {
 // it gets the partition back only once it has stopped listing it.
 func restart(keys []partitionKey) event {
 	return func(t *transition) error {
+		t.because(api.CauseReset, "")
 		t.next.Rewound = t.version
 		for _, key := range keys {
 			if slot := t.next.Slots[key]; slot.Told {

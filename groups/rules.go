@@ -57,6 +57,10 @@ type outcome struct {
 	draining []partitionKey // started to move
 	affected []string       // consumers whose waiting calls should look again
 	expired  []string
+
+	cause    api.Cause
+	consumer string // whom the cause is about, if anyone
+	moves    []move
 }
 
 // An event is something that happens to a group. A nil event is time passing.
@@ -65,9 +69,11 @@ type event func(*transition) error
 // transition is a step in progress.
 type transition struct {
 	facts
-	next    assignstore.State
-	telling string // the listing consumer whose heartbeat this is
-	expired []string
+	next     assignstore.State
+	telling  string // the listing consumer whose heartbeat this is
+	expired  []string
+	cause    api.Cause
+	consumer string
 }
 
 // step is the rules of a group: a state and an event in, a state and its effects out.
@@ -80,7 +86,11 @@ func step(f facts, e event) (outcome, error) {
 			return outcome{}, err
 		}
 	}
+	if t.Plan != t.next.Plan {
+		t.because(api.CauseChange, "")
+	}
 	t.rebalance()
+	t.because(api.CauseCommit, "")
 	t.markTold()
 	return t.outcome(), nil
 }
@@ -112,7 +122,9 @@ func (t *transition) expire() {
 			delete(t.next.Members, name)
 		}
 	}
-	slices.Sort(t.expired)
+	if slices.Sort(t.expired); len(t.expired) > 0 {
+		t.because(api.CauseExpiry, t.expired[0])
+	}
 	t.vacate()
 }
 
@@ -121,6 +133,7 @@ func (t *transition) vacate() {
 	for key, slot := range t.next.Slots {
 		was := slot
 		if _, alive := t.next.Members[slot.Owner]; slot.Owner != "" && !alive || slot.KeptFor != "" && slot.Until <= t.Now {
+			t.because(api.CauseExpiry, slot.KeptFor)
 			slot = unheld(slot)
 		}
 		if !t.next.Members[slot.Claimed].Claims {
@@ -139,11 +152,13 @@ func join(name string, m assignstore.Member) event {
 			return err
 		}
 		if old, alive := t.next.Members[name]; alive {
+			t.because(api.CauseReplace, name)
 			kept := t.next.Replaced[max(len(t.next.Replaced)+1-maxReplaced, 0):]
 			t.next.Replaced = append(slices.Clone(kept), old.Lease)
 		} else if len(t.next.Members) >= maxConsumers {
 			return api.Errorf(api.QuotaExceeded, "the group has %d consumers, which is the most", maxConsumers)
 		}
+		t.because(api.CauseJoin, name)
 		t.next.Members[name] = m
 		for key, slot := range t.next.Slots {
 			// A consumer that picks its own partitions gets back what was kept for it by claiming it.
@@ -190,6 +205,7 @@ func leave(name, lease string) event {
 		if lease != "" && m.Lease != lease && (alive || !t.stopKeeping(name)) {
 			return leaseError(t.next, name, lease)
 		}
+		t.because(api.CauseLeave, name)
 		delete(t.next.Members, name)
 		t.vacate()
 		return nil
@@ -217,7 +233,7 @@ func leaseError(s assignstore.State, name, lease string) error {
 
 // outcome compares the new state with the old.
 func (t *transition) outcome() outcome {
-	o := outcome{state: t.next, due: never, before: t.Slots, expired: t.expired}
+	o := outcome{state: t.next, due: never, before: t.Slots, expired: t.expired, cause: t.cause, consumer: t.consumer}
 	affected := map[string]bool{}
 	for name, m := range t.next.Members {
 		if m == t.Members[name] {
@@ -255,6 +271,9 @@ func (t *transition) outcome() outcome {
 }
 
 func (o *outcome) noteSlot(key partitionKey, old, slot assignstore.Slot) {
+	if m, ok := moveOf(key, old, slot); ok {
+		o.moves = append(o.moves, m)
+	}
 	switch {
 	case slot.Owner != "" && slot.Grant != old.Grant:
 		o.granted = append(o.granted, key)

@@ -36,6 +36,10 @@ func (a *active) transitionUnless(ctx context.Context, done func(*view) bool, e 
 		v, f, o, err = a.tryStep(ctx, e)
 		return err
 	})
+	// This is inside the lock so that events are kept in order. Losing one harms nothing.
+	if err == nil {
+		_ = a.record(ctx, v, f, o)
+	}
 	a.stepping.release()
 	if err != nil {
 		return nil, err

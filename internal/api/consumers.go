@@ -72,8 +72,9 @@ type CommitReply struct {
 
 // HeartbeatRequest renews a lease.
 type HeartbeatRequest struct {
-	Lease string  `json:"lease"`
-	Wait  Seconds `json:"wait,omitempty"`
+	Lease   string     `json:"lease"`
+	Wait    Seconds    `json:"wait,omitempty"`
+	Offsets []Position `json:"offsets,omitzero"` // where the consumer is, in memory
 }
 
 // HeartbeatReply says what the consumer holds.

@@ -79,6 +79,7 @@ type GroupPage struct {
 	Lag        uint64           `json:"lag"`
 	Consumers  []GroupConsumer  `json:"consumers"`
 	Partitions []GroupPartition `json:"partitions"`
+	Events     []GroupEvent     `json:"events"` // the last 100 rebalances, the latest first
 }
 
 // GroupConsumer is a live consumer.

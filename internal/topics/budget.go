@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"math"
 	"time"
 
 	"github.com/weir/weir/internal/filter"
@@ -17,6 +18,7 @@ const (
 // Budget is the room left in one reply, which may draw on several partitions.
 type Budget struct {
 	limit    int // of the records' uncompressed bytes
+	most     int // records, where they are counted exactly
 	bytes    int
 	records  int
 	scanEnds time.Time // set by the first frame that is filtered
@@ -24,7 +26,10 @@ type Budget struct {
 }
 
 // NewBudget returns the budget for a reply of up to maxBytes.
-func NewBudget(maxBytes int) *Budget { return &Budget{limit: maxBytes} }
+func NewBudget(maxBytes int) *Budget { return &Budget{limit: maxBytes, most: math.MaxInt} }
+
+// NewSample returns the budget for a few records.
+func NewSample(records, maxBytes int) *Budget { return &Budget{limit: maxBytes, most: records} }
 
 // Full reports whether the reply can take no more.
 func (b *Budget) Full() bool { return b.full }
@@ -33,7 +38,7 @@ func (b *Budget) room() int { return b.limit - b.bytes }
 
 func (b *Budget) spend(records, bytes int) {
 	b.records, b.bytes = b.records+records, b.bytes+bytes
-	b.full = b.full || b.bytes >= b.limit || b.records >= maxReplyRecords
+	b.full = b.full || b.bytes >= b.limit || b.records >= min(b.most, maxReplyRecords)
 }
 
 // cut is what a reply takes from a frame. Its numbers count records from the frame's start.
@@ -50,7 +55,7 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 	case only != nil && b.scanEnds.IsZero():
 		b.scanEnds = time.Now().Add(scanTime)
 	case only != nil || from > 0:
-	case f.Size <= b.room():
+	case f.Size <= b.room() && f.Count <= b.most-b.records:
 		b.spend(f.Count, f.Size)
 		return cut{Frame: f, end: f.Count, next: f.Count}, nil
 	case b.bytes >= 512<<10:

@@ -24,6 +24,8 @@ info:
 
     **Slow transfers** are cut off. A body or a reply may pause for 10 seconds, and must average 64 KiB a second beyond
     that. The wait of a long poll does not count.
+
+    **Tencent CLS's protocol** is served beside this API, at `POST /structuredlog`, `/pull_log` and `/`; see docs/cls.md.
 servers:
   - { url: "http://127.0.0.1:7480", description: The public listener }
   - { url: "http://127.0.0.1:7481", description: "The internal listener, which adds the operator's calls" }
@@ -341,6 +343,12 @@ paths:
           description: "`begin`, `end`, UNIX seconds or milliseconds, or RFC 3339."
           schema: { type: string, default: begin }
         - { name: end_time, in: query, description: Records received at or after this time are left out., schema: { type: string } }
+        - name: query
+          in: query
+          description: |
+            A filter; see docs/filters.md. A read scans for a bounded time, so a reply may hold no records and still move
+            `next_offset`. A mistake in it is 400 `invalid_query`.
+          schema: { type: string }
         - name: max_bytes
           in: query
           description: Caps the records' uncompressed bytes. A larger record comes alone.
@@ -449,7 +457,7 @@ paths:
           description: The lease, the partitions and the settings in force.
           content: { application/json: { schema: { $ref: "#/components/schemas/Registration" } } }
         "409":
-          description: "`conflict`: `topic_ids` differs from the group's, or `offset_end_time` from another live consumer's."
+          description: "`conflict`: `topic_ids` differs from the group's, or `query` or `offset_end_time` from another live consumer's."
           content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         default: { $ref: "#/components/responses/Error" }
     delete:
@@ -800,6 +808,10 @@ components:
         body: { nullable: true, description: "Any JSON value, with its key order, digits and escapes as written." }
         text: { type: string }
         base64: { type: string, format: byte, description: "Bytes that are not UTF-8, or that came as an octet stream." }
+        log_time: { type: integer, format: int64, description: "Of a CLS upload: the log's own time, in the unit that its writer used." }
+        source: { type: string, description: Of a CLS upload. }
+        filename: { type: string, description: Of a CLS upload. }
+        tags: { type: object, additionalProperties: { type: string }, description: Of a CLS upload. }
     Gap:
       type: object
       description: Retention removed the records from `from` up to, and not including, `to` before they were read.
@@ -842,7 +854,11 @@ components:
             How many seconds a partition that must move waits for its owner's commit. 0, the default, means 30 or three
             heartbeat intervals, whichever is longer.
         offset_start_time: { $ref: "#/components/schemas/Start" }
-        allow_mixed_settings: { type: boolean, description: Lets live consumers differ in `offset_end_time`. False by default. }
+        lease_timeout:
+          type: number
+          minimum: 0
+          description: How many seconds a CLS consumer may be silent, which is that API's `Timeout`. 0 restores the default.
+        allow_mixed_settings: { type: boolean, description: Lets live consumers differ in `query` and `offset_end_time`. False by default. }
     Group:
       type: object
       required: [id, name, topic_ids, topics, strategy, ordered, allow_mixed_settings, created_at]
@@ -854,6 +870,7 @@ components:
         strategy: { type: string }
         ordered: { type: boolean }
         drain_timeout: { type: number }
+        lease_timeout: { type: number }
         offset_start_time: { $ref: "#/components/schemas/Start" }
         allow_mixed_settings: { type: boolean }
         created_at: { $ref: "#/components/schemas/Millis" }
@@ -873,6 +890,7 @@ components:
         name: { type: string }
         lane: { $ref: "#/components/schemas/Lane" }
         assignment: { $ref: "#/components/schemas/Assignment" }
+        query: { type: string }
         offset_end_time: { $ref: "#/components/schemas/Millis" }
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
         last_seen: { $ref: "#/components/schemas/Millis" }
@@ -912,6 +930,11 @@ components:
         data_fetch_interval: { type: number, minimum: 1, default: 2, description: How long a fetch with nothing to return waits. }
         offset_start_time: { $ref: "#/components/schemas/Start" }
         offset_end_time: { $ref: "#/components/schemas/Time" }
+        query:
+          type: string
+          description: |
+            A filter; see docs/filters.md. The cursor moves past the records that it drops. A mistake in it is 400
+            `invalid_query`.
         max_fetch_log_group_size:
           type: integer
           minimum: 1
@@ -933,6 +956,7 @@ components:
         offset_start_time: { $ref: "#/components/schemas/Start" }
         offset_end_time: { $ref: "#/components/schemas/Millis" }
         max_fetch_log_group_size: { type: integer }
+        query: { type: string }
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
     FetchRequest:

@@ -53,11 +53,16 @@ func (g *Gateway) authorize(c *call) error {
 	if c.caller, err = g.tenancy.Authenticate(c.ctx, api.Key{ID: id, Secret: secret}); err != nil {
 		return err
 	}
+	return c.permit(rule)
+}
+
+// permit applies a rule to an authenticated tenant, whichever protocol it speaks.
+func (c *call) permit(rule access) error {
 	if len(rule.scopes) == 0 {
 		return api.Errorf(api.Forbidden, "only the operator may make this call; send the operator's token")
 	}
 	if !c.caller.Can(rule.scopes...) {
-		return api.Errorf(api.Forbidden, "key %s lacks the scope for this call; use one with %v", id, rule.scopes)
+		return api.Errorf(api.Forbidden, "key %s lacks the scope for this call; use one with %v", c.caller.KeyID, rule.scopes)
 	}
 	return nil
 }
@@ -79,7 +84,13 @@ func (g *Gateway) confine(c *call) error {
 	if !strings.Contains(c.route.path, ":region") {
 		return nil
 	}
-	name := c.param("region")
+	if err := g.enterRegion(c, c.param("region")); err != nil || !strings.Contains(c.route.path, ":logset") {
+		return err
+	}
+	return c.enterLogset(c.param("logset"))
+}
+
+func (g *Gateway) enterRegion(c *call, name string) error {
 	region, ok := g.regions.Get(name)
 	if !ok {
 		return api.Errorf(api.NotFound, "region %q does not exist; GET /v1/regions lists yours", api.Clip(name))
@@ -94,10 +105,10 @@ func (g *Gateway) confine(c *call) error {
 			return err
 		}
 	}
-	if !strings.Contains(c.route.path, ":logset") {
-		return nil
-	}
-	var err error
-	c.logset, err = region.Topics.Logset(c.ctx, c.caller.Tenant.ID, c.param("logset"))
+	return nil
+}
+
+func (c *call) enterLogset(ref string) (err error) {
+	c.logset, err = c.region.Topics.Logset(c.ctx, c.caller.Tenant.ID, ref)
 	return err
 }

@@ -34,6 +34,7 @@ type call struct {
 	network  regions.Network
 	id       string
 	began    time.Time
+	action   string // of a call in the CLS dialect
 
 	// What is known before the handler runs, where the route has it.
 	operator bool
@@ -71,12 +72,7 @@ func (g *Gateway) serve(web echo.Context, network regions.Network, r *route) {
 }
 
 func (g *Gateway) answer(c *call) (err error) {
-	defer func() {
-		c.ticket.Leave()
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer c.settle(&err)
 	// echo lets a route's last parameter swallow the rest of the path.
 	if slices.ContainsFunc(c.web.ParamValues(), func(v string) bool { return strings.Contains(v, "/") }) {
 		return c.noRoute()
@@ -95,6 +91,14 @@ func (g *Gateway) answer(c *call) (err error) {
 		return err
 	}
 	return c.succeed(reply)
+}
+
+// settle, when deferred, gives up the call's place at its gate, and turns a panic into its error.
+func (c *call) settle(err *error) {
+	c.ticket.Leave()
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
 }
 
 // param returns a part of the path, unescaped.
@@ -147,6 +151,9 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 		slog.Int64("bytes_out", c.response.Size),
 		slog.String("network", string(c.network)),
 		slog.String("remote", c.request.RemoteAddr),
+	}
+	if c.action != "" {
+		attrs = append(attrs, slog.String("action", c.action))
 	}
 	if c.operator {
 		attrs = append(attrs, slog.Bool("operator", true))

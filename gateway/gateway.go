@@ -67,6 +67,7 @@ func (g *Gateway) Handler(network regions.Network) http.Handler {
 			e.Add(http.MethodHead, r.path, serve)
 		}
 	}
+	g.mountDialect(e, network)
 	// Only the router's own refusals come here.
 	e.HTTPErrorHandler = func(err error, web echo.Context) {
 		c := g.begin(web, network, &route{})

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/weir/weir/gateway/cls"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/ingest"
 	"github.com/weir/weir/internal/record"
@@ -29,19 +30,27 @@ func (g *Gateway) write(c *call) (any, error) {
 	if encoding == "" && length >= 0 {
 		size = int(min(length, record.MaxRequest))
 	}
+	load := func() ([]byte, func(), error) { return ingest.ReadBody(&c.body, encoding, length) }
+	return g.store(c, topic, options, size, load, func(body []byte, emit func(*record.Record) error) error {
+		return ingest.Parse(header.Get("Content-Type"), body, emit)
+	})
+}
+
+// store is the way of every write, in either protocol. size bounds the body until it has been loaded.
+func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOptions, size int, load cls.Loader, parse cls.Parser) (any, error) {
 	c.ticket = g.writes.Ticket(c.caller.Tenant.ID)
 	defer c.ticket.Leave()
 	if err := c.ticket.Enter(c.ctx, size+writeOverhead); err != nil {
 		return nil, err
 	}
-	body, release, err := ingest.ReadBody(&c.body, encoding, length)
+	body, release, err := load()
 	if err != nil {
 		return nil, c.body.explain(err)
 	}
 	defer release()
 	c.ticket.Shrink(len(body) + writeOverhead)
 	return c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
-		return ingest.Parse(header.Get("Content-Type"), body, emit)
+		return parse(body, emit)
 	})
 }
 
@@ -65,9 +74,14 @@ func (g *Gateway) read(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
-	return c.region.Topics.ReadPartition(c.ctx, topic, record.PartitionID(partition), api.ReadRequest{
-		Offset: record.Offset(offset), MaxBytes: int(maxBytes), Wait: wait,
+	return g.readPartition(c, topic, record.PartitionID(partition), api.ReadRequest{
+		Offset: record.Offset(offset), MaxBytes: int(maxBytes), Wait: wait, Query: c.query.Get("query"),
 		StartTime: api.Moment(c.query.Get("start_time")), EndTime: api.Moment(c.query.Get("end_time")),
-	}, c.ticket)
+	})
+}
+
+// readPartition is the way of every read with no group, in either protocol.
+func (g *Gateway) readPartition(c *call, topic *topics.Topic, id record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
+	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
+	return c.region.Topics.ReadPartition(c.ctx, topic, id, request, c.ticket)
 }

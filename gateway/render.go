@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
-	"unicode/utf8"
 
 	"github.com/weir/weir/internal/record"
 )
@@ -90,13 +89,13 @@ func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
 	return b, nil
 }
 
-// appendContent ends a record's object with its key and its body.
+// appendContent ends a record's object with its key, its metadata and its body.
 func appendContent(b []byte, rec *record.Record) []byte {
 	if key := rec.Key; len(key) > 0 {
-		if !utf8.Valid(key) {
-			key = bytes.ToValidUTF8(key, []byte(string(utf8.RuneError)))
-		}
-		b = appendString(append(b, `,"key":`...), key)
+		b = appendRepaired(append(b, `,"key":`...), key)
+	}
+	if len(rec.Meta) > 0 {
+		b = appendMeta(b, rec.Meta)
 	}
 	switch rec.Kind {
 	case record.JSON:

@@ -33,7 +33,7 @@ func (g *Gateway) routes() []route {
 		consumer = group + "/consumers/:consumer"
 
 		paging  = "limit after"
-		reading = "offset start_time end_time max_bytes wait"
+		reading = "offset start_time end_time query max_bytes wait"
 	)
 	return []route{
 		{get, "/healthz", anyone, data, health, 200, ""},

@@ -15,6 +15,9 @@ func Starting() http.Handler {
 		w.Header().Set("Content-Type", jsonType)
 		if r.URL.Path != "/healthz" {
 			refusal := api.Errorf(api.Unavailable, "the gateway is waiting for JetStream; try again")
+			if refuseInDialect(w, r, refusal) {
+				return
+			}
 			reply, refusal.RequestID = api.ErrorReply{Error: refusal}, rand.Text()
 			w.Header().Set(requestIDHeader, refusal.RequestID)
 			w.Header().Set("Retry-After", "1")

@@ -1,0 +1,145 @@
+package cls
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/record"
+)
+
+const (
+	version = "2020-10-16"
+	// maxControlBody bounds bodies that hold no records. They pass through no gate.
+	maxControlBody = 1 << 20
+)
+
+// action is one call of the dialect.
+type action struct {
+	scopes   []api.Scope // the key needs one of them
+	handle   func(*call) (Reply, error)
+	frequent bool // see Host.Name
+	upload   bool // its body is records
+}
+
+var (
+	admins    = []api.Scope{api.ScopeAdmin}
+	writers   = []api.Scope{api.ScopeWrite}
+	consumers = []api.Scope{api.ScopeConsume}
+	anyKey    = []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}
+)
+
+// actions are found by path, or for the Cloud API by X-TC-Action.
+var actions = map[string]action{
+	uploadPath:  {scopes: writers, handle: structuredLog, frequent: true, upload: true},
+	"UploadLog": {scopes: writers, handle: uploadLog, frequent: true, upload: true},
+	pullPath:    {scopes: consumers, handle: pull, frequent: true},
+
+	// A worker creates or modifies its group each time it starts, as registering does in the native API.
+	"CreateConsumerGroup":     {scopes: consumers, handle: cloud(createGroup)},
+	"ModifyConsumerGroup":     {scopes: consumers, handle: cloud(modifyGroup)}, // admins, to change its topics
+	"DeleteConsumerGroup":     {scopes: admins, handle: cloud(deleteGroup)},
+	"DescribeConsumerGroups":  {scopes: anyKey, handle: cloud(describeGroups)},
+	"SendConsumerHeartbeat":   {scopes: consumers, handle: cloud(heartbeat), frequent: true},
+	"DescribeConsumerOffsets": {scopes: consumers, handle: cloud(describeOffsets)},
+	"CommitConsumerOffsets":   {scopes: consumers, handle: cloud(commitOffsets), frequent: true}, // admins, to reset
+
+	"CreateLogset":       {scopes: admins, handle: cloud(createLogset)},
+	"DeleteLogset":       {scopes: admins, handle: cloud(deleteLogset)},
+	"DescribeLogsets":    {scopes: anyKey, handle: cloud(describeLogsets)},
+	"CreateTopic":        {scopes: admins, handle: cloud(createTopic)},
+	"ModifyTopic":        {scopes: admins, handle: cloud(modifyTopic)},
+	"DeleteTopic":        {scopes: admins, handle: cloud(deleteTopic)},
+	"DescribeTopics":     {scopes: anyKey, handle: cloud(describeTopics)},
+	"DescribePartitions": {scopes: anyKey, handle: cloud(describePartitions)},
+}
+
+func findAction(r *http.Request) (name string, a action, err error) {
+	if r.URL.Path != cloudPath {
+		return r.URL.Path, actions[r.URL.Path], nil
+	}
+	name = r.Header.Get("X-TC-Action")
+	a, known := actions[name]
+	switch given := r.Header.Get("X-TC-Version"); {
+	case name == "":
+		err = missing("the header X-TC-Action")
+	case !known || name[0] == '/':
+		err = refuse("InvalidAction", api.InvalidArgument, "action %q is not served here; docs/cls.md lists those that are", api.Clip(name))
+	case given != "" && given != version:
+		err = api.Errorf(api.InvalidArgument, "X-TC-Version is %q; use %s", api.Clip(given), version)
+	}
+	return name, a, err
+}
+
+// fields are the members of a JSON object in a reply. No list in them may be nil: the vendor's clients fail on null.
+type fields = map[string]any
+
+// cloud makes a handler of a Cloud API action that takes and gives JSON.
+func cloud[T any](do func(*call, T) (fields, error)) func(*call) (Reply, error) {
+	return func(c *call) (Reply, error) {
+		request, err := decode[T](c)
+		if err != nil {
+			return Reply{}, err
+		}
+		response, err := do(c, request)
+		if err != nil {
+			return Reply{}, err
+		}
+		return cloudReply(c.id, response), nil
+	}
+}
+
+func cloudReply(id string, response fields) Reply {
+	response["RequestId"] = id
+	return jsonReply(http.StatusOK, fields{"Response": response})
+}
+
+func jsonReply(status int, value fields) Reply {
+	body, _ := json.Marshal(value) // Replies hold only text, whole numbers and lists of them.
+	return Reply{Status: status, ContentType: "application/json", Body: body}
+}
+
+// decode reads a JSON body. Unknown fields are passed over, because programs set many that mean nothing here.
+func decode[T any](c *call) (value T, err error) {
+	if err := c.receive(); err != nil || len(bytes.TrimSpace(c.body)) == 0 {
+		return value, err
+	}
+	err = json.Unmarshal(c.body, &value)
+	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && e.Field != "" {
+		return value, api.Errorf(api.InvalidArgument, "%s cannot be this %s", e.Field, api.Clip(e.Value))
+	}
+	if err != nil {
+		return value, api.Errorf(api.InvalidArgument, "the body is not a valid JSON object").Because(err)
+	}
+	return value, nil
+}
+
+// receive reads the body as it was sent, unless that has been done.
+func (c *call) receive() error {
+	if c.release != nil {
+		return nil
+	}
+	return c.host.Receive(func(r io.Reader) (err error) {
+		if c.action.upload {
+			c.body, c.release, err = ingest.ReadBody(r, "", c.request.ContentLength)
+			return err
+		}
+		c.release = func() {}
+		if c.body, err = io.ReadAll(io.LimitReader(r, maxControlBody+1)); len(c.body) > maxControlBody {
+			return api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without logs", maxControlBody)
+		}
+		return err
+	})
+}
+
+// mostOnWire bounds the size of an upload's body before it has been read.
+func (c *call) mostOnWire() int {
+	if length := c.request.ContentLength; length >= 0 {
+		return int(min(length, record.MaxRequest))
+	}
+	return record.MaxRequest
+}

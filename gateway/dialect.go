@@ -35,6 +35,8 @@ func (g *Gateway) mountDialect(e *echo.Echo, network regions.Network) {
 			return nil
 		})
 	}
+	// Whoever opens the bare address is better told where the routes are than that it takes POST.
+	e.RouteNotFound("/", echo.NotFoundHandler)
 }
 
 // dialectHost is the cls.Host of one call. It has no check of its own: each method leads to the step that native

@@ -3,6 +3,7 @@ package node
 import (
 	"context"
 	"crypto/rand"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"time"
@@ -14,50 +15,80 @@ import (
 
 const redisPingTimeout = 2 * time.Second
 
-func checkRedisURL(url string) error {
-	if url == "" {
-		return nil
-	}
-	_, err := parseRedisURL(url)
-	return err
-}
-
-func parseRedisURL(url string) (*redis.Options, error) {
-	options, err := redis.ParseURL(url)
-	if err != nil {
-		// The parser's errors quote parts of the URL, which may be parts of its password.
-		return nil, errors.New("give a URL such as redis://[[USER]:PASSWORD@]HOST:PORT[/DB], or rediss:// for TLS, " +
-			"with special characters of the password percent-encoded")
-	}
-	return options, nil
-}
-
 // openRedis connects to the Redis at url, or to an embedded one if url is empty.
 //
 // A Redis that refuses us is a wrong setting, and ends the start. One that is out of reach may come back, and writes
 // and commits do not need it, so the process starts and reports that it is not ready.
 func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient, error) {
-	options, err := n.redisOptions(url)
+	target, err := n.redisOptions(url)
 	if err != nil {
 		return nil, err
 	}
-	options.ContextTimeoutEnabled = true
-	options.DialerRetries = 1 // Commands are retried already, and a call should learn promptly that Redis is down.
-	options.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	client := redis.NewClient(options)
+	o := &target.options
+	o.ContextTimeoutEnabled = true
+	o.DialerRetries = 1 // Commands are retried already, and a call should learn promptly that Redis is down.
+	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	var client redis.UniversalClient
+	if url == "" {
+		client = redis.NewClient(o.Simple()) // It is only ever slow, so it is given time.
+	} else {
+		client = n.outsideRedis(ctx, o)
+	}
 	n.onClose(func() { _ = client.Close() }) // Nothing is in flight by then.
 
-	err = pingRedis(ctx, client)
-	if _, refused := errors.AsType[redis.Error](err); refused && !redis.IsLoadingError(err) {
-		return nil, fmt.Errorf("redis: %s refused the connection: %w", options.Addr, err)
-	}
-	if err != nil {
-		n.log.Warn("Redis is out of reach; consumers get 503 until it answers", "address", options.Addr, "error", err)
+	switch err = pingRedis(ctx, client); {
+	case errors.Is(err, redis.Nil):
+		return nil, fmt.Errorf("redis: the Sentinels at %s watch no master called %q", target.Addr, o.MasterName)
+	case redisRefused(err):
+		return nil, fmt.Errorf("redis: %s refused the connection: %w", target.Addr, err)
+	case err != nil:
+		n.log.Warn("Redis is out of reach; consumers get 503 until it answers", "address", target.Addr, "error", err)
 	}
 	return client, nil
 }
 
-func (n *Node) redisOptions(url string) (*redis.Options, error) {
+func (n *Node) outsideRedis(ctx context.Context, o *redis.UniversalOptions) (client redis.UniversalClient) {
+	o.DialTimeout, o.ReadTimeout, o.WriteTimeout = redisTimeout, redisTimeout, redisTimeout
+	switch {
+	case o.MasterName != "":
+		client = redis.NewFailoverClient(o.Failover())
+	case o.IsClusterMode || isRedisCluster(ctx, o):
+		client = newClusterClient(o)
+	default:
+		later := &clusterSwitch{cluster: newClusterClient(o)}
+		n.onClose(func() { _ = later.cluster.Close() })
+		client = redis.NewClient(o.Simple())
+		defer client.AddHook(later) // Last, so that it runs within the time-out.
+	}
+	client.AddHook(&promptFailure{})
+	return client
+}
+
+func isRedisCluster(ctx context.Context, o *redis.UniversalOptions) bool {
+	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	defer cancel()
+	probe := redis.NewClient(o.Simple())
+	defer probe.Close()
+	return probe.ClusterInfo(ctx).Err() == nil
+}
+
+func newClusterClient(o *redis.UniversalOptions) *redis.ClusterClient {
+	options := o.Cluster()
+	// A master that hangs sends no redirection, so its successor is found only by asking.
+	options.ClusterStateReloadInterval = 2 * time.Second
+	return redis.NewClusterClient(options)
+}
+
+// redisRefused tells a wrong setting from a Redis that is down, busy or failing over.
+func redisRefused(err error) bool {
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, answered := errors.AsType[redis.Error](err)
+	passing := redis.IsLoadingError(err) || redis.IsClusterDownError(err) || redis.IsMasterDownError(err) ||
+		redis.IsTryAgainError(err) || redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY")
+	return untrusted || answered && !passing
+}
+
+func (n *Node) redisOptions(url string) (*redisTarget, error) {
 	if url != "" {
 		return parseRedisURL(url)
 	}
@@ -69,11 +100,13 @@ func (n *Node) redisOptions(url string) (*redis.Options, error) {
 		return nil, fmt.Errorf("start the embedded Redis: %w", err)
 	}
 	n.onClose(embedded.Close)
-	return &redis.Options{Addr: embedded.Addr(), Password: password}, nil
+	addr := embedded.Addr()
+	return &redisTarget{Addr: addr, options: redis.UniversalOptions{Addrs: []string{addr}, Password: password}}, nil
 }
 
+// pingRedis asks about a key, because a cluster that can serve none still answers PING.
 func pingRedis(ctx context.Context, client redis.UniversalClient) error {
 	ctx, cancel := context.WithTimeout(ctx, redisPingTimeout)
 	defer cancel()
-	return client.Ping(ctx).Err()
+	return client.Exists(ctx, "weir:ping").Err()
 }

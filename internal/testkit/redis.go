@@ -1,10 +1,12 @@
 package testkit
 
 import (
-	"bytes"
 	"fmt"
 	"net"
+	"os"
 	"os/exec"
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -20,8 +22,8 @@ type Redis struct {
 	Client *redis.Client
 }
 
-func connect(t testing.TB, addr string) *Redis {
-	client := redis.NewClient(&redis.Options{Addr: addr, ContextTimeoutEnabled: true})
+func connect(t testing.TB, addr, password string) *Redis {
+	client := redis.NewClient(&redis.Options{Addr: addr, Password: password, ContextTimeoutEnabled: true})
 	t.Cleanup(func() { _ = client.Close() }) // The test may have closed it already.
 	return &Redis{Addr: addr, URL: "redis://" + addr, Client: client}
 }
@@ -29,7 +31,7 @@ func connect(t testing.TB, addr string) *Redis {
 // Miniredis starts the Redis that Weir embeds.
 func Miniredis(t testing.TB) *Redis {
 	t.Helper()
-	return connect(t, miniredis.RunT(t).Addr())
+	return connect(t, miniredis.RunT(t).Addr(), "")
 }
 
 // RedisProcess is a real redis-server.
@@ -43,12 +45,16 @@ type RedisProcess struct {
 	exited  chan struct{}
 }
 
-// RedisServer starts redis-server with persistence off, then args, which win. See Program for when it is not installed.
+// RedisServer starts redis-server with persistence off, unless args turn it on. See Program for when it is not installed.
 func RedisServer(t testing.TB, args ...string) *RedisProcess {
 	t.Helper()
+	return launchRedis(t, append([]string{"--save", "", "--appendonly", "no"}, args...))
+}
+
+func launchRedis(t testing.TB, args []string) *RedisProcess {
+	t.Helper()
 	p := &RedisProcess{
-		t: t, program: Program(t, "redis-server"),
-		args: append([]string{"--bind", "127.0.0.1", "--dir", t.TempDir(), "--save", "", "--appendonly", "no"}, args...),
+		t: t, program: Program(t, "redis-server"), args: slices.Concat(args, []string{"--bind", "127.0.0.1", "--dir", t.TempDir()}),
 	}
 	t.Cleanup(p.Kill)
 	var err error
@@ -56,7 +62,7 @@ func RedisServer(t testing.TB, args ...string) *RedisProcess {
 	for range 5 {
 		addr := FreeAddr(t)
 		if err = p.start(addr); err == nil {
-			p.Redis = connect(t, addr)
+			p.Redis = connect(t, addr, "")
 			return p
 		}
 	}
@@ -72,6 +78,12 @@ func (p *RedisProcess) Kill() {
 	}
 }
 
+// Signal sends the server a signal, such as SIGSTOP to make it hang.
+func (p *RedisProcess) Signal(s os.Signal) {
+	p.t.Helper()
+	check(p.t, p.cmd.Process.Signal(s))
+}
+
 // Restart kills the server if it runs, and starts it again at the same address.
 func (p *RedisProcess) Restart() {
 	p.t.Helper()
@@ -84,7 +96,7 @@ func (p *RedisProcess) Restart() {
 func (p *RedisProcess) start(addr string) error {
 	_, port, _ := strings.Cut(addr, ":")
 	output := &readyWatch{ready: make(chan struct{})}
-	cmd := exec.Command(p.program, append([]string{"--port", port}, p.args...)...)
+	cmd := exec.Command(p.program, slices.Concat(p.args, []string{"--port", port})...)
 	cmd.Stdout, cmd.Stderr = output, output
 	if err := cmd.Start(); err != nil {
 		return err
@@ -105,6 +117,8 @@ func (p *RedisProcess) start(addr string) error {
 	return fmt.Errorf("redis-server did not start:\n%s", output.text)
 }
 
+var readyLine = regexp.MustCompile("Ready to accept connections|Sentinel ID is")
+
 // readyWatch learns from the server's own log that it is up: a reply on its port might come from another process.
 type readyWatch struct {
 	ready chan struct{}
@@ -115,7 +129,7 @@ type readyWatch struct {
 func (w *readyWatch) Write(p []byte) (int, error) {
 	if !w.seen {
 		w.text = append(w.text, p...)
-		if w.seen = bytes.Contains(w.text, []byte("Ready to accept connections")); w.seen {
+		if w.seen = readyLine.Match(w.text); w.seen {
 			close(w.ready)
 		}
 	}

@@ -9,7 +9,7 @@ GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
 PACKAGES ?= ./...
 
-.PHONY: build run test lint bench
+.PHONY: build run cluster test lint bench chaos
 
 # Build bin/weir.
 build:
@@ -18,6 +18,10 @@ build:
 # Serve with a demo tenant. ARGS adds flags: make run ARGS='--data /tmp/weir'
 run: build
 	@exec bin/weir serve --demo $(ARGS)
+
+# Run three nodes and a Redis on loopback until Ctrl-C: make cluster DATA=/tmp/weir PORT=8480
+cluster: build
+	@exec scripts/cluster.sh bin/weir $(ARGS)
 
 # Run the tests, then list those that were skipped, and why. RACE=1 adds the race detector, which needs a C compiler.
 # Results are never cached, because Go cannot see what a test that builds the binary depends on.
@@ -32,3 +36,11 @@ lint:
 
 bench:
 	$(GO) run ./bench $(ARGS)
+
+# Break a cluster under load and check what its clients saw: make chaos DURATION=15m SEED=7
+# It needs redis-server. The round that is under way when the time is up is finished.
+DURATION ?= 2m
+SEED ?= $(shell date +%s)
+chaos:
+	@command -v redis-server >/dev/null || { echo "make chaos needs redis-server on the PATH" >&2; exit 1; }
+	$(GO) test ./e2e -v -count=1 -timeout 0 $(if $(filter 1,$(RACE)),-race) -run '^TestChaos$$' -chaos.duration $(DURATION) -chaos.seed $(SEED)

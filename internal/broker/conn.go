@@ -36,6 +36,7 @@ type Conn struct {
 	replicas      int
 	shared        bool
 	timeout       time.Duration
+	disk          *disk // nil for an outside NATS
 }
 
 // Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it
@@ -75,8 +76,14 @@ func (c *Conn) Close() {
 	}
 }
 
-// Ping asks JetStream itself, which can stop after a disk error while its server lives on.
+// Ping asks JetStream itself, which can stop after a disk error while its server lives on. It also fails while an
+// embedded store has no room for records.
 func (c *Conn) Ping(ctx context.Context) error {
+	if c.disk != nil {
+		if err := c.disk.takesRecords(); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	_, err := c.writes.AccountInfo(ctx)
@@ -101,8 +108,8 @@ const (
 )
 
 func translate(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || api.CodeOf(err) != "" {
+		return err
 	}
 	if e, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch e.ErrorCode { //nolint:exhaustive // Every other code means that JetStream cannot serve the call now.

@@ -2,12 +2,16 @@ package broker
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 	"math"
+	"net"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -23,14 +27,31 @@ type ServerConfig struct {
 
 // Server is NATS, running inside this process.
 type Server struct {
-	nats      *server.Server
-	token     string
-	clustered bool
+	nats         atomic.Pointer[server.Server] // replaced after a disk error
+	disk         *disk
+	stopWatching func()
+	token        string
+	clustered    bool
 }
 
 // StartServer opens or creates the store in cfg.Dir. Only this process can be its client.
 func StartServer(cfg ServerConfig) (*Server, error) {
-	s := &Server{token: rand.Text(), clustered: cfg.Cluster != nil}
+	s := &Server{token: rand.Text(), clustered: cfg.Cluster != nil, disk: &disk{dir: cfg.Dir}}
+	if err := s.start(cfg); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	watching.Go(func() { s.watch(ctx, cfg) })
+	s.stopWatching = func() { cancel(); watching.Wait() }
+	return s, nil
+}
+
+func (s *Server) start(cfg ServerConfig) error {
+	// NATS leaves out a stream that it fails to recover, which would then pass for an empty one.
+	if err := s.disk.probe(); err != nil {
+		return fmt.Errorf("start the embedded NATS server: its folder cannot be written to: %w", err)
+	}
 	options := &server.Options{
 		Authorization: s.token,
 		ServerName:    "weir",
@@ -46,17 +67,17 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 	}
 	if s.clustered {
 		if err := cfg.Cluster.configure(options); err != nil {
-			return nil, fmt.Errorf("configure the cluster: %w", err)
+			return fmt.Errorf("configure the cluster: %w", err)
 		}
 	}
 	ns, err := server.NewServer(options)
 	if err != nil {
-		return nil, fmt.Errorf("configure the embedded NATS server: %w", err)
+		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
-	log := &serverLog{log: cfg.Log.With("component", "nats")}
+	log := &serverLog{log: cfg.Log.With("component", "nats"), disk: s.disk}
 	ns.SetLoggerV2(log, false, false, false)
+	earlier := s.disk.failure.Load()
 	ns.Start()
-	s.nats = ns
 	// A route port that cannot be had shows only in the log, a moment after Start returns.
 	for began := time.Now(); err == nil && !ns.ReadyForConnections(100*time.Millisecond); {
 		if err = log.fatal(); err == nil && time.Since(began) > time.Minute {
@@ -65,11 +86,45 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 	}
 	err = cmp.Or(err, log.fatal())
 	if err != nil {
-		s.Stop()
-		return nil, fmt.Errorf("start the embedded NATS server: %w", err)
+		shutDown(ns)
+		return fmt.Errorf("start the embedded NATS server: %w", err)
 	}
-	return s, nil
+	s.nats.Store(ns)
+	s.disk.failure.CompareAndSwap(earlier, nil)
+	return nil
 }
+
+const (
+	watchEvery   = 250 * time.Millisecond
+	restartPause = 5 * time.Second // keeps a disk that fails again and again from taking reads down with it
+)
+
+// watch restarts the server after a failed write, once the disk takes writes again. NATS itself never tries again: it
+// stops the stream, or all of JetStream.
+func (s *Server) watch(ctx context.Context, cfg ServerConfig) {
+	for pause := watchEvery; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		if pause = watchEvery; s.disk.failure.Load() == nil {
+			continue
+		}
+		if free, reserve := s.disk.space(); free < reserve/4 || s.disk.probe() != nil {
+			continue
+		}
+		cfg.Log.Warn("restarting the embedded NATS server after a disk error")
+		shutDown(s.nats.Load())
+		if err := s.start(cfg); err != nil {
+			cfg.Log.Error("the embedded NATS server did not restart; trying again", "error", err)
+		}
+		pause = restartPause
+	}
+}
+
+// InProcessConn lets connections find the current server when they reconnect.
+func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProcessConn() }
 
 // Connect links a gateway to the server.
 func (s *Server) Connect() (*Conn, error) {
@@ -77,20 +132,31 @@ func (s *Server) Connect() (*Conn, error) {
 	if s.clustered {
 		c = &Conn{replicas: ClusterReplicas, shared: true, timeout: sharedTimeout}
 	}
-	return connect("", c, nats.InProcessServer(s.nats), nats.Token(s.token))
+	c, err := connect("", c, nats.InProcessServer(s), nats.Token(s.token))
+	if err != nil {
+		return nil, err
+	}
+	c.disk, c.writes = s.disk, guarded{c.writes, s.disk}
+	return c, nil
 }
 
 // Stop flushes the store and ends the server.
 func (s *Server) Stop() {
-	s.nats.Shutdown()
-	s.nats.WaitForShutdown()
+	s.stopWatching()
+	shutDown(s.nats.Load())
 }
 
-// serverLog passes the server's warnings and errors on, and keeps the reason for a failed start.
+func shutDown(ns *server.Server) {
+	ns.Shutdown()
+	ns.WaitForShutdown()
+}
+
+// serverLog passes the server's warnings and errors on, and keeps the reason for a failed start or disk write.
 type serverLog struct {
-	log *slog.Logger
-	mu  sync.Mutex
-	err error
+	log  *slog.Logger
+	disk *disk
+	mu   sync.Mutex
+	err  error
 }
 
 func (l *serverLog) fatal() error {
@@ -114,7 +180,17 @@ func (l *serverLog) Warnf(format string, v ...any) {
 	l.log.Warn(fmt.Sprintf(format, v...))
 }
 
-func (l *serverLog) Errorf(format string, v ...any)  { l.log.Error(fmt.Sprintf(format, v...)) }
+func (l *serverLog) Errorf(format string, v ...any) {
+	text := fmt.Sprintf(format, v...)
+	l.log.Error(text)
+	// The log is the one place where NATS reports every such stop, of a stream, a Raft group or JetStream.
+	if strings.Contains(strings.ToLower(text), "critical write error") {
+		l.disk.failure.Store(new(errors.New(text)))
+	} else if strings.HasPrefix(text, "JetStream out of") {
+		l.disk.failure.CompareAndSwap(nil, new(errors.New(text)))
+	}
+}
+
 func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug(fmt.Sprintf(format, v...)) }
 func (l *serverLog) Debugf(string, ...any)           {}
 func (l *serverLog) Tracef(string, ...any)           {}

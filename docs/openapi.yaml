@@ -33,6 +33,7 @@ security:
 tags:
   - { name: Health }
   - { name: Tenants, description: Customers and the regions that they may use. }
+  - { name: Backups, description: "What `weir backup` and `weir restore` call. See backup.md." }
   - { name: Logsets, description: "Folders of topics and groups. Every tenant has one named `default` in each region." }
   - { name: Topics, description: Partitioned logs. }
   - { name: Records, description: "Writing, and reading without a group." }
@@ -64,6 +65,70 @@ paths:
       responses:
         "200": { $ref: "#/components/responses/Health" }
         "503": { $ref: "#/components/responses/Retry" }
+
+  /v1/backup:
+    get:
+      operationId: backUp
+      tags: [Backups]
+      summary: Take an archive of the running deployment
+      description: A failure after the first bytes breaks the connection, and leaves an archive that no restore accepts.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: The archive.
+          content: { application/octet-stream: { schema: { type: string, format: binary } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/restore:
+    post:
+      operationId: restore
+      tags: [Backups]
+      summary: Fill a deployment that has no tenants from an archive
+      description: A damaged archive is 400. Tenants, another master key or a missing region are 409. Neither changes anything.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        required: true
+        content: { application/octet-stream: { schema: { type: string, format: binary } } }
+      responses:
+        "200":
+          description: What the archive held.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [version, id, created_at, regions, tenants, topics, groups, partitions, bytes]
+                properties:
+                  version: { type: integer }
+                  id: { type: string }
+                  created_at: { type: integer, format: int64 }
+                  regions: { type: array, items: { type: string } }
+                  tenants: { type: integer }
+                  topics: { type: integer }
+                  groups: { type: integer }
+                  partitions: { type: integer, description: Those that had been written to. }
+                  bytes: { type: integer, format: int64 }
+        default: { $ref: "#/components/responses/Error" }
+
+  /metrics:
+    get:
+      operationId: metrics
+      tags: [Health]
+      summary: Scrape the metrics
+      description: On the internal listener only. `monitoring.md` lists the metrics.
+      x-access: [anyone]
+      security: []
+      responses:
+        "200":
+          description: The metrics, in Prometheus's format.
+          content:
+            text/plain:
+              schema: { type: string }
+        "404":
+          description: The call came to the public listener.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/ErrorReply" }
 
   /v1/tenants:
     post:

@@ -11,12 +11,14 @@ import (
 // access says who may call a route. The zero value admits nobody.
 type access struct {
 	open     bool        // anyone, with no credential
+	internal bool        // the route exists only on the internal network
 	operator bool        // the operator, on the internal network
 	scopes   []api.Scope // a tenant's key that has one of these
 }
 
 var (
 	anyone           = access{open: true}
+	anyoneInternal   = access{open: true, internal: true}
 	operator         = access{operator: true}
 	admins           = access{scopes: []api.Scope{api.ScopeAdmin}}
 	writers          = access{scopes: []api.Scope{api.ScopeWrite}}

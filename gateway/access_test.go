@@ -24,6 +24,11 @@ func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
 	acme := w.tenant(`{"name":"acme"}`)
 	for _, r := range w.gateway.routes() {
 		call := callOf(r, map[string]string{"region": "east", "logset": "default"})
+		if r.access.internal {
+			client{w, w.internal, ""}.ok(call, "")
+			client{w, w.public, operatorToken}.refused(api.NotFound, "no route", call, "")
+			continue
+		}
 		if r.access.open {
 			client{w, w.public, ""}.ok(call, "")
 			continue

@@ -91,7 +91,7 @@ func (g *Gateway) answer(c *call) (err error) {
 		return err
 	}
 	reply, err := c.route.handle(c)
-	if err != nil {
+	if err != nil || c.response.Committed {
 		return err
 	}
 	return c.succeed(reply)
@@ -117,8 +117,8 @@ func (c *call) noRoute() error {
 	return api.Errorf(api.NotFound, "there is no route %s %q; %s", api.Clip(c.request.Method), api.Clip(path), hint)
 }
 
-// logCall writes the access log. Queries, headers, bodies and error messages stay out of it, because they can hold
-// leases, secrets and records.
+// logCall counts a call and writes the access log. Queries, headers, bodies and error messages stay out of it, because
+// they can hold leases, secrets and records.
 func (g *Gateway) logCall(c *call, failure *api.Error) {
 	level, status := slog.LevelInfo, c.response.Status
 	switch {
@@ -132,6 +132,7 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 	case failure.Code == api.Unavailable:
 		level = slog.LevelWarn
 	}
+	g.count(c, status)
 	if !g.log.Enabled(c.ctx, level) {
 		return
 	}

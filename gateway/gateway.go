@@ -14,6 +14,8 @@ import (
 
 	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -29,6 +31,8 @@ const (
 type Config struct {
 	Tenancy *tenancy.Service
 	Regions *regions.Set
+	Backups *backup.Service
+	Metrics *metrics.Metrics // nil for none
 	Log     *slog.Logger
 }
 
@@ -36,6 +40,8 @@ type Config struct {
 type Gateway struct {
 	tenancy       *tenancy.Service
 	regions       *regions.Set
+	backups       *backup.Service
+	metrics       *metrics.Metrics
 	log           *slog.Logger
 	writes, reads *admit.Gate
 }
@@ -43,19 +49,19 @@ type Gateway struct {
 // New returns a gateway. It starts nothing, so there is nothing to close.
 func New(config Config) *Gateway {
 	return &Gateway{
-		tenancy: config.Tenancy, regions: config.Regions, log: config.Log,
+		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
 	}
 }
 
-// Handler returns the handler for one listener. Operator routes exist only on the internal network.
+// Handler returns the handler for one listener. Operator routes and metrics exist only on the internal network.
 //
 // The handler sets its own deadlines on bodies and replies. Its server should limit the time for headers and for idle
 // connections, and have no WriteTimeout shorter than the longest poll.
 func (g *Gateway) Handler(network regions.Network) http.Handler {
 	e := echo.New()
 	for _, r := range g.routes() {
-		if r.access.operatorOnly() && network != regions.Internal {
+		if (r.access.operatorOnly() || r.access.internal) && network != regions.Internal {
 			continue
 		}
 		serve := func(web echo.Context) error {

@@ -21,6 +21,7 @@ import (
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
@@ -87,6 +88,8 @@ func newWorld(t *testing.T) *world {
 			Catalog: openCatalog("control"), MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
 		}))(t),
 	})
+	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.gateway.regions, log)
+	t.Cleanup(w.gateway.metrics.Close)
 	w.public, w.internal = httptest.NewServer(w.gateway.Handler(regions.Public)), httptest.NewServer(w.gateway.Handler(regions.Internal))
 	t.Cleanup(w.public.Close)
 	t.Cleanup(w.internal.Close)

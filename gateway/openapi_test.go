@@ -184,6 +184,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 		group    = logset + "/groups/indexer"
 		consumer = group + "/consumers/a"
 	)
+	w.operator.ok("GET /metrics", "")
 	w.operator.ok("GET /v1/tenants", "")
 	w.operator.ok("GET /v1/tenants/acme", "")
 	c.ok("POST /v1/regions/east/logsets", `{"name":"store"}`)

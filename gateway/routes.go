@@ -38,10 +38,13 @@ func (g *Gateway) routes() []route {
 	return []route{
 		{get, "/healthz", anyone, data, health, 200, ""},
 		{get, "/readyz", anyone, data, g.readiness, 200, ""},
+		{get, "/metrics", anyoneInternal, data, g.scrape, 200, ""},
 
 		{post, "/v1/tenants", operator, control, g.createTenant, 201, ""},
 		{get, "/v1/tenants", operator, control, g.listTenants, 200, paging},
 		{get, "/v1/tenants/:tenant", operator, control, g.showTenant, 200, ""},
+		{get, "/v1/backup", operator, control, g.backUp, 200, ""},
+		{post, "/v1/restore", operator, control, g.restore, 200, ""},
 		{get, "/v1/regions", anyKeyOrOperator, control, g.listRegions, 200, ""},
 
 		{post, logsets, admins, control, createLogset, 201, ""},

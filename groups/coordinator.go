@@ -43,6 +43,8 @@ type Coordinator struct {
 	active  map[string]*active // by group id
 	signals wake.Hub[signal]
 
+	counters counters
+
 	ending   chan struct{}
 	endWaits func()
 	stop     func()

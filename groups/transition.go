@@ -38,6 +38,7 @@ func (a *active) transitionUnless(ctx context.Context, done func(*view) bool, e 
 	if err != nil {
 		return nil, err
 	}
+	a.counters.note(o)
 	a.carryOut(ctx, v, o)
 
 	// A commit may have landed since the checkpoints were cached, and have seen no hand-over to finish.

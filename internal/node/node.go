@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -31,6 +32,7 @@ type Node struct {
 	folder           *folder
 	public, internal *listener
 	failed           chan error // has room for each listener
+	control          *catalog.Catalog
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 
@@ -112,8 +114,14 @@ func (n *Node) openServices(ctx context.Context, conn *broker.Conn, leases redis
 		}
 	}
 	n.regions = regions.NewSet(served...)
+	backups, err := n.openBackups(conn)
+	if err != nil {
+		return err
+	}
 
-	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Log: n.log})
+	m := metrics.New(n.tenancy, n.regions, n.log)
+	n.onClose(m.Close)
+	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: backups, Log: n.log})
 	for _, l := range n.listeners() {
 		l.handler.Store(new(g.Handler(l.network)))
 	}
@@ -126,6 +134,7 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 		return err
 	}
 	n.onClose(control.Close)
+	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken, Regions: n.cfg.Regions,
 	})

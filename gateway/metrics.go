@@ -1,0 +1,33 @@
+package gateway
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weir/weir/internal/metrics"
+)
+
+// scrape writes its own reply, in the format that the caller asks for.
+func (g *Gateway) scrape(c *call) (any, error) {
+	if g.metrics == nil {
+		return nil, c.noRoute()
+	}
+	promhttp.HandlerFor(g.metrics.Gatherer(), promhttp.HandlerOpts{
+		ErrorHandling: promhttp.ContinueOnError, ErrorLog: slog.NewLogLogger(g.log.Handler(), slog.LevelWarn),
+	}).ServeHTTP(c.response, c.request)
+	return nil, nil //nolint:nilnil // The reply has been sent.
+}
+
+// count labels a call by its route and never by its path or method, which a caller could vary without end.
+func (g *Gateway) count(c *call, status int) {
+	if g.metrics == nil {
+		return
+	}
+	g.metrics.Observe(metrics.Request{
+		Network: c.network, Method: cmp.Or(c.route.method, "other"), Route: cmp.Or(c.route.path, "unmatched"),
+		Status: status, Took: time.Since(c.began), Received: c.body.read, Sent: c.response.Size,
+	})
+}

@@ -1,0 +1,69 @@
+package groups
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// lookTimeout is how long Progress waits for Redis, which it can do without.
+const lookTimeout = 500 * time.Millisecond
+
+// Counts is what this coordinator has done since it was opened. Each event is counted by the one gateway that stored it.
+type Counts struct {
+	Rebalances    uint64 // changes that gave or freed a partition
+	ExpiredLeases uint64
+}
+
+type counters struct{ rebalances, expiredLeases atomic.Uint64 }
+
+func (c *counters) note(o outcome) {
+	if len(o.granted)+len(o.freed) > 0 {
+		c.rebalances.Add(1)
+	}
+	c.expiredLeases.Add(uint64(len(o.expired)))
+}
+
+// Counts returns the running totals.
+func (c *Coordinator) Counts() Counts {
+	return Counts{Rebalances: c.counters.rebalances.Load(), ExpiredLeases: c.counters.expiredLeases.Load()}
+}
+
+// All lists the groups of every tenant, as this gateway's copy of the catalog has them.
+func (c *Coordinator) All() []*Group { return c.groups.All() }
+
+// Progress is how far a group has got.
+type Progress struct {
+	Partitions []api.GroupPartition
+	Consumers  int // -1 if Redis did not say
+}
+
+// Progress measures a group's lag, which needs only JetStream. With askRedis it counts the live consumers too.
+func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Progress, error) {
+	a := c.activate(g)
+	p, err := a.currentPlan()
+	if err != nil {
+		return Progress{}, err
+	}
+	progress := Progress{Partitions: make([]api.GroupPartition, len(p.partitions)), Consumers: -1}
+	if askRedis {
+		brief, cancel := context.WithTimeout(ctx, lookTimeout)
+		if v, err := a.look(brief); err == nil {
+			progress.Consumers = len(v.Members)
+		}
+		cancel()
+	}
+	// After one failure the other partitions would each wait out the same one.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	v := &view{plan: p}
+	err = each(p.partitions, func(i int, key partitionKey) (err error) {
+		if progress.Partitions[i], err = a.describePartition(ctx, v, key, 0); err != nil {
+			cancel()
+		}
+		return err
+	})
+	return progress, err
+}

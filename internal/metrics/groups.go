@@ -1,0 +1,107 @@
+package metrics
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/regions"
+	"github.com/weir/weir/tenancy"
+)
+
+// Tenants make groups and partitions, so the series for them are capped.
+const (
+	maxGroups = 5000 // in a region
+	// A stalled partition soon has the oldest lag in its group, so it is among these.
+	maxPartitions = 8
+	// After so many groups in a row have failed, the backend is taken to be down.
+	maxFailures = 3
+)
+
+var (
+	groupLabels     = []string{"region", "tenant", "logset", "group"}
+	partitionLabels = slices.Concat(groupLabels, []string{"topic", "partition"})
+
+	groupLag        = prometheus.NewDesc("weir_group_lag_records", "Records that the group has not committed.", groupLabels, nil)
+	groupLagSeconds = prometheus.NewDesc("weir_group_lag_seconds", "Age of the group's oldest uncommitted record.", groupLabels, nil)
+	groupConsumers  = prometheus.NewDesc("weir_group_consumers", "Live consumers.", groupLabels, nil)
+
+	partitionLag        = prometheus.NewDesc("weir_partition_lag_records", "Uncommitted records of a lagging partition.", partitionLabels, nil)
+	partitionLagSeconds = prometheus.NewDesc("weir_partition_lag_seconds", "Age of the oldest of them.", partitionLabels, nil)
+	partitionCommitted  = prometheus.NewDesc("weir_partition_committed_offset", "Checkpoint of a lagging partition.", partitionLabels, nil)
+
+	unmeasured = prometheus.NewDesc("weir_groups_unmeasured", "Groups whose lag could not be measured.", []string{"region"}, nil)
+)
+
+func measureGroups(ctx context.Context, tenants *tenancy.Service, served *regions.Set, log *slog.Logger) (found []prometheus.Metric) {
+	names := tenantNames{tenants, map[string]string{}}
+	for _, r := range served.All() {
+		all := r.Groups.All()
+		missing, failures, askRedis := len(all), 0, true
+		for _, g := range all[:min(len(all), maxGroups)] {
+			labels, err := names.labels(ctx, r, g)
+			var progress groups.Progress
+			if err == nil {
+				progress, err = r.Groups.Progress(ctx, g, askRedis)
+			}
+			if err != nil && api.CodeOf(err) != api.NotFound {
+				log.Debug("a group's lag was not measured", "region", r.Name, "group_id", g.ID, "error", err)
+				if failures++; failures == maxFailures {
+					break
+				}
+				continue
+			}
+			if missing, failures = missing-1, 0; err == nil {
+				askRedis = progress.Consumers >= 0
+				found = appendGroup(found, labels, progress)
+			}
+		}
+		found = append(found, gauge(unmeasured, float64(missing), r.Name))
+	}
+	return found
+}
+
+// tenantNames remembers names by id, for one survey.
+type tenantNames struct {
+	tenants *tenancy.Service
+	known   map[string]string
+}
+
+func (n tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.Group) ([]string, error) {
+	if n.known[g.Tenant] == "" {
+		tenant, err := n.tenants.Describe(ctx, g.Tenant)
+		if err != nil {
+			return nil, err
+		}
+		n.known[g.Tenant] = tenant.Name
+	}
+	logset, err := r.Topics.Logset(ctx, g.Tenant, g.Parent)
+	if err != nil {
+		return nil, err
+	}
+	return []string{r.Name, n.known[g.Tenant], logset.Name, g.Name}, nil
+}
+
+func appendGroup(found []prometheus.Metric, labels []string, progress groups.Progress) []prometheus.Metric {
+	lagging := slices.DeleteFunc(progress.Partitions, func(p api.GroupPartition) bool { return p.Lag == 0 })
+	slices.SortStableFunc(lagging, func(a, b api.GroupPartition) int { return cmp.Compare(b.LagSeconds, a.LagSeconds) })
+	var records, seconds float64
+	for i, p := range lagging {
+		records, seconds = records+float64(p.Lag), max(seconds, float64(p.LagSeconds))
+		if i < maxPartitions {
+			labels := slices.Concat(labels, []string{p.Topic, fmt.Sprint(p.Partition)})
+			found = append(found, gauge(partitionLag, float64(p.Lag), labels...),
+				gauge(partitionLagSeconds, float64(p.LagSeconds), labels...), gauge(partitionCommitted, float64(p.Committed), labels...))
+		}
+	}
+	if progress.Consumers >= 0 {
+		found = append(found, gauge(groupConsumers, float64(progress.Consumers), labels...))
+	}
+	return append(found, gauge(groupLag, records, labels...), gauge(groupLagSeconds, seconds, labels...))
+}

@@ -7,8 +7,10 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/catalog"
 )
@@ -27,7 +29,17 @@ type lock struct {
 }
 
 // vault encrypts secrets with AES-256-GCM. They are not merely hashed, because checking a signature needs them in clear.
-type vault struct{ aead cipher.AEAD }
+type vault struct {
+	masterKey string
+	locks     *catalog.Table[lock, *lock]
+	last      atomic.Pointer[sealer]
+}
+
+// sealer is the cipher that the master key gives with one salt.
+type sealer struct {
+	salt string
+	aead cipher.AEAD
+}
 
 // openVault locks a new store with masterKey, or checks masterKey against the lock that is there.
 func openVault(ctx context.Context, c *catalog.Catalog, masterKey string) (*vault, error) {
@@ -41,28 +53,60 @@ func openVault(ctx context.Context, c *catalog.Catalog, masterKey string) (*vaul
 		}
 		l := &lock{Entry: catalog.NewEntry("", lockID), Salt: rand.Text()}
 		l.ID = lockID
-		v, err := newVault(masterKey, l.Salt)
+		s, err := newSealer(masterKey, l.Salt)
 		if err != nil {
 			return catalog.Write{}, err
 		}
-		l.Proof = v.seal("", lockID)
+		l.Proof = s.aead.Seal(nil, nil, nil, []byte(lockID))
 		return locks.Put(l), nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("check the master key: %w", err)
 	}
-	l := locks.Get(lockID)
-	v, err := newVault(masterKey, l.Salt)
+	s, err := locks.Get(lockID).unlock(masterKey)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := v.open(l.Proof, lockID); err != nil {
-		return nil, ErrWrongMasterKey
-	}
+	v := &vault{masterKey: masterKey, locks: locks}
+	v.last.Store(s)
 	return v, nil
 }
 
-func newVault(masterKey, salt string) (*vault, error) {
+// CheckLock returns ErrWrongMasterKey unless the master key opens the lock of another control store, given as stored.
+// If it does, that store's documents may be copied into this one, the lock among them.
+func (s *Service) CheckLock(stored []byte) error {
+	var l lock
+	if err := json.Unmarshal(stored, &l); err != nil {
+		return fmt.Errorf("read the lock: %w", err)
+	}
+	_, err := l.unlock(s.vault.masterKey)
+	return err
+}
+
+func (l *lock) unlock(masterKey string) (*sealer, error) {
+	s, err := newSealer(masterKey, l.Salt)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.aead.Open(nil, nil, l.Proof, []byte(lockID)); err != nil {
+		return nil, ErrWrongMasterKey
+	}
+	return s, nil
+}
+
+// cipher follows the lock, which a restore replaces under running gateways.
+func (v *vault) cipher() cipher.AEAD {
+	s := v.last.Load()
+	if l := v.locks.Get(lockID); l != nil && l.Salt != s.salt {
+		if next, err := l.unlock(v.masterKey); err == nil {
+			v.last.Store(next)
+			return next.aead
+		}
+	}
+	return s.aead
+}
+
+func newSealer(masterKey, salt string) (*sealer, error) {
 	derived, err := hkdf.Key(sha256.New, []byte(masterKey), []byte(salt), "weir key secrets", 32)
 	if err != nil {
 		return nil, fmt.Errorf("derive the encryption key: %w", err)
@@ -75,16 +119,16 @@ func newVault(masterKey, salt string) (*vault, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up GCM: %w", err)
 	}
-	return &vault{aead}, nil
+	return &sealer{salt, aead}, nil
 }
 
 // seal binds the secret to its owner, so that a sealed secret copied into another document opens nothing.
 func (v *vault) seal(secret, owner string) []byte {
-	return v.aead.Seal(nil, nil, []byte(secret), []byte(owner))
+	return v.cipher().Seal(nil, nil, []byte(secret), []byte(owner))
 }
 
 func (v *vault) open(sealed []byte, owner string) ([]byte, error) {
-	secret, err := v.aead.Open(nil, nil, sealed, []byte(owner))
+	secret, err := v.cipher().Open(nil, nil, sealed, []byte(owner))
 	if err != nil {
 		return nil, fmt.Errorf("decrypt the secret of %s: %w", owner, err)
 	}

@@ -1,0 +1,255 @@
+// Package backup copies a running deployment into one archive, and an archive into an empty deployment.
+// docs/backup.md gives the format, and the reasons for the order of the steps.
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"hash"
+	"io"
+	"regexp"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
+)
+
+// ContentType is an archive's media type.
+const ContentType = "application/octet-stream"
+
+const (
+	magic    = "WEIRBACK"
+	version  = 1
+	headSize = 1 + 4
+	maxFrame = broker.MaxPayload
+)
+
+// The kinds of frame.
+const (
+	manifestFrame = 'M' // a Manifest
+	tableFrame    = 'T' // a table's name; its entries follow
+	entryFrame    = 'E' // a key, a space and a value
+	chunkFrame    = 'C' // a piece of a log's snapshot
+	logFrame      = 'L' // a logEntry, for the chunks before it
+	dropFrame     = 'X' // disowns the chunks before it
+	endFrame      = 'Z' // the SHA-256 of all that comes before this frame
+)
+
+// Manifest opens an archive.
+type Manifest struct {
+	Version   int           `json:"version"`
+	ID        string        `json:"id"`
+	CreatedAt record.Millis `json:"created_at"`
+	Regions   []string      `json:"regions"`
+}
+
+// Summary says what an archive holds.
+type Summary struct {
+	Manifest
+	Tenants    int   `json:"tenants"`
+	Topics     int   `json:"topics"`
+	Groups     int   `json:"groups"`
+	Partitions int   `json:"partitions"` // those that had been written to
+	Bytes      int64 `json:"bytes"`
+}
+
+type logEntry struct {
+	Name  string               `json:"name"`
+	State broker.SnapshotState `json:"state"`
+	// Keep is the first message that retention had left when the snapshot ended. Before it the snapshot may have holes.
+	Keep broker.Seq `json:"keep"`
+
+	from, to int64 // where its chunks lie in the archive
+}
+
+type writer struct {
+	out *bufio.Writer
+	sum hash.Hash
+}
+
+func newWriter(w io.Writer) *writer {
+	a := &writer{out: bufio.NewWriterSize(w, 64<<10), sum: sha256.New()}
+	_ = a.write([]byte(magic)) // It fits in the buffer.
+	return a
+}
+
+func (a *writer) write(b []byte) error {
+	a.sum.Write(b)
+	_, err := a.out.Write(b)
+	return err
+}
+
+func (a *writer) frame(kind byte, data []byte) error {
+	if err := a.write(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(data)))); err != nil {
+		return err
+	}
+	return a.write(data)
+}
+
+func (a *writer) json(kind byte, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return a.frame(kind, data)
+}
+
+func (a *writer) finish() error {
+	if err := a.frame(endFrame, a.sum.Sum(nil)); err != nil {
+		return err
+	}
+	return a.out.Flush()
+}
+
+func damaged(why string) error {
+	return api.Errorf(api.InvalidArgument, "the archive is damaged: %s; use another copy, or take a new backup", why)
+}
+
+// frames reads frames. The data of one is good until the next is read.
+type frames struct {
+	in  io.Reader
+	buf bytes.Buffer
+}
+
+func (f *frames) next() (kind byte, data []byte, err error) {
+	var head [headSize]byte
+	if _, err := io.ReadFull(f.in, head[:]); err != nil {
+		return 0, nil, err
+	}
+	size := binary.BigEndian.Uint32(head[1:])
+	if size > maxFrame {
+		return 0, nil, damaged("a frame is longer than any can be")
+	}
+	f.buf.Reset()
+	if _, err = io.CopyN(&f.buf, f.in, int64(size)); errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return head[0], f.buf.Bytes(), err
+}
+
+// contents is where things lie in an archive that has been verified.
+type contents struct {
+	Summary
+	tables []tableEntry
+	logs   []logEntry
+}
+
+type tableEntry struct {
+	name     string
+	from, to int64 // where its entries lie in the archive
+}
+
+// Names and keys become parts of subjects.
+var (
+	validName = regexp.MustCompile(`^[\w-]{1,200}$`)
+	validKey  = regexp.MustCompile(`^[^\s.*>]+(\.[^\s.*>]+)*$`)
+)
+
+// Verify reads an archive to its end, and fails unless it is whole and unchanged.
+func Verify(r io.Reader) (Summary, error) {
+	c, err := scan(r)
+	return c.Summary, err
+}
+
+func scan(r io.Reader) (c contents, err error) {
+	defer func() {
+		if api.CodeOf(err) == "" && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)) {
+			err = api.Errorf(api.InvalidArgument, "the archive is cut short; use a whole copy, or take a new backup")
+		}
+	}()
+	sum := sha256.New()
+	f := frames{in: io.TeeReader(bufio.NewReaderSize(r, 64<<10), sum)}
+	var start [len(magic)]byte
+	if _, err := io.ReadFull(f.in, start[:]); err != nil {
+		return c, err
+	}
+	if string(start[:]) != magic {
+		return c, api.Errorf(api.InvalidArgument, "this is not an archive that weir backup made; if it is compressed, decompress it")
+	}
+	c.Bytes = int64(len(magic))
+	chunksFrom := c.Bytes
+	for {
+		before, at := sum.Sum(nil), c.Bytes
+		kind, data, err := f.next()
+		if err != nil {
+			return c, err
+		}
+		c.Bytes += int64(headSize + len(data))
+		if kind == endFrame && c.Version != 0 {
+			if !bytes.Equal(data, before) {
+				return c, damaged("its checksum does not match")
+			}
+			if _, err = io.ReadFull(f.in, start[:1]); errors.Is(err, io.EOF) {
+				return c, nil
+			} else if err == nil {
+				err = damaged("it goes on after its end")
+			}
+			return c, err
+		}
+		if err := c.note(kind, data, chunksFrom, at); err != nil {
+			return c, err
+		}
+		if kind != chunkFrame {
+			chunksFrom = c.Bytes
+		}
+	}
+}
+
+// note takes in the frame that lies between at and c.Bytes.
+func (c *contents) note(kind byte, data []byte, chunksFrom, at int64) error {
+	if (kind == manifestFrame) != (c.Version == 0) {
+		return damaged("its manifest is out of place")
+	}
+	switch kind {
+	case manifestFrame:
+		if json.Unmarshal(data, &c.Manifest) != nil {
+			return damaged("its manifest cannot be read")
+		}
+		if c.Version != version {
+			return api.Errorf(api.InvalidArgument, "the archive has format %d, and this release reads %d; "+
+				"restore it with the release that made it", c.Version, version)
+		}
+	case tableFrame:
+		if !validName.Match(data) {
+			return damaged("a table's name cannot be read")
+		}
+		c.tables = append(c.tables, tableEntry{name: string(data), from: c.Bytes, to: c.Bytes})
+	case entryFrame:
+		key, _, _ := bytes.Cut(data, []byte(" "))
+		if len(c.tables) == 0 || c.tables[len(c.tables)-1].to != at || !validKey.Match(key) {
+			return damaged("a table's entry cannot be read")
+		}
+		table := &c.tables[len(c.tables)-1]
+		table.to = c.Bytes
+		c.count(table.name, string(key))
+	case logFrame:
+		log := logEntry{from: chunksFrom, to: at}
+		if json.Unmarshal(data, &log) != nil || !validName.MatchString(log.Name) {
+			return damaged("a log's description cannot be read")
+		}
+		c.logs = append(c.logs, log)
+		c.Partitions++
+	case chunkFrame, dropFrame:
+	default:
+		return damaged("a frame is of no known kind")
+	}
+	return nil
+}
+
+func (c *contents) count(table, key string) {
+	if !isCatalog(table) {
+		return
+	}
+	switch kindOf(key) {
+	case tenantKind:
+		c.Tenants++
+	case topicKind:
+		c.Topics++
+	case groupKind:
+		c.Groups++
+	}
+}

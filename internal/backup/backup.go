@@ -1,0 +1,168 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
+)
+
+// Backup writes an archive of the running deployment. What refers to something is taken before what it refers to:
+// checkpoints and other tables, the regions' catalogs, the control catalog, and then the logs.
+func (s *Service) Backup(ctx context.Context, w io.Writer) error {
+	tables, err := s.cfg.Conn.Tables(ctx)
+	if err != nil {
+		return err
+	}
+	manifest := Manifest{Version: version, ID: uuid.NewString(), CreatedAt: record.Now()}
+	var plain, catalogs []string
+	for _, name := range slices.Sorted(slices.Values(tables)) {
+		if region, ok := strings.CutSuffix(name, catalogSuffix); ok {
+			catalogs, manifest.Regions = append(catalogs, name), append(manifest.Regions, region)
+		} else if name != controlTable {
+			plain = append(plain, name)
+		}
+	}
+	a := newWriter(w)
+	if err := a.json(manifestFrame, manifest); err != nil {
+		return err
+	}
+	for _, name := range plain {
+		if err := s.copyTable(ctx, a, name); err != nil {
+			return err
+		}
+	}
+	topics := map[string]bool{} // by the start of their logs' names
+	for _, name := range append(catalogs, controlTable) {
+		keys, err := s.copyCatalog(ctx, a, name)
+		if err != nil {
+			return err
+		}
+		for _, key := range keys {
+			if id, ok := strings.CutPrefix(key, topicKind+"."); ok {
+				topics[strings.TrimSuffix(name, catalogSuffix)+"_"+id+"_"] = true
+			}
+		}
+	}
+	logs, err := s.cfg.Conn.Logs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range logs {
+		if topics[name[:strings.LastIndex(name, "_")+1]] {
+			if err := s.copyLog(ctx, a, name); err != nil {
+				return err
+			}
+		}
+	}
+	return a.finish()
+}
+
+func (a *writer) entry(key string, value []byte) error {
+	return a.frame(entryFrame, append([]byte(key+" "), value...))
+}
+
+// copyTable asks the leader for each key, so that none is missed however often it is rewritten.
+func (s *Service) copyTable(ctx context.Context, a *writer, name string) error {
+	table := s.cfg.Conn.Table(name)
+	keys, err := table.Keys(ctx)
+	if err != nil {
+		return err
+	}
+	if err := a.frame(tableFrame, []byte(name)); err != nil {
+		return err
+	}
+	for some := range slices.Chunk(keys, parallel) {
+		messages := make([]broker.Message, len(some))
+		var g errgroup.Group
+		for i, key := range some {
+			g.Go(func() (err error) {
+				if messages[i], err = table.Get(ctx, key); errors.Is(err, broker.ErrNoMessage) {
+					return nil
+				}
+				return err
+			})
+		}
+		if err := g.Wait(); err != nil {
+			return err
+		}
+		for _, m := range messages {
+			if m.Seq == 0 {
+				continue
+			}
+			if err := a.entry(m.Key, m.Data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// copyCatalog follows a catalog until it has caught up with the leader, which gives the documents as they all stood at
+// one moment. It returns their keys.
+func (s *Service) copyCatalog(ctx context.Context, a *writer, name string) ([]string, error) {
+	stream, documents := s.cfg.Conn.Table(name), map[string][]byte{}
+	for seen := broker.Seq(0); ; {
+		_, last, err := stream.Range(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if last <= seen {
+			break
+		}
+		messages, err := stream.Read(ctx, seen+1, 4096, 4<<20)
+		if err != nil {
+			return nil, err
+		}
+		for _, m := range messages {
+			documents[m.Key], seen = m.Data, m.Seq
+		}
+	}
+	maps.DeleteFunc(documents, func(key string, data []byte) bool { return len(data) == 0 || kindOf(key) == restoreKind })
+	if err := a.frame(tableFrame, []byte(name)); err != nil {
+		return nil, err
+	}
+	keys := slices.Sorted(maps.Keys(documents))
+	for _, key := range keys {
+		if err := a.entry(key, documents[key]); err != nil {
+			return nil, err
+		}
+	}
+	return keys, nil
+}
+
+// copyLog takes a log's snapshot. It starts over if retention removed all of that meanwhile, because the snapshot may
+// then lack the batch that holds the next offset.
+func (s *Service) copyLog(ctx context.Context, a *writer, name string) error {
+	const attempts = 5
+	log := s.cfg.Conn.Log(name)
+	for range attempts {
+		state, failure := log.Snapshot(ctx, func(chunk []byte) error { return a.frame(chunkFrame, chunk) })
+		first, _, err := log.Range(ctx)
+		switch {
+		case errors.Is(err, broker.ErrNoStream): // Its topic has been deleted.
+			return a.frame(dropFrame, nil)
+		case failure != nil:
+			return failure
+		case err != nil:
+			return err
+		case state.Last == 0:
+			return a.frame(dropFrame, nil)
+		case first <= state.Last:
+			return a.json(logFrame, logEntry{Name: name, State: state, Keep: first})
+		}
+		if err := a.frame(dropFrame, nil); err != nil {
+			return err
+		}
+	}
+	return api.Errorf(api.Unavailable, "retention empties log %s faster than it is copied; keep its records longer", name)
+}

@@ -1,0 +1,88 @@
+package backup
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+)
+
+const progressID = "current"
+
+// progress is in the control catalog from a restore's first change to its last. A stage that has ended is never run
+// again, because gateways begin to use, and to cache, what it restored as soon as the next one starts.
+type progress struct {
+	catalog.Entry
+	Archive string `json:"archive"`
+	Stage   int    `json:"stage"`
+	Run     string `json:"run"` // the newest run, to which any other gives way
+}
+
+func (r *restore) runStages(ctx context.Context) error {
+	stages := []func(context.Context) error{r.restoreLogs, r.restoreTables, r.restoreTenants}
+	p, err := r.claim(ctx)
+	for err == nil && p.Stage < len(stages) {
+		r.cfg.Log.Info("restoring", "archive", r.ID, "stage", p.Stage+1, "stages", len(stages))
+		if err := stages[p.Stage](ctx); err != nil {
+			return err
+		}
+		p.Stage++
+		err = r.cfg.Control.Change(ctx, func() (catalog.Write, error) {
+			if p.Stage == len(stages) {
+				return r.progress.Delete(progressID), r.stillRunning()
+			}
+			return r.progress.Put(&p), r.stillRunning()
+		})
+	}
+	return err
+}
+
+// claim begins a restore, or takes over one of the same archive.
+func (r *restore) claim(ctx context.Context) (p progress, err error) {
+	r.run = rand.Text()
+	err = r.cfg.Control.Change(ctx, func() (catalog.Write, error) {
+		p = progress{Entry: catalog.NewEntry("", progressID), Archive: r.ID, Run: r.run}
+		p.ID = progressID
+		earlier := r.progress.Get(progressID)
+		if earlier == nil {
+			return r.progress.Put(&p), r.checkEmpty(ctx)
+		}
+		if earlier.Archive != r.ID {
+			return catalog.Write{}, api.Errorf(api.Conflict, "the restore of another archive, %s, is unfinished; "+
+				"run that one again, or start this deployment with empty data", earlier.Archive)
+		}
+		p.Stage = earlier.Stage
+		return r.progress.Put(&p), nil
+	})
+	return p, err
+}
+
+func (r *restore) stillRunning() error {
+	if p := r.progress.Get(progressID); p == nil || p.Run != r.run {
+		return api.Errorf(api.Conflict, "a later restore, through another gateway, has taken over from this one")
+	}
+	return nil
+}
+
+// checkEmpty also refuses a deployment whose tenants have gone, since its records of deletion would remove restored logs.
+func (s *Service) checkEmpty(ctx context.Context) error {
+	list, err := s.cfg.Tenancy.List(ctx, api.Page{Limit: 1})
+	if err != nil {
+		return err
+	}
+	if len(list.Tenants) > 0 {
+		return api.Errorf(api.Conflict, "this deployment has tenants, such as %q; restore into a new one, with empty data",
+			list.Tenants[0].Name)
+	}
+	for _, region := range s.cfg.Regions.All() {
+		_, last, err := s.cfg.Conn.Table(region.Name + catalogSuffix).Range(ctx)
+		if err != nil {
+			return err
+		}
+		if last > 0 {
+			return api.Errorf(api.Conflict, "region %q has been in use; restore into a new deployment, with empty data", region.Name)
+		}
+	}
+	return nil
+}

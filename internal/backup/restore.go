@@ -1,0 +1,222 @@
+package backup
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/tenancy"
+)
+
+const parallelLogs = 4
+
+// restore is one run of Service.Restore.
+type restore struct {
+	*Service
+	contents
+	archive io.ReaderAt
+	run     string
+}
+
+// Restore fills a deployment that has no tenants from an archive. It changes nothing until it has verified the whole
+// archive and the master key. If it is interrupted, a run with the same archive finishes the work.
+func (s *Service) Restore(ctx context.Context, archive io.Reader) (Summary, error) {
+	if !s.restoring.CompareAndSwap(false, true) {
+		return Summary{}, api.Errorf(api.Conflict, "a restore is already running; wait for it to end")
+	}
+	defer s.restoring.Store(false)
+	if err := s.cfg.Control.Sync(ctx); err != nil {
+		return Summary{}, err
+	}
+	if s.progress.Get(progressID) == nil { // Refuse before a long upload where that can be known.
+		if err := s.checkEmpty(ctx); err != nil {
+			return Summary{}, err
+		}
+	}
+	spool, err := os.CreateTemp(s.cfg.Spool, ".restore-")
+	if err != nil {
+		return Summary{}, noRoom(err)
+	}
+	_ = os.Remove(spool.Name()) // Where an open file can be removed, even a crash then leaves nothing behind.
+	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
+
+	r := &restore{Service: s, archive: spool}
+	if r.contents, err = scan(io.TeeReader(archive, spool)); err != nil {
+		if _, ok := errors.AsType[*os.PathError](err); ok {
+			err = noRoom(err)
+		}
+		return Summary{}, err
+	}
+	if err := r.checkFit(); err != nil {
+		return Summary{}, err
+	}
+	return r.Summary, r.runStages(ctx)
+}
+
+func noRoom(err error) error {
+	return api.Errorf(api.Unavailable, "the gateway could not keep the archive in its data folder; make room there").Because(err)
+}
+
+// checkFit checks that this deployment can serve what the archive holds.
+func (r *restore) checkFit() error {
+	for _, t := range r.tables {
+		if name, ok := strings.CutSuffix(t.name, catalogSuffix); ok && t.to > t.from {
+			if _, served := r.cfg.Regions.Get(name); !served {
+				return api.Errorf(api.Conflict, "the archive has region %q, which this gateway does not serve; add it to --regions", name)
+			}
+		}
+	}
+	var lock []byte
+	err := r.entries(controlTable, func(key string, value []byte) error {
+		if kindOf(key) == lockKind {
+			lock = value
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	if err := r.cfg.Tenancy.CheckLock(lock); errors.Is(err, tenancy.ErrWrongMasterKey) {
+		return api.Errorf(api.Conflict, "the archive was made under another master key; "+
+			"start this deployment, with empty data, with WEIR_MASTER_KEY set to that key")
+	} else if err != nil {
+		return damaged("its master-key lock cannot be read")
+	}
+	return nil
+}
+
+func (r *restore) section(from, to int64) *frames {
+	return &frames{in: bufio.NewReader(io.NewSectionReader(r.archive, from, to-from))}
+}
+
+// entries calls fn with each entry of a table.
+func (r *restore) entries(table string, fn func(key string, value []byte) error) error {
+	i := slices.IndexFunc(r.tables, func(t tableEntry) bool { return t.name == table })
+	if i < 0 {
+		return nil
+	}
+	for f := r.section(r.tables[i].from, r.tables[i].to); ; {
+		_, data, err := f.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		key, value, _ := bytes.Cut(data, []byte(" "))
+		if err := fn(string(key), bytes.Clone(value)); err != nil {
+			return err
+		}
+	}
+}
+
+func (r *restore) restoreLogs(ctx context.Context) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallelLogs)
+	for _, entry := range r.logs {
+		g.Go(func() error {
+			if err := errors.Join(ctx.Err(), r.stillRunning()); err != nil {
+				return err
+			}
+			log, chunks := r.cfg.Conn.Log(entry.Name), r.section(entry.from, entry.to)
+			// An earlier run may have left a part of it.
+			if err := log.Delete(ctx); err != nil {
+				return err
+			}
+			err := log.Restore(ctx, entry.State, func() ([]byte, error) {
+				_, data, err := chunks.next()
+				return data, err
+			})
+			if err != nil || entry.Keep <= entry.State.First {
+				return err
+			}
+			return log.PurgeBefore(ctx, entry.Keep)
+		})
+	}
+	return g.Wait()
+}
+
+// restoreTables writes all but the tenants. It uses ordinary writes, which running gateways follow as they do any other.
+func (r *restore) restoreTables(ctx context.Context) error {
+	for _, t := range r.tables {
+		if isCatalog(t.name) || strings.HasSuffix(t.name, checkpointsSuffix) {
+			continue
+		}
+		if err := r.fill(ctx, t.name, func(put putFunc) error { return r.entries(t.name, put) }); err != nil {
+			return err
+		}
+	}
+	for _, region := range r.cfg.Regions.All() {
+		if err := r.restoreRegion(ctx, region); err != nil {
+			return err
+		}
+	}
+	return r.entries(controlTable, func(key string, value []byte) error {
+		if kindOf(key) == tenantKind {
+			return nil
+		}
+		return r.store(ctx, r.cfg.Control, key, value)
+	})
+}
+
+// restoreTenants opens the doors: until its tenant exists, a key opens nothing.
+func (r *restore) restoreTenants(ctx context.Context) error {
+	return r.entries(controlTable, func(key string, value []byte) error {
+		if kindOf(key) != tenantKind {
+			return nil
+		}
+		// One that an earlier run restored may have been changed since.
+		if _, err := r.cfg.Conn.Table(controlTable).Get(ctx, key); !errors.Is(err, broker.ErrNoMessage) {
+			return err
+		}
+		return r.store(ctx, r.cfg.Control, key, value)
+	})
+}
+
+func (r *restore) store(ctx context.Context, c *catalog.Catalog, key string, value []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return c.Change(ctx, func() (catalog.Write, error) { return catalog.Stored(key, value), r.stillRunning() })
+}
+
+type putFunc = func(key string, value []byte) error
+
+// fill creates a table if need be, and stores what source puts, several entries at a time.
+func (r *restore) fill(ctx context.Context, name string, source func(putFunc) error) error {
+	table := r.cfg.Conn.Table(name)
+	if err := table.Create(ctx); err != nil {
+		return err
+	}
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(parallel)
+	err := source(func(key string, value []byte) error {
+		g.Go(func() error {
+			return broker.OnConflict(ctx, func(again bool) (err error) {
+				var old broker.Message
+				if again {
+					if old, err = table.Get(ctx, key); err != nil && !errors.Is(err, broker.ErrNoMessage) {
+						return err
+					}
+				}
+				_, err = table.Swap(ctx, key, old.Seq, value)
+				return err
+			})
+		})
+		return errors.Join(ctx.Err(), r.stillRunning())
+	})
+	if failure := g.Wait(); failure != nil {
+		return failure
+	}
+	return err
+}

@@ -1,0 +1,211 @@
+package broker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// JetStream gives up on a snapshot when no chunk is taken for five seconds, so chunks are small.
+	snapshotChunk  = 128 << 10
+	snapshotWindow = 4 << 20
+	// transferTimeout bounds one step of a snapshot or a restore, and replicateTimeout the copying to replicas.
+	transferTimeout  = time.Minute
+	replicateTimeout = time.Hour
+)
+
+// Tables lists the names of the tables that exist.
+func (c *Conn) Tables(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, manageTimeout)
+	defer cancel()
+	var names []string
+	lister := c.writes.StreamNames(ctx, jetstream.WithStreamListSubject("weir.table.>"))
+	for name := range lister.Name() {
+		names = append(names, strings.TrimPrefix(name, streamPrefix))
+	}
+	return names, translate(errors.Join(lister.Err(), ctx.Err()))
+}
+
+// Keys asks the leader for a table's keys, and sorts them.
+func (s Stream) Keys(ctx context.Context) ([]string, error) {
+	keys := map[string]bool{}
+	for offset := 0; ; {
+		var reply struct {
+			Total int `json:"total"`
+			State struct {
+				Subjects map[string]uint64 `json:"subjects"`
+			} `json:"state"`
+		}
+		if err := s.call(ctx, "INFO", map[string]any{"subjects_filter": ">", "offset": offset}, &reply); err != nil {
+			return nil, err
+		}
+		for subject := range reply.State.Subjects {
+			keys[strings.TrimPrefix(subject, s.subject)] = true
+		}
+		page := len(reply.State.Subjects)
+		if page == 0 || offset+page >= reply.Total {
+			return slices.Sorted(maps.Keys(keys)), nil
+		}
+		// Pages overlap, so that keys which are purged meanwhile do not shift others out of sight.
+		offset += (page + 1) / 2
+	}
+}
+
+// SnapshotState is the stream as it stood when its snapshot began.
+type SnapshotState struct {
+	Messages uint64 `json:"messages"`
+	Bytes    uint64 `json:"bytes"`
+	First    Seq    `json:"first_seq"`
+	Last     Seq    `json:"last_seq"`
+}
+
+// Snapshot passes JetStream's snapshot of a log to emit, a chunk at a time. The stream is not frozen: a message that is
+// removed before its turn is left out. So a snapshot cannot copy a table, where a key that is rewritten would vanish.
+func (s Stream) Snapshot(ctx context.Context, emit func([]byte) error) (SnapshotState, error) {
+	var reply struct {
+		State SnapshotState `json:"state"`
+	}
+	nc := s.conn.reads.Conn()
+	reconnects := nc.Stats().Reconnects
+	sub, err := nc.SubscribeSync(nc.NewInbox())
+	if err != nil {
+		return reply.State, translate(err)
+	}
+	defer func() { _ = sub.Unsubscribe() }() // It fails only on a connection that is already closed.
+	request := map[string]any{
+		"deliver_subject": sub.Subject, "no_consumers": true, "chunk_size": snapshotChunk, "window_size": snapshotWindow,
+	}
+	if err := s.transferCall(ctx, "SNAPSHOT", request, &reply); err != nil {
+		return reply.State, err
+	}
+	for index := 1; ; index++ {
+		wait, cancel := context.WithTimeout(ctx, transferTimeout)
+		m, err := sub.NextMsgWithContext(wait)
+		cancel()
+		if err != nil {
+			return reply.State, translate(err)
+		}
+		// Each chunk but the last is numbered in its reply subject.
+		if m.Reply != "" && !strings.HasSuffix(m.Reply, fmt.Sprint(".", index)) || nc.Stats().Reconnects != reconnects {
+			return reply.State, translate(errors.New("a part of the snapshot was lost on its way"))
+		}
+		if len(m.Data) == 0 {
+			if status := m.Header.Get("Status"); status != "" && status != "204" {
+				return reply.State, translate(fmt.Errorf("the snapshot ended with %s %s", status, m.Header.Get("Description")))
+			}
+			return reply.State, nil
+		}
+		if err := emit(m.Data); err != nil {
+			return reply.State, err
+		}
+		if m.Reply != "" {
+			if err := m.Respond(nil); err != nil {
+				return reply.State, translate(err)
+			}
+		}
+	}
+}
+
+// Restore makes a log, which must not exist, from a snapshot whose chunks next returns until io.EOF. The log gets this
+// connection's number of replicas, and all of them hold it when Restore returns.
+func (s Stream) Restore(ctx context.Context, state SnapshotState, next func() ([]byte, error)) error {
+	var reply struct {
+		Subject string `json:"deliver_subject"`
+	}
+	config := jetstream.StreamConfig{
+		Name: s.name, Subjects: []string{s.subject}, Storage: jetstream.FileStorage, Replicas: s.conn.replicas,
+		AllowDirect: true, Duplicates: DuplicateWindow,
+	}
+	if err := s.transferCall(ctx, "RESTORE", map[string]any{"config": config, "state": state}, &reply); err != nil {
+		return err
+	}
+	for ended := false; !ended; {
+		chunk, err := next()
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+			return err
+		}
+		// The empty chunk at the end is answered with the outcome.
+		if err := s.transfer(ctx, reply.Subject, chunk, nil); err != nil {
+			return err
+		}
+	}
+	return s.awaitReplicas(ctx, state.Last)
+}
+
+// awaitReplicas waits because a restore fills one server, which the others then copy from.
+func (s Stream) awaitReplicas(ctx context.Context, last Seq) error {
+	ctx, cancel := context.WithTimeout(ctx, replicateTimeout)
+	defer cancel()
+	for {
+		var info jetstream.StreamInfo
+		err := s.call(ctx, "INFO", nil, &info)
+		copies := 1
+		if info.Cluster != nil {
+			for _, peer := range info.Cluster.Replicas {
+				if peer.Current && peer.Lag == 0 {
+					copies++
+				}
+			}
+		}
+		if err == nil && copies >= s.conn.replicas {
+			if Seq(info.State.LastSeq) != last {
+				return translate(fmt.Errorf("%s was restored up to message %d, not %d", s.name, info.State.LastSeq, last))
+			}
+			return nil
+		}
+		select {
+		case <-time.After(50 * time.Millisecond):
+		case <-ctx.Done():
+			return translate(ctx.Err())
+		}
+	}
+}
+
+func (s Stream) transferCall(ctx context.Context, verb string, request map[string]any, reply any) error {
+	body, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	return s.transfer(ctx, "$JS.API.STREAM."+verb+"."+s.name, body, reply)
+}
+
+// transfer makes one request of a snapshot or a restore, away from the connection that carries writes.
+func (s Stream) transfer(ctx context.Context, subject string, body []byte, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
+	defer cancel()
+	m, err := s.conn.reads.Conn().RequestWithContext(ctx, subject, body)
+	// A restore's subject takes a moment to become known across a cluster. A request that reached nobody is safe to repeat.
+	for began := time.Now(); errors.Is(err, nats.ErrNoResponders) && time.Since(began) < s.conn.timeout; {
+		select {
+		case <-time.After(10 * time.Millisecond):
+		case <-ctx.Done():
+		}
+		m, err = s.conn.reads.Conn().RequestWithContext(ctx, subject, body)
+	}
+	if err != nil || len(m.Data) == 0 {
+		return translate(err)
+	}
+	var failure struct {
+		Error *jetstream.APIError `json:"error"`
+	}
+	if err := json.Unmarshal(m.Data, &failure); err != nil {
+		return translate(err)
+	}
+	if failure.Error != nil {
+		return translate(failure.Error)
+	}
+	if reply == nil {
+		return nil
+	}
+	return translate(json.Unmarshal(m.Data, reply))
+}

@@ -1,0 +1,4 @@
+package catalog
+
+// Stored is the Write that puts back a message which was copied from a catalog's stream.
+func Stored(key string, data []byte) Write { return Write{key: key, data: data} }

@@ -1,0 +1,195 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/backup"
+)
+
+func backupCommand() *cobra.Command {
+	var gateway operatorLink
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy a running deployment into one archive",
+		Long: "Copy a running deployment's tenants, topics, records and checkpoints into FILE, or to standard output if it is -.\n" +
+			"FILE is replaced only by an archive that is whole. The master key is not in it: keep that too.",
+		Args: oneFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			response, err := gateway.call(cmd, http.MethodGet, "/v1/backup", nil)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			var summary backup.Summary
+			receive := func(w io.Writer) (err error) {
+				summary, err = backup.Verify(io.TeeReader(response.Body, w))
+				if api.CodeOf(err) != "" {
+					return fmt.Errorf("the backup did not arrive whole; look for request %s in the gateway's log, and try again",
+						response.Header.Get("X-Request-Id"))
+				}
+				return err
+			}
+			if args[0] == "-" {
+				err = receive(cmd.OutOrStdout())
+			} else {
+				err = replaceFile(args[0], receive)
+			}
+			if err == nil {
+				report(cmd, "Backed up", summary)
+			}
+			return err
+		},
+	}
+	gateway.addFlags(cmd)
+	return cmd
+}
+
+func restoreCommand() *cobra.Command {
+	var gateway operatorLink
+	cmd := &cobra.Command{
+		Use:   "restore FILE",
+		Short: "Fill a running deployment that has no tenants from an archive",
+		Long: "Fill a running deployment from FILE, or from standard input if it is -. The deployment must have no tenants, and\n" +
+			"the master key and regions of the one that was backed up. If a restore is interrupted, run it again.",
+		Args: oneFile,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			archive := cmd.InOrStdin()
+			if args[0] != "-" {
+				file, err := os.Open(args[0])
+				if err != nil {
+					return err
+				}
+				defer file.Close()
+				archive = file
+			}
+			response, err := gateway.call(cmd, http.MethodPost, "/v1/restore", archive)
+			if err != nil {
+				return err
+			}
+			defer response.Body.Close()
+			var summary backup.Summary
+			if err := json.NewDecoder(response.Body).Decode(&summary); err != nil {
+				return fmt.Errorf("read the gateway's reply: %w", err)
+			}
+			report(cmd, "Restored", summary)
+			return nil
+		},
+	}
+	gateway.addFlags(cmd)
+	return cmd
+}
+
+func oneFile(cmd *cobra.Command, args []string) error {
+	if len(args) != 1 {
+		return fmt.Errorf("name one archive, as in '%s weir.backup'", cmd.CommandPath())
+	}
+	return nil
+}
+
+func report(cmd *cobra.Command, verb string, s backup.Summary) {
+	cmd.PrintErrf("%s the deployment as of %s: tenants %d, topics %d, groups %d, bytes %d\n", verb,
+		time.UnixMilli(int64(s.CreatedAt)).UTC().Format(time.RFC3339), s.Tenants, s.Topics, s.Groups, s.Bytes)
+}
+
+// replaceFile puts what fill writes at path, readable only by its owner, once all of it is on disk.
+func replaceFile(path string, fill func(io.Writer) error) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file; name a file, or - for standard output", path)
+	}
+	file, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file.Name()) }() // After the rename there is nothing to remove.
+	if err := errors.Join(fill(file), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	if err := os.Rename(file.Name(), path); err != nil {
+		return err
+	}
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_, _ = dir.Sync(), dir.Close() // Not every system can sync a folder.
+	}
+	return nil
+}
+
+// operatorLink reaches a gateway's internal listener as the operator.
+type operatorLink struct{ endpoint, data, ca string }
+
+func (o *operatorLink) addFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.endpoint, "endpoint", cmp.Or(os.Getenv("WEIR_ENDPOINT"), "http://127.0.0.1:7481"),
+		"`URL` of a gateway's internal listener (WEIR_ENDPOINT)")
+	flags.StringVar(&o.data, "data", cmp.Or(os.Getenv("WEIR_DATA"), "./weir-data"),
+		"data `folder` whose operator-token is used, unless WEIR_OPERATOR_TOKEN is set (WEIR_DATA)")
+	flags.StringVar(&o.ca, "tls-ca", "", "PEM `file` of the authority that signed the gateway's certificate")
+}
+
+func (o *operatorLink) token() (string, error) {
+	if token := os.Getenv("WEIR_OPERATOR_TOKEN"); token != "" {
+		return token, nil
+	}
+	text, err := os.ReadFile(filepath.Join(o.data, "operator-token"))
+	if err != nil {
+		return "", fmt.Errorf("set WEIR_OPERATOR_TOKEN, or give the gateway's folder as --data: %w", err)
+	}
+	return strings.TrimSpace(string(text)), nil
+}
+
+// call returns the response to a call that succeeded.
+func (o *operatorLink) call(cmd *cobra.Command, method, path string, body io.Reader) (*http.Response, error) {
+	if !strings.HasPrefix(o.endpoint, "http://") && !strings.HasPrefix(o.endpoint, "https://") {
+		return nil, fmt.Errorf("the endpoint %q is not a URL; give one such as http://127.0.0.1:7481", o.endpoint)
+	}
+	token, err := o.token()
+	if err != nil {
+		return nil, err
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: 10 * time.Second, DisableKeepAlives: true}
+	if o.ca != "" {
+		pem, err := os.ReadFile(o.ca)
+		if err != nil {
+			return nil, err
+		}
+		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, fmt.Errorf("--tls-ca %s holds no certificate", o.ca)
+		}
+	}
+	request, err := http.NewRequestWithContext(cmd.Context(), method, strings.TrimRight(o.endpoint, "/")+path, body)
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	if body != nil {
+		request.Header.Set("Content-Type", backup.ContentType)
+		request.Header.Set("Expect", "100-continue") // A refusal then comes before the upload.
+	}
+	response, err := (&http.Client{Transport: transport}).Do(request)
+	if err != nil || response.StatusCode == http.StatusOK {
+		return response, err
+	}
+	defer response.Body.Close()
+	var reply api.ErrorReply
+	if json.NewDecoder(io.LimitReader(response.Body, 1<<20)).Decode(&reply) != nil || reply.Error == nil {
+		return nil, fmt.Errorf("%s answered with status %d; is it a Weir gateway?", o.endpoint, response.StatusCode)
+	}
+	if reply.Error.Code == api.NotFound {
+		return nil, fmt.Errorf("%s has no %s; give the gateway's internal listener as --endpoint", o.endpoint, path)
+	}
+	return nil, fmt.Errorf("%s (request %s)", reply.Error.Message, reply.Error.RequestID)
+}

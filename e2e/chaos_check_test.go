@@ -1,0 +1,248 @@
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sort"
+	"time"
+)
+
+// violation is a broken invariant, named as in the architecture page.
+type violation struct{ Rule, Detail string }
+
+// findings are the checker's verdict.
+type findings struct {
+	Violations []violation
+	Repeats    map[string]int // records delivered again, by the cause that excuses them
+	Stale      int            // commits sent after their tenure had ended
+}
+
+type checker struct {
+	*history
+	findings
+	calls []callEvent // by their end
+}
+
+// check is a pure function of a history in which every write was acknowledged and the group read to the end.
+func check(h *history) findings {
+	c := &checker{history: h, calls: h.byEnd(), findings: findings{Repeats: map[string]int{}}}
+	c.writesAreStored()
+	for _, p := range slices.Sorted(maps.Keys(h.Ends)) {
+		c.logIsDense(p)
+		c.oneOwner(p)
+		c.checkpointsAreEarned(p)
+		c.checkpointsRise(p)
+		c.deliveredOnce(p)
+	}
+	c.keysArriveInOrder()
+	return c.findings
+}
+
+func (c *checker) broke(rule, format string, args ...any) {
+	c.Violations = append(c.Violations, violation{rule, fmt.Sprintf(format, args...)})
+}
+
+// writesAreStored: the log holds what was acknowledged, once, where the reply said, stamped while the call lasted.
+func (c *checker) writesAreStored() {
+	type copyAt struct {
+		partition int
+		storedRecord
+	}
+	copies := map[string][]copyAt{}
+	for _, p := range slices.Sorted(maps.Keys(c.Log)) {
+		for _, r := range c.Log[p] {
+			copies[r.Body] = append(copies[r.Body], copyAt{p, r})
+		}
+	}
+	for _, w := range c.Writes {
+		for i, body := range w.Bodies {
+			found := copies[body]
+			delete(copies, body)
+			if len(found) != 1 {
+				c.broke("L1", "%s, acknowledged as %+v, is stored %d times: %v", body, w.Ack, len(found), found)
+				continue
+			}
+			at := found[0]
+			if at.partition != w.Ack.Partition || at.Offset != w.Ack.FirstOffset+i {
+				c.broke("L1", "record %d of a write acknowledged as %+v is stored as %v", i, w.Ack, at)
+			}
+			if at.Time < w.Start.Milliseconds() || at.Time > w.End.Milliseconds() {
+				c.broke("L3", "%v was written from %d to %d", at, w.Start.Milliseconds(), w.End.Milliseconds())
+			}
+		}
+	}
+	for _, body := range slices.Sorted(maps.Keys(copies)) {
+		c.broke("L1", "nobody wrote %v", copies[body])
+	}
+}
+
+func (c *checker) logIsDense(p int) {
+	var last storedRecord
+	for _, r := range c.Log[p] {
+		if r.Offset != last.Offset+1 {
+			c.broke("L2", "partition %d: offset %d follows %d", p, r.Offset, last.Offset)
+		}
+		if r.Time < last.Time {
+			c.broke("L3", "partition %d: time goes back from %d to %d at offset %d", p, last.Time, r.Time, r.Offset)
+		}
+		last = r
+	}
+	if c.Ends[p] != last.Offset+1 {
+		c.broke("L2", "partition %d ends at %d, but its last record is %d", p, c.Ends[p], last.Offset)
+	}
+}
+
+// keysArriveInOrder: the first deliveries of a key's records come in the order of their writing.
+func (c *checker) keysArriveInOrder() {
+	type turn struct {
+		key string
+		n   int
+	}
+	waiting, count, reached := map[string]turn{}, map[string]int{}, map[string]int{}
+	for _, w := range c.Writes {
+		for _, body := range w.Bodies {
+			count[w.Key]++
+			waiting[body] = turn{w.Key, count[w.Key]}
+		}
+	}
+	for _, call := range c.calls {
+		for _, p := range slices.Sorted(maps.Keys(call.Records)) {
+			for _, r := range call.Records[p] {
+				if at, first := waiting[r.Body]; first {
+					if at.n < reached[at.key] {
+						c.broke("L4", "record %d of key %s first came after its record %d", at.n, at.key, reached[at.key])
+					}
+					delete(waiting, r.Body)
+					reached[at.key] = max(reached[at.key], at.n)
+				}
+			}
+		}
+	}
+}
+
+// highWater answers "what is the most that had been seen before this moment?". It is fed in order of time.
+type highWater struct {
+	at     []time.Duration
+	values []int
+}
+
+func (w *highWater) saw(at time.Duration, value int) {
+	if len(w.values) == 0 || value > w.values[len(w.values)-1] {
+		w.at, w.values = append(w.at, at), append(w.values, value)
+	}
+}
+
+func (w *highWater) before(at time.Duration) int {
+	if i := sort.Search(len(w.at), func(i int) bool { return w.at[i] >= at }); i > 0 {
+		return w.values[i-1]
+	}
+	return 0
+}
+
+func (c *checker) epochs(p int) *highWater {
+	epochs := &highWater{}
+	for _, call := range c.calls {
+		epochs.saw(call.End, call.Got[p].Epoch)
+	}
+	return epochs
+}
+
+// oneOwner: a tenure belongs to one consumer, and yields no records once a later one has begun.
+func (c *checker) oneOwner(p int) {
+	epochs, owners := c.epochs(p), map[int]int{}
+	for _, call := range c.calls {
+		at, holds := call.Got[p]
+		if !holds || len(call.Records[p]) == 0 {
+			continue
+		}
+		if owner, known := owners[at.Epoch]; known && owner != call.Session {
+			c.broke("G1", "partition %d: consumers %d and %d both read in tenure %d", p, owner, call.Session, at.Epoch)
+		}
+		owners[at.Epoch] = call.Session
+		if latest := epochs.before(call.Start); at.Epoch < latest && !c.rewoundDuring(call.interval) {
+			c.broke("G1", "partition %d: consumer %d read in tenure %d at %d, when %d had begun", p, call.Session, at.Epoch, call.Start, latest)
+		}
+	}
+}
+
+// checkpoint returns the checkpoint that a reply shows: outright, or as the place at which a tenure starts.
+func (e *callEvent) checkpoint(p int) (offset int, shown bool) {
+	if at, holds := e.Got[p]; holds && at.Epoch != e.Sent[p].Epoch {
+		return at.Next - len(e.Records[p]), true
+	}
+	offset, shown = e.Checkpoints[p]
+	return offset, shown
+}
+
+// checkpointsAreEarned: each checkpoint is an offset that was sent for commit before its tenure was seen to be over.
+func (c *checker) checkpointsAreEarned(p int) {
+	epochs, earned := c.epochs(p), map[int]time.Duration{1: 0}
+	for _, call := range c.calls {
+		at, sent := call.Sent[p]
+		if !sent || !call.Commits {
+			continue
+		}
+		if at.Epoch < epochs.before(call.Start) {
+			c.Stale++
+		} else if since, known := earned[at.Next]; !known || call.Start < since {
+			earned[at.Next] = call.Start
+		}
+	}
+	for _, call := range c.calls {
+		if offset, shown := call.checkpoint(p); shown {
+			if since, known := earned[offset]; !known || since > call.End {
+				c.broke("G1", "partition %d: a %s at %d shows checkpoint %d, which no current owner had committed", p, call.Kind, call.End, offset)
+			}
+		}
+	}
+}
+
+// checkpointsRise: no reply shows a checkpoint below one that was shown or acknowledged before the call began.
+func (c *checker) checkpointsRise(p int) {
+	floor := &highWater{}
+	for _, call := range c.calls {
+		if offset, shown := call.checkpoint(p); shown {
+			if least := floor.before(call.Start); offset < least {
+				c.broke("G3", "partition %d: a %s at %d shows checkpoint %d, after %d", p, call.Kind, call.End, offset, least)
+			}
+			floor.saw(call.End, offset)
+		} else if at, holds := call.Got[p]; holds && call.Commits && at.Epoch == call.Sent[p].Epoch && !c.rewoundDuring(call.interval) {
+			floor.saw(call.End, call.Sent[p].Next)
+		}
+	}
+}
+
+// deliveredOnce: every record reached a consumer as it is stored, and came again only for a cause.
+func (c *checker) deliveredOnce(p int) {
+	stored, latest := map[int]storedRecord{}, map[int]*callEvent{}
+	for _, r := range c.Log[p] {
+		stored[r.Offset] = r
+	}
+	for i := range c.calls {
+		call := &c.calls[i]
+		causes := map[*callEvent]string{} // the records that two replies share have one cause
+		for _, r := range call.Records[p] {
+			if r != stored[r.Offset] {
+				c.broke("L1", "partition %d: %v was delivered, but %v is stored", p, r, stored[r.Offset])
+			}
+			if earlier := latest[r.Offset]; earlier != nil {
+				if _, judged := causes[earlier]; !judged {
+					if causes[earlier] = c.excuse(repeat{p, r.Offset, earlier, call}); causes[earlier] == "" {
+						c.broke("G2", "partition %d: offset %d went to consumer %d at %d, and for no cause to consumer %d at %d",
+							p, r.Offset, earlier.Session, earlier.End, call.Session, call.End)
+					}
+				}
+				if cause := causes[earlier]; cause != "" {
+					c.Repeats[cause]++
+				}
+			}
+			latest[r.Offset] = call
+		}
+	}
+	for _, r := range c.Log[p] {
+		if latest[r.Offset] == nil {
+			c.broke("G2", "partition %d: offset %d was never delivered", p, r.Offset)
+		}
+	}
+}

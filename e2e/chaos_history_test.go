@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"encoding/base64"
+	bin "encoding/binary"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// history is what the clients of one topic and one group saw. The checker is given nothing else.
+type history struct {
+	Lease, Drain time.Duration // the group's two deadlines
+	Writes       []writeEvent
+	Calls        []callEvent
+	Faults       []faultEvent
+	Log          map[int][]storedRecord // each partition, read back at the end
+	Ends         map[int]int            // the next offset that each partition then reported
+}
+
+// interval brackets the moment at which something took effect, in UNIX nanoseconds.
+type interval struct{ Start, End time.Duration }
+
+func clock() time.Duration { return time.Duration(time.Now().UnixNano()) }
+
+func (i interval) overlaps(o interval) bool { return i.Start <= o.End && o.Start <= i.End }
+
+// writeEvent is a request from its first attempt to its acknowledgement.
+type writeEvent struct {
+	interval
+	Key    string
+	Bodies []string
+	Ack    span
+}
+
+type storedRecord struct {
+	Offset int
+	Time   int64
+	Body   string
+}
+
+// mark is a cursor's place in one partition.
+type mark struct{ Epoch, Next int }
+
+type callKind string
+
+const (
+	callRegister  callKind = "register"
+	callFetch     callKind = "fetch"
+	callCommit    callKind = "commit"
+	callHeartbeat callKind = "heartbeat"
+	callLeave     callKind = "leave"
+	callDescribe  callKind = "describe"
+)
+
+// callEvent is one attempt at a call on the group.
+type callEvent struct {
+	interval
+	Kind        callKind
+	Name        string                 // the consumer's
+	Session     int                    // which of the consumers that have borne the name
+	Node        int                    // the gateway called
+	Status      int                    // 0 if no reply reached the consumer
+	Code        string                 `json:",omitempty"`
+	Commits     bool                   `json:",omitempty"` // whether Sent was to be committed
+	Sent, Got   map[int]mark           `json:",omitempty"` // the cursors, by partition
+	Records     map[int][]storedRecord `json:",omitempty"`
+	Checkpoints map[int]int            `json:",omitempty"` // as the reply stated them
+}
+
+type faultEvent struct {
+	interval
+	Name    string
+	Rewinds bool `json:",omitempty"` // Redis may have gone back to an earlier state
+	Paused  int  `json:",omitempty"` // the node that sat on its requests meanwhile, from 1
+}
+
+// recorder lets many goroutines add to a history.
+type recorder struct {
+	mu sync.Mutex
+	h  history
+}
+
+func (r *recorder) edit(change func(*history)) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change(&r.h)
+}
+
+// tenures opens a cursor of one topic, for its epochs: nothing else tells a client which tenure it is in.
+func tenures(cursor string) (map[int]mark, error) {
+	const topicID, seal = 16, 12
+	if cursor == "" {
+		return map[int]mark{}, nil
+	}
+	b, err := base64.RawURLEncoding.DecodeString(cursor)
+	if err != nil || len(b) <= seal || b[0] != 1 {
+		return nil, errors.New("the cursor's format is unknown: " + cursor)
+	}
+	b = b[1 : len(b)-seal]
+	number := func() int {
+		v, n := bin.Uvarint(b)
+		b = b[max(n, 0):]
+		return int(v)
+	}
+	number() // the turn
+	marks := map[int]mark{}
+	if len(b) > topicID {
+		b = b[topicID:]
+		for range number() {
+			partition := number()
+			marks[partition] = mark{Epoch: number(), Next: number()}
+		}
+	}
+	if len(b) > 0 {
+		return nil, errors.New("the cursor has more than one topic: " + cursor)
+	}
+	return marks, nil
+}
+
+// byEnd returns the calls in the order in which they returned.
+func (h *history) byEnd() []callEvent {
+	calls := slices.Clone(h.Calls)
+	slices.SortStableFunc(calls, func(a, b callEvent) int { return int(a.End - b.End) })
+	return calls
+}

@@ -1,0 +1,281 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/weir/weir/internal/testkit"
+)
+
+var (
+	chaosDuration = flag.Duration("chaos.duration", 0, "start rounds of every fault for this long (default one short round)")
+	chaosSeed     = flag.Uint64("chaos.seed", 1, "picks the faults, their order and length, and the records")
+)
+
+const chaosPartitions = 6
+
+// deployment is the servers, which live through all the rounds.
+type deployment struct {
+	*cluster
+	tenant                    *client
+	master, replica, sentinel *testkit.RedisProcess
+	redisDirs                 map[*testkit.RedisProcess]string
+	seed                      uint64
+	long                      bool
+}
+
+// round is one pass through the faults, on a topic and a group of its own. Each is checked and then forgotten, so a
+// run of any length needs the same memory.
+type round struct {
+	*deployment
+	recorder
+	name string // of the topic and the group
+
+	alive, busy context.Context // busy ends with the faults; alive when all has been read, or the test has failed
+	abort       context.CancelFunc
+	consumers   sync.WaitGroup
+	sessions    atomic.Int64
+	dropPercent atomic.Int64
+}
+
+// TestChaos breaks a cluster under load, and checks what its clients saw. A seed fixes the choices, but not the timing.
+func TestChaos(t *testing.T) {
+	t.Parallel()
+	d := newDeployment(t)
+	random, totals, begun := rand.New(rand.NewPCG(d.seed, 0)), map[string]int{}, time.Now()
+	var previous *round
+	for n := 1; n == 1 || time.Since(begun) < *chaosDuration; n++ {
+		r := &round{deployment: d, name: fmt.Sprint("round-", n)}
+		r.play(random.Uint64(), totals)
+		if previous != nil {
+			previous.retire()
+		}
+		previous = r
+		t.Logf("seed %d: %d rounds sound after %s; totals:\n%s", d.seed, n, time.Since(begun).Round(time.Second), table(totals))
+	}
+}
+
+func table(counts map[string]int) (text string) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		text += fmt.Sprintf("%9d  %s\n", counts[name], name)
+	}
+	return text
+}
+
+func newDeployment(t *testing.T) *deployment {
+	redis := testkit.RedisSentinel(t)
+	d := &deployment{
+		cluster: prepareCluster(t, redis.URL), seed: *chaosSeed, long: *chaosDuration > 0,
+		master: redis.Master, replica: redis.Replica, sentinel: redis.Sentinel, redisDirs: map[*testkit.RedisProcess]string{},
+	}
+	// The Sentinel acts only when told, so that the history knows of every rewind.
+	d.command(d.sentinel, "sentinel", "set", "weir", "down-after-milliseconds", "600000")
+	for _, r := range []*testkit.RedisProcess{d.master, d.replica} {
+		settings, err := r.Client.ConfigGet(t.Context(), "dir").Result()
+		must(t, err)
+		d.redisDirs[r] = settings["dir"]
+	}
+	// Clients go on calling a dead node's address, which must not pass to another test's server.
+	for _, p := range d.nodes {
+		p.args = append(p.args, "--public", fixedAddress(t))
+	}
+	d.start()
+	d.tenant = onboard(t, d.nodes...)
+	return d
+}
+
+func (r *round) newActor(seed uint64) *actor {
+	return &actor{round: r, random: rand.New(rand.NewPCG(seed, 0)), turn: int(seed % 1024)}
+}
+
+// fail ends the round from any goroutine.
+func (r *round) fail(format string, args ...any) {
+	r.t.Errorf(format, args...)
+	r.abort()
+}
+
+func (r *round) inflict(e faultEvent, apply func(*faultEvent)) {
+	e.Start = clock()
+	defer func() {
+		e.End = clock()
+		r.edit(func(h *history) { h.Faults = append(h.Faults, e) })
+	}()
+	apply(&e)
+}
+
+func (r *round) play(seed uint64, totals map[string]int) {
+	defer r.keepEvidence()
+	r.h.Lease, r.h.Drain = chaosLease, chaosDrain
+	r.tenant.createTopic(r.name, chaosPartitions)
+	r.tenant.call("POST", "groups", object{
+		"name": r.name, "topic_ids": r.name, "offset_start_time": "begin", "drain_timeout": chaosDrain.Seconds(),
+	}).is(201)
+	r.endure(r.newActor(seed))
+	r.h.Log, r.h.Ends = r.readBack()
+
+	found := check(&r.h)
+	for _, v := range found.Violations[:min(len(found.Violations), 20)] {
+		r.t.Errorf("%s: %s", v.Rule, v.Detail)
+	}
+	for _, p := range r.nodes {
+		must(r.t, p.faults())
+	}
+	if r.t.Failed() {
+		r.t.Fatalf("%s of seed %d failed, with %d violations", r.name, r.seed, len(found.Violations))
+	}
+	for _, w := range r.h.Writes {
+		totals["records acknowledged"] += len(w.Bodies)
+	}
+	for _, f := range r.h.Faults {
+		totals["fault: "+f.Name]++
+	}
+	for cause, n := range found.Repeats {
+		totals["records repeated: "+cause] += n
+	}
+	totals["calls on the group"] += len(r.h.Calls)
+	totals["stale commits, by partition"] += found.Stale
+	for _, p := range r.nodes {
+		p.stderr.forget()
+	}
+}
+
+// endure runs the workloads through the faults, and returns when the group has committed all that was written.
+func (r *round) endure(a *actor) {
+	var load sync.WaitGroup
+	var calm context.CancelFunc
+	r.alive, r.abort = context.WithCancel(r.t.Context())
+	r.busy, calm = context.WithCancel(r.alive)
+	defer func() {
+		r.abort()
+		load.Wait()
+		r.consumers.Wait()
+	}()
+	defer calm()
+	r.dropPercent.Store(usualDrops)
+	for _, w := range workloads {
+		for id := range w.copies {
+			worker := r.newActor(a.random.Uint64())
+			load.Go(func() { w.run(worker, id) })
+		}
+	}
+	r.awaitProgress("at the start")
+	for _, i := range a.random.Perm(len(serverFaults)) {
+		if fault := serverFaults[i]; r.long || !fault.long {
+			begun := time.Now()
+			r.inflict(faultEvent{Name: fault.name}, func(e *faultEvent) { fault.inject(a, e) })
+			mended := time.Now()
+			r.awaitProgress("after " + fault.name)
+			r.t.Logf("%s: %s for %.1f s, going again %.1f s later", r.name, fault.name, mended.Sub(begun).Seconds(), time.Since(mended).Seconds())
+		}
+	}
+	calm()
+	overdue := time.AfterFunc(patience, func() { r.fail("the last calls of %s were never answered", r.name) })
+	load.Wait()
+	overdue.Stop()
+	r.dropPercent.Store(0)
+	ends := map[int]int{}
+	for _, w := range r.h.Writes {
+		ends[w.Ack.Partition] = max(ends[w.Ack.Partition], w.Ack.FirstOffset+w.Ack.Count)
+	}
+	r.await("the group has committed all", func() bool {
+		checkpoints := a.describe().Checkpoints
+		return !slices.ContainsFunc(slices.Collect(maps.Keys(ends)), func(p int) bool { return checkpoints[p] < ends[p] })
+	})
+}
+
+func (r *round) await(what string, condition func() bool) {
+	eventually(r.t, what, func() bool { return r.alive.Err() != nil || condition() })
+	if r.alive.Err() != nil {
+		r.t.FailNow()
+	}
+}
+
+// awaitProgress waits until each partition has delivered a record that was received after now.
+func (r *round) awaitProgress(when string) {
+	since, seen, fresh := time.Now().UnixMilli(), 0, map[int]bool{}
+	r.await("every partition is written and read "+when, func() bool {
+		r.edit(func(h *history) {
+			for _, call := range h.Calls[seen:] {
+				for p, records := range call.Records {
+					if call.Status == http.StatusOK && records[len(records)-1].Time > since {
+						fresh[p] = true
+					}
+				}
+			}
+			seen = len(h.Calls)
+		})
+		return len(fresh) == chaosPartitions
+	})
+}
+
+// readBack reads the whole topic through the gateways in turn.
+func (r *round) readBack() (log map[int][]storedRecord, ends map[int]int) {
+	log, ends = map[int][]storedRecord{}, map[int]int{}
+	for _, p := range decode[topic](r.patiently("GET", "topics/"+r.name), 200).Partitions {
+		ends[p.Partition] = p.End
+		for next := 1; next < p.End; {
+			page := decode[partitionRead](r.patiently("GET", fmt.Sprintf("topics/%s/partitions/%d/records?offset=%d", r.name, p.Partition, next)), 200)
+			for _, got := range page.Records {
+				log[p.Partition] = append(log[p.Partition], storedRecord{got.Offset, got.Time, string(got.Body)})
+			}
+			if page.NextOffset <= next {
+				break // The checker reports the records that are missing.
+			}
+			next = page.NextOffset
+		}
+	}
+	return log, ends
+}
+
+func (r *round) patiently(method, path string) (got reply) {
+	poll(func() bool {
+		got = r.tenant.call(method, path, nil)
+		return !got.retryable()
+	})
+	return got
+}
+
+// retire requires a round's log to have come through the next round's faults unchanged, and then deletes it.
+func (r *round) retire() {
+	defer r.keepEvidence()
+	r.h.Log, r.h.Ends = r.readBack()
+	if broken := check(&r.h).Violations; len(broken) > 0 {
+		r.t.Fatalf("a round later, %s has %d violations, such as %v", r.name, len(broken), broken[0])
+	}
+	r.patiently("DELETE", "groups/"+r.name+"?force=true").is(204)
+	r.patiently("DELETE", "topics/"+r.name+"?force=true").is(204)
+}
+
+// keepEvidence saves the history and the nodes' logs of a round that failed.
+func (r *round) keepEvidence() {
+	if !r.t.Failed() {
+		return
+	}
+	dir, err := os.MkdirTemp("", "weir-chaos-") //nolint:usetesting // It must outlive the test.
+	must(r.t, err)
+	text, err := json.Marshal(&r.h)
+	must(r.t, err)
+	must(r.t, os.WriteFile(filepath.Join(dir, "history.json"), text, 0o600))
+	for i, p := range r.nodes {
+		must(r.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("node-%d.log", i+1)), []byte(p.stderr.String()), 0o600))
+	}
+	r.t.Logf("the history and logs of %s (seed %d) are in %s", r.name, r.seed, dir)
+}
+
+func (s *transcript) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.text.Reset()
+}

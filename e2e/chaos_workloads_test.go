@@ -1,0 +1,171 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+)
+
+// workloads run from the start of a round until its faults are over. Each copy has random numbers of its own.
+var workloads = []struct {
+	copies int
+	run    func(a *actor, id int)
+}{
+	{4, writeKeyed},
+	{1, watchCheckpoints},
+	{1, changeGroup},
+}
+
+// actor is one client of a round. It calls the gateways in turn, and is used by one goroutine at a time.
+type actor struct {
+	*round
+	random         *rand.Rand
+	turn, failures int
+}
+
+// between returns a random span of milliseconds.
+func (a *actor) between(least, most int) time.Duration {
+	return time.Duration(least+a.random.IntN(most-least+1)) * time.Millisecond
+}
+
+// rest paces the load or lets a fault last, and reports whether ctx is still alive.
+func rest(ctx context.Context, span time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(span):
+	}
+	return ctx.Err() == nil
+}
+
+// send makes one attempt. A reply that is dropped, comes too late or finds its caller dead has status 0.
+func (a *actor) send(ctx context.Context, method, path string, body any, headers ...string) (r reply, node int) {
+	a.turn++
+	node = a.turn % len(a.nodes)
+	c := *a.tenant
+	c.gateways = a.nodes[node : node+1]
+
+	// Callers grow more patient as they fail, so that a slow machine still gets somewhere.
+	limit, drop := time.Duration(1+min(a.failures/3, 7))*time.Second, a.random.Int64N(100) < a.dropPercent.Load()
+	if drop && a.random.IntN(2) == 0 {
+		limit = a.between(1, 10)
+	}
+	attempt, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	r = c.try(attempt, method, path, body, headers...)
+	if drop || r.err != nil || ctx.Err() != nil {
+		r.status, r.body = 0, nil
+	}
+	if a.failures++; !r.retryable() {
+		a.failures = 0
+	} else if !drop {
+		rest(ctx, pollEvery)
+	}
+	return r, node
+}
+
+func (r reply) retryable() bool { return r.status == 0 || r.status == http.StatusServiceUnavailable }
+
+// writeKeyed writes to keys of its own, and repeats each request until it is acknowledged.
+func writeKeyed(a *actor, id int) {
+	for n := 0; rest(a.busy, a.between(5, 40)); n++ {
+		w := writeEvent{Key: fmt.Sprintf("w%d-%d", id, a.random.IntN(32))}
+		for i := range 1 + a.random.IntN(5) {
+			w.Bodies = append(w.Bodies, fmt.Sprintf(`{"key":%q,"n":%d,"i":%d,"noise":"%x"}`, w.Key, n, i, a.random.Uint64()))
+		}
+		w.Start = clock()
+		var r reply
+		for r.retryable() {
+			if a.alive.Err() != nil {
+				return
+			}
+			// After two minutes Weir may forget the key, and a second copy would be the writer's fault.
+			if clock()-w.Start > 2*patience {
+				a.fail("a write to key %s got no acknowledgement: %s", w.Key, r)
+				return
+			}
+			r, _ = a.send(a.alive, "POST", "topics/"+a.name+"/records?key="+w.Key, strings.Join(w.Bodies, "\n"),
+				ndjson, fmt.Sprintf("Idempotency-Key: %d-%d", id, n))
+		}
+		var ack written
+		if r.status != http.StatusOK || json.Unmarshal(r.body, &ack) != nil || len(ack.Partitions) != 1 || ack.Partitions[0].Count != len(w.Bodies) {
+			a.fail("%s\nwant %d records acknowledged in one partition", r, len(w.Bodies))
+			return
+		}
+		w.End, w.Ack = clock(), ack.Partitions[0]
+		a.edit(func(h *history) { h.Writes = append(h.Writes, w) })
+	}
+}
+
+func watchCheckpoints(a *actor, _ int) {
+	for rest(a.busy, a.between(50, 150)) {
+		a.describe()
+	}
+}
+
+func (a *actor) describe() callEvent {
+	e, _ := a.record(a.alive, callEvent{Kind: callDescribe}, "GET", "groups/"+a.name, nil)
+	return e
+}
+
+// groupReply has the fields of every reply about a group.
+type groupReply struct {
+	Lease, Cursor string
+	Records       []record
+	Gaps          []gap
+	Committed     []position
+	Partitions    []progress
+	Error         failure
+}
+
+// refusals are the errors that a call may rightly get, beside 503.
+var refusals = map[callKind][]string{
+	callFetch:     {"lease_expired", "consumer_replaced"},
+	callHeartbeat: {"lease_expired", "consumer_replaced"},
+	callLeave:     {"lease_expired", "consumer_replaced"},
+	callCommit:    {"stale_commit"},
+}
+
+// record makes one attempt at a call on the group, and adds it to the history.
+func (a *actor) record(ctx context.Context, e callEvent, method, path string, body any) (callEvent, groupReply) {
+	var got groupReply
+	e.Start = clock()
+	r, node := a.send(ctx, method, path, body)
+	e.End, e.Node, e.Status = clock(), node, r.status
+	if len(r.body) > 0 {
+		if err := json.Unmarshal(r.body, &got); err != nil {
+			a.fail("%s\n%v", r, err)
+		}
+	}
+	if err := e.fill(got); err != nil || r.status >= 300 && !r.retryable() && !e.rightlyRefused() {
+		a.fail("unexpected reply from node %d: %s (%v)", node+1, r, err)
+	}
+	a.edit(func(h *history) { h.Calls = append(h.Calls, e) })
+	return e, got
+}
+
+func (e *callEvent) rightlyRefused() bool { return slices.Contains(refusals[e.Kind], e.Code) }
+
+func (e *callEvent) fill(got groupReply) (err error) {
+	if len(got.Gaps) > 0 {
+		return fmt.Errorf("gaps %v, though nothing has expired", got.Gaps)
+	}
+	e.Code, e.Records, e.Checkpoints = got.Error.Code, map[int][]storedRecord{}, map[int]int{}
+	for _, r := range got.Records {
+		e.Records[r.Partition] = append(e.Records[r.Partition], storedRecord{r.Offset, r.Time, string(r.Body)})
+	}
+	for _, p := range slices.Concat(got.Committed, got.Error.Partitions) {
+		e.Checkpoints[p.Partition] = p.Offset
+	}
+	for _, p := range got.Partitions {
+		if e.Kind == callDescribe {
+			e.Checkpoints[p.Partition] = p.Committed
+		}
+	}
+	e.Got, err = tenures(got.Cursor)
+	return err
+}

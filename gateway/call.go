@@ -111,7 +111,8 @@ func (c *call) param(name string) string {
 
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
-	if strings.HasPrefix(path, "/v1/tenants") && c.network != regions.Internal {
+	operators := strings.HasPrefix(path, "/v1/tenants") || path == "/v1/backup" || path == "/v1/restore"
+	if operators && c.network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}
 	return api.Errorf(api.NotFound, "there is no route %s %q; %s", api.Clip(c.request.Method), api.Clip(path), hint)

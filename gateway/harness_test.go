@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/testkit"
@@ -81,12 +82,16 @@ func newWorld(t *testing.T) *world {
 		t.Cleanup(r.Groups.Close)
 		served = append(served, r)
 	}
+	control := openCatalog("control")
 	w.gateway = New(Config{
 		Regions: regions.NewSet(served...),
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
-			Catalog: openCatalog("control"), MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+			Catalog: control, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
 		}))(t),
+	})
+	w.gateway.backups = backup.New(backup.Config{
+		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.gateway.regions, Spool: t.TempDir(), Log: log,
 	})
 	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.gateway.regions, log)
 	t.Cleanup(w.gateway.metrics.Close)

@@ -177,6 +177,7 @@ func TestTheRouteTableIsTheSpecification(t *testing.T) {
 // The harness checks each reply; this test sees to it that every operation gives one.
 func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	w := newWorld(t)
+	w.operator.ok("POST /v1/restore", string(w.operator.ok("GET /v1/backup", "").body), "Content-Type", "application/octet-stream")
 	c := w.tenant(`{"name":"acme","regions":["east"]}`)
 	const (
 		logset   = "/v1/regions/east/logsets/shop"

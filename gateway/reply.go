@@ -17,6 +17,9 @@ const jsonType = "application/json"
 
 // succeed renders what a handler returned.
 func (c *call) succeed(reply any) error {
+	if c.response.Committed {
+		return nil // The handler streamed its own reply.
+	}
 	if c.route.status == http.StatusNoContent {
 		c.response.WriteHeader(http.StatusNoContent)
 		return nil

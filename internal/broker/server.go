@@ -16,6 +16,7 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 )
 
 // ServerConfig describes the embedded NATS server.
@@ -74,7 +75,7 @@ func (s *Server) start(cfg ServerConfig) error {
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
-	log := &serverLog{log: cfg.Log.With("component", "nats"), disk: s.disk}
+	log := &serverLog{routeErrors: rate.Sometimes{Interval: 30 * time.Second}, log: cfg.Log.With("component", "nats"), disk: s.disk}
 	ns.SetLoggerV2(log, false, false, false)
 	earlier := s.disk.failure.Load()
 	ns.Start()
@@ -153,10 +154,11 @@ func shutDown(ns *server.Server) {
 
 // serverLog passes the server's warnings and errors on, and keeps the reason for a failed start or disk write.
 type serverLog struct {
-	log  *slog.Logger
-	disk *disk
-	mu   sync.Mutex
-	err  error
+	routeErrors rate.Sometimes
+	log         *slog.Logger
+	disk        *disk
+	mu          sync.Mutex
+	err         error
 }
 
 func (l *serverLog) fatal() error {
@@ -182,7 +184,12 @@ func (l *serverLog) Warnf(format string, v ...any) {
 
 func (l *serverLog) Errorf(format string, v ...any) {
 	text := fmt.Sprintf(format, v...)
-	l.log.Error(text)
+	// While a node is down, each of the routes to it fails every second.
+	if !strings.HasPrefix(text, "Error trying to connect to route") {
+		l.log.Error(text)
+	} else {
+		l.routeErrors.Do(func() { l.log.Warn(text) })
+	}
 	// The log is the one place where NATS reports every such stop, of a stream, a Raft group or JetStream.
 	if strings.Contains(strings.ToLower(text), "critical write error") {
 		l.disk.failure.Store(new(errors.New(text)))

@@ -3,6 +3,7 @@ package node
 import (
 	"encoding/binary"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -48,6 +49,7 @@ func wantError(t *testing.T, err error, words ...string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{Data: "./weir-data", Public: "127.0.0.1:7480", Internal: "127.0.0.1:7481", Regions: []string{"local"}}
+	want.Cluster.Peers = []string{}
 	for _, file := range []string{"", "# nothing yet\n", "data:\nregions:\n"} {
 		if got, err := load(t, file, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("with file %q: %+v, %v", file, got, err)
@@ -66,30 +68,53 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		InternalEndpoint: "http://b.test", TLSCert: "c", TLSKey: "k", Regions: []string{"west", "east"},
 		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true,
 	}
-	var file string
-	var args []string
-	env := variables{}
+	inCluster, onNATS := want, want
+	inCluster.Cluster = Cluster{
+		Node: "n", Listen: "127.0.0.1:4", Peers: []string{"127.0.0.1:5", "127.0.0.1:6"}, CA: "x", Cert: "y", Key: "z",
+		Secret: "sixteen characters",
+	}
+	onNATS.Cluster.Peers = []string{}
+	onNATS.NATS = NATS{URL: "nats://127.0.0.1:4", Creds: "w", CA: "x", Cert: "y", Key: "z", Replicas: 3}
+	covered := map[string]bool{configFlag: true}
+	// The two ways to share a NATS exclude each other.
+	for want, more := range map[*Config]map[string]string{
+		&inCluster: {
+			"node": "n", "cluster-listen": "127.0.0.1:4", "cluster-peers": "127.0.0.1:5, 127.0.0.1:6",
+			"cluster-tls-ca": "x", "cluster-tls-cert": "y", "cluster-tls-key": "z",
+		},
+		&onNATS: {
+			"nats": "nats://127.0.0.1:4", "nats-creds": "w", "nats-tls-ca": "x", "nats-tls-cert": "y", "nats-tls-key": "z",
+			"nats-replicas": "3",
+		},
+	} {
+		var file string
+		var args []string
+		secret := variables{clusterSecretVariable: want.Cluster.Secret}
+		env := maps.Clone(secret)
+		maps.Copy(more, settings)
+		for name, value := range more {
+			file += name + ": " + value + "\n"
+			args = append(args, "--"+name+"="+value)
+			env[variableFor(name)], covered[name] = value, true
+		}
+		check := func(got Config, err error) {
+			t.Helper()
+			if err != nil || !reflect.DeepEqual(got, *want) {
+				t.Errorf("got %+v, %v\nwant %+v", got, err, *want)
+			}
+		}
+		check(load(t, file, secret))
+		check(load(t, strings.ReplaceAll(file, "-", "_"), secret))
+		check(load(t, "", env))
+		check(load(t, "", secret, args...))
+	}
 	flags := pflag.NewFlagSet("serve", pflag.ContinueOnError)
 	AddFlags(flags)
 	flags.VisitAll(func(f *pflag.Flag) {
-		if value, ok := settings[f.Name]; ok {
-			file += f.Name + ": " + value + "\n"
-			args = append(args, "--"+f.Name+"="+value)
-			env[variableFor(f.Name)] = value
-		} else if f.Name != configFlag {
+		if !covered[f.Name] {
 			t.Errorf("this test does not cover --%s", f.Name)
 		}
 	})
-	check := func(got Config, err error) {
-		t.Helper()
-		if err != nil || !reflect.DeepEqual(got, want) {
-			t.Errorf("got %+v, %v\nwant %+v", got, err, want)
-		}
-	}
-	check(load(t, file, nil))
-	check(load(t, strings.ReplaceAll(file, "-", "_"), nil))
-	check(load(t, "", env))
-	check(load(t, "", nil, args...))
 }
 
 func TestFlagBeatsVariableBeatsFile(t *testing.T) {

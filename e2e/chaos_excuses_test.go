@@ -44,12 +44,12 @@ func (c *checker) excuse(r repeat) string {
 // cursorRepeated: the consumer asked for the record again, or a paused node woke up to an old fetch that did.
 func (c *checker) cursorRepeated(r repeat, held interval) bool {
 	return slices.ContainsFunc(c.calls, func(call callEvent) bool {
-		at, sent := call.Sent[r.partition]
-		if call.Kind != callFetch || call.Session != r.first.Session || !sent || at.Next > r.offset {
+		// A cursor from before the tenure, or none, asks for all that follows the checkpoint.
+		if call.Kind != callFetch || call.Session != r.first.Session || call.Sent[r.partition].Next > r.offset {
 			return false
 		}
 		if call.Start >= r.first.End {
-			return call.Start <= held.End && at.Epoch == r.first.Got[r.partition].Epoch
+			return call.Start <= held.End
 		}
 		return call.Status == 0 && slices.ContainsFunc(c.Faults, func(f faultEvent) bool {
 			return f.Paused == call.Node+1 && f.overlaps(call.interval) && f.overlaps(held)

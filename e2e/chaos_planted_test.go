@@ -91,6 +91,14 @@ func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 			again.Sent = map[int]mark{1: {1, 1}}
 			h.Calls = []callEvent{h.Calls[0], again}
 		}},
+		{"a repeated fetch with no cursor", "", "repeated cursor", func(h *history) {
+			h.Calls = []callEvent{h.Calls[0], fetchAt(14, "A", 1, 1, h.Log[1])}
+		}},
+		{"a repeat though the cursor was past it", "G2", "", func(h *history) {
+			again := fetchAt(14, "A", 1, 1, h.Log[1])
+			again.Sent = map[int]mark{1: {1, 3}}
+			h.Calls = []callEvent{h.Calls[0], again}
+		}},
 		{"a repeat in a failover", "", "Redis rewound", func(h *history) {
 			repeatAt(h, 14)
 			h.Faults = []faultEvent{{interval: seconds(12, 13), Rewinds: true}}

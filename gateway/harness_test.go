@@ -90,9 +90,9 @@ func newWorld(t *testing.T) *world {
 			Catalog: control, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
 		}))(t),
 	})
-	w.gateway.backups = backup.New(backup.Config{
+	w.gateway.backups = must(backup.New(backup.Config{
 		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.gateway.regions, Spool: t.TempDir(), Log: log,
-	})
+	}))(t)
 	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.gateway.regions, log)
 	t.Cleanup(w.gateway.metrics.Close)
 	w.public, w.internal = httptest.NewServer(w.gateway.Handler(regions.Public)), httptest.NewServer(w.gateway.Handler(regions.Internal))

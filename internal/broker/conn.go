@@ -115,6 +115,8 @@ func translate(err error) error {
 		switch e.ErrorCode { //nolint:exhaustive // Every other code means that JetStream cannot serve the call now.
 		case jetstream.JSErrCodeStreamNotFound:
 			return ErrNoStream
+		case jetstream.JSErrCodeJetStreamNotEnabledForAccount:
+			return fmt.Errorf("the NATS account that Weir connects to may not use JetStream: %w", err)
 		case jetstream.JSErrCodeMessageNotFound:
 			return ErrNoMessage
 		case jetstream.JSErrCodeStreamWrongLastSequence, codeDuplicateInFlight, codeSequenceInFlight, codeSubjectInFlight:

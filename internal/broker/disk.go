@@ -32,6 +32,9 @@ type disk struct {
 	failure  atomic.Pointer[error] // a failed write, which only a restart of the server clears
 }
 
+// ErrNoRoom is the cause when this node refused a write before trying it, so that nothing was stored.
+var ErrNoRoom = errors.New("no room")
+
 func errDiskFull(cause error) error {
 	return api.Errorf(api.Unavailable, "the log store's disk is full; try again once its operator has made room").Because(cause)
 }
@@ -48,7 +51,7 @@ func (d *disk) space() (free, reserve int64) {
 
 func (d *disk) need(free, wanted int64) error {
 	if free < wanted {
-		return errDiskFull(fmt.Errorf("%s has %d bytes free, and needs %d", d.dir, free, wanted))
+		return errDiskFull(fmt.Errorf("%w: %s has %d bytes free, and needs %d", ErrNoRoom, d.dir, free, wanted))
 	}
 	return nil
 }

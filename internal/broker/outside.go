@@ -41,14 +41,17 @@ func Dial(o Outside) (*Conn, error) {
 			c.replicas = ClusterReplicas
 		}
 	}
-	if err := checkServer(nc); err != nil {
+	if err := checkServer(nc, c.replicas); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func checkServer(nc *nats.Conn) error {
+func checkServer(nc *nats.Conn, replicas int) error {
+	if replicas > 1 && nc.ConnectedClusterName() == "" {
+		return fmt.Errorf("NATS is not a cluster, so it cannot keep %d replicas", replicas)
+	}
 	if size := nc.MaxPayload(); size < MaxPayload {
 		return fmt.Errorf("NATS has a max_payload of %d bytes, too small for Weir's largest write; set max_payload: %dMB",
 			size, MaxPayload>>20)

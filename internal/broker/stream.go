@@ -227,13 +227,18 @@ func (s Stream) call(ctx context.Context, verb string, request map[string]any, r
 		return translate(err)
 	}
 	var failure struct {
-		Error *jetstream.APIError `json:"error"`
+		Error   *jetstream.APIError      `json:"error"`
+		Cluster *struct{ Leader string } `json:"cluster"`
 	}
 	if err := json.Unmarshal(m.Data, &failure); err != nil {
 		return translate(err)
 	}
 	if failure.Error != nil {
 		return translate(failure.Error)
+	}
+	// While a stream has no leader, any replica answers a request for its info, from whatever it has.
+	if failure.Cluster != nil && failure.Cluster.Leader == "" {
+		return translate(ErrNoLeader)
 	}
 	if reply == nil {
 		return nil

@@ -5,8 +5,11 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
@@ -37,6 +40,27 @@ type Cluster struct {
 
 func (c *Cluster) on() bool { return c.Node != "" || c.Listen != "" || len(c.Peers) > 0 }
 
+// size counts the nodes. One that listens on every interface cannot tell whether it is among its peers, so must be.
+func (c *Cluster) size() int {
+	nodes := slices.Clone(c.Peers)
+	if host, _, _ := net.SplitHostPort(c.Listen); host != "" && !net.ParseIP(host).IsUnspecified() {
+		nodes = append(nodes, c.Listen)
+	}
+	slices.Sort(nodes)
+	return len(slices.Compact(nodes))
+}
+
+// parses reports whether nats.go can read a list of URLs. Its own error would quote the password.
+func parses(urls string) bool {
+	return !slices.ContainsFunc(strings.Split(urls, ","), func(u string) bool {
+		if u = strings.TrimSpace(u); !strings.Contains(u, "://") {
+			u = "nats://" + u
+		}
+		_, err := url.Parse(u)
+		return err != nil
+	})
+}
+
 var errNeedsRedis = errors.New("gateways that share a NATS must share a Redis, since each would otherwise give out the " +
 	"same partitions from its embedded one; give --redis")
 
@@ -55,6 +79,8 @@ func (c *Config) checkNATS() error {
 	switch {
 	case c.NATS.URL == "" && c.NATS != NATS{}:
 		return errors.New("nats: the other nats- settings are for an outside NATS; give its URL")
+	case !parses(c.NATS.URL):
+		return errors.New("nats: give nats://[USER:PASSWORD@]HOST:PORT, with special characters of the password percent-encoded")
 	case c.NATS.Replicas < 0 || c.NATS.Replicas > 5:
 		return fmt.Errorf("nats-replicas is %d; give 1 to 5", c.NATS.Replicas)
 	case !cluster.on() && cluster.CA+cluster.Cert+cluster.Key != "":
@@ -65,8 +91,9 @@ func (c *Config) checkNATS() error {
 		return errors.New("nats and the cluster settings: use an outside NATS or cluster the embedded ones, not both")
 	case cluster.Node == "" || cluster.Listen == "" || len(cluster.Peers) == 0:
 		return errors.New("node, cluster-listen and cluster-peers: a cluster needs all three")
-	case len(slices.Compact(slices.Sorted(slices.Values(append(slices.Clone(cluster.Peers), cluster.Listen))))) < broker.ClusterReplicas:
-		return fmt.Errorf("cluster-peers: a cluster keeps %d replicas, so name at least that many nodes", broker.ClusterReplicas)
+	case cluster.size() < broker.ClusterReplicas:
+		return fmt.Errorf("cluster-peers: a cluster keeps %d replicas, so name at least that many nodes, "+
+			"this one included", broker.ClusterReplicas)
 	case cluster.CA != "" && cluster.Cert == "":
 		return errors.New("cluster-tls-ca needs cluster-tls-cert and cluster-tls-key")
 	}

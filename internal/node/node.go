@@ -62,6 +62,9 @@ func (n *Node) claim() (err error) {
 		return err
 	}
 	n.onClose(n.folder.close)
+	if n.cfg.mode() == outside && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
+		n.log.Warn("using secrets from the data folder; give every gateway the same WEIR_MASTER_KEY and WEIR_OPERATOR_TOKEN, and keep a copy")
+	}
 	if n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder); err != nil {
 		return err
 	}

@@ -33,6 +33,9 @@ func (n *Node) openRegion(ctx context.Context, name string, conn *broker.Conn, l
 		return nil, err
 	}
 	n.onClose(r.Topics.Close)
+	if conn.Shared() {
+		n.onClose(watchSameRedis(leases, r.Topics.Peers(), signEvery, log))
+	}
 
 	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, name)
 	if err != nil {

@@ -7,6 +7,8 @@ package peers
 import (
 	"context"
 	"crypto/rand"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -125,6 +127,13 @@ func (s *Set) Avoid(id string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.peers, id)
+}
+
+// Others lists the ids of the other live gateways.
+func (s *Set) Others() []string {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Collect(maps.Keys(s.peers))
 }
 
 // Count is the number of live gateways, this one included.

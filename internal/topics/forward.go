@@ -13,9 +13,10 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// forwardLife is how long a forwarded append may be stored for. A gateway that wakes from a pause finds such appends
-// waiting, long after their writers were told to try again, and must not put them behind what was written since.
-const forwardLife = 5 * time.Second
+// forwardLife is how long a forwarded append may wait for its turn, which is less than its sender waits. A gateway that
+// wakes from a pause finds such appends waiting, after their writers were told to try again, and must not put them
+// behind what was written since. A gateway whose clock is further ahead than this turns every append down.
+const forwardLife = 1500 * time.Millisecond
 
 // forwarded is an append on its way to the partition's sequencer: this as a line of JSON, and then a batch.
 type forwarded struct {
@@ -99,7 +100,12 @@ func (s *Service) takeForwarded(data []byte, send func([]byte)) {
 	s.spawn(func() {
 		defer s.forwarded.RUnlock()
 		defer cancel()
-		first, err := q.wait(ctx)
+		first, err := q.wait(s.life)
+		// The sender may have room, and can append by itself.
+		if errors.Is(err, errAbandoned) || errors.Is(err, broker.ErrNoRoom) {
+			respond(forwardReply{})
+			return
+		}
 		if err == nil {
 			respond(forwardReply{First: &first})
 			return

@@ -59,6 +59,13 @@ func (s *Service) retain(ctx context.Context, t *Topic) error {
 	overdue := cutoff.Add(-min(age/20, time.Minute))
 	for i, e := range extents {
 		if sizes[i] > 0 && (e.first.Time < overdue || sizes[i] > limit) {
+			// Retention may have just been lengthened through another gateway.
+			if err := s.cfg.Catalog.Sync(ctx); err != nil {
+				return err
+			}
+			if now := s.topics.Get(t.ID); now == nil || now.Revision > t.Revision && (now.Retention != t.Retention || now.RetentionBytes != t.RetentionBytes) {
+				return nil
+			}
 			if err := s.trim(ctx, s.partition(t.Key(t.Partitions[i].ID)), cutoff, limit); err != nil {
 				return err
 			}

@@ -36,6 +36,8 @@ type queuedAppend struct {
 	err   error
 }
 
+var errAbandoned = api.Errorf(api.Unavailable, "the write waited too long, and was not stored; try again")
+
 func errTopicGone() error { return api.Errorf(api.NotFound, "the topic has just been deleted") }
 
 // errUnsure is for a write whose outcome is unknown.
@@ -101,6 +103,8 @@ func (p *partition) nextGroup() (group []*queuedAppend) {
 		}
 		select {
 		case <-q.abandoned:
+			q.err = errAbandoned
+			close(q.done)
 		default:
 			group = append(group, q)
 		}

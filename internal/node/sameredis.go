@@ -1,0 +1,43 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/internal/peers"
+)
+
+const signEvery = 5 * time.Second
+
+// watchSameRedis logs an error for as long as another gateway of the region seems to use a different Redis, in which case
+// both would give out the same partitions. Each gateway signs its name in Redis and looks for the others'. It is only
+// logged, since a gateway that has lost its link to an emptied Redis looks the same.
+func watchSameRedis(client redis.UniversalClient, set *peers.Set, every time.Duration, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		const prefix, strikes = "weir:gateway:", 3
+		for missed := map[string]int{}; ; {
+			client.Set(ctx, prefix+set.ID(), "", time.Hour) // If this fails, so do the looks below.
+			stillMissed := map[string]int{}
+			for _, id := range set.Others() {
+				if n, err := client.Exists(ctx, prefix+id).Result(); err == nil && n == 0 {
+					if stillMissed[id] = missed[id] + 1; stillMissed[id]%strikes == 0 {
+						log.Error("another gateway of this region is not using this Redis, so records may repeat; give all the same --redis")
+					}
+				}
+			}
+			missed = stillMissed
+			select {
+			case <-time.After(every):
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return func() { cancel(); running.Wait() }
+}

@@ -1,0 +1,75 @@
+package node
+
+import (
+	"context"
+	"log/slog"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/peers"
+	"github.com/weir/weir/internal/testkit"
+)
+
+type errorCount struct {
+	slog.Handler
+	n atomic.Int64
+}
+
+func (*errorCount) Enabled(context.Context, slog.Level) bool { return true }
+func (c *errorCount) Handle(context.Context, slog.Record) error {
+	c.n.Add(1)
+	return nil
+}
+
+func outsideNATS(t *testing.T) string {
+	t.Helper()
+	ns, err := server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), MaxPayload: broker.MaxPayload, NoSigs: true,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ns.Start()
+	t.Cleanup(func() { ns.Shutdown(); ns.WaitForShutdown() })
+	if !ns.ReadyForConnections(time.Minute) {
+		t.Fatal("NATS did not start")
+	}
+	return ns.ClientURL()
+}
+
+func TestGatewaysOnDifferentRedisesSaySo(t *testing.T) {
+	url, logged := outsideNATS(t), &errorCount{}
+	for range 2 {
+		conn, err := broker.Dial(broker.Outside{URL: url})
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(conn.Close)
+		set := peers.New(conn, "local")
+		if err := set.Join(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(set.Leave)
+		t.Cleanup(watchSameRedis(testkit.Miniredis(t).Client, set, time.Millisecond, slog.New(logged)))
+	}
+	testkit.Eventually(t, "an error is logged", func() bool { return logged.n.Load() > 0 })
+}
+
+func TestNATSSettingsThatCannotWorkAreRefused(t *testing.T) {
+	_, err := broker.Dial(broker.Outside{URL: outsideNATS(t), Replicas: 3})
+	wantError(t, err, "not a cluster")
+
+	_, err = load(t, "", nil, "--nats", "nats://weir:hunter%two@127.0.0.1:1", "--redis", "redis://127.0.0.1:1")
+	if wantError(t, err, "nats"); err != nil && strings.Contains(err.Error(), "hunter") {
+		t.Errorf("the error gives the password away: %v", err)
+	}
+
+	_, err = load(t, "", variables{clusterSecretVariable: "sixteen characters"}, "--redis", "redis://127.0.0.1:1",
+		"--node", "a", "--cluster-listen", ":2", "--cluster-peers", "127.0.0.1:2,127.0.0.1:3")
+	wantError(t, err, "cluster-peers", "3 replicas")
+}

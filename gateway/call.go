@@ -87,7 +87,7 @@ func (g *Gateway) answer(c *call) (err error) {
 		return err
 	}
 	reply, err := c.route.handle(c)
-	if err != nil {
+	if err != nil || c.response.Committed {
 		return err
 	}
 	return c.succeed(reply)
@@ -115,14 +115,15 @@ func (c *call) param(name string) string {
 
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
-	if strings.HasPrefix(path, "/v1/tenants") && c.network != regions.Internal {
+	operators := strings.HasPrefix(path, "/v1/tenants") || path == "/v1/backup" || path == "/v1/restore"
+	if operators && c.network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}
 	return api.Errorf(api.NotFound, "there is no route %s %q; %s", api.Clip(c.request.Method), api.Clip(path), hint)
 }
 
-// logCall writes the access log. Queries, headers, bodies and error messages stay out of it, because they can hold
-// leases, secrets and records.
+// logCall counts a call and writes the access log. Queries, headers, bodies and error messages stay out of it, because
+// they can hold leases, secrets and records.
 func (g *Gateway) logCall(c *call, failure *api.Error) {
 	level, status := slog.LevelInfo, c.response.Status
 	switch {
@@ -136,6 +137,7 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 	case failure.Code == api.Unavailable:
 		level = slog.LevelWarn
 	}
+	g.count(c, status)
 	if !g.log.Enabled(c.ctx, level) {
 		return
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -31,6 +32,7 @@ type Node struct {
 	folder           *folder
 	public, internal *listener
 	failed           chan error // has room for each listener
+	control          *catalog.Catalog
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 
@@ -60,6 +62,9 @@ func (n *Node) claim() (err error) {
 		return err
 	}
 	n.onClose(n.folder.close)
+	if n.cfg.mode() == outside && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
+		n.log.Warn("using secrets from the data folder; give every gateway the same WEIR_MASTER_KEY and WEIR_OPERATOR_TOKEN, and keep a copy")
+	}
 	if n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder); err != nil {
 		return err
 	}
@@ -112,8 +117,14 @@ func (n *Node) openServices(ctx context.Context, conn *broker.Conn, leases redis
 		}
 	}
 	n.regions = regions.NewSet(served...)
+	backups, err := n.openBackups(conn)
+	if err != nil {
+		return err
+	}
 
-	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Log: n.log})
+	m := metrics.New(n.tenancy, n.regions, n.log)
+	n.onClose(m.Close)
+	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: backups, Log: n.log})
 	for _, l := range n.listeners() {
 		l.handler.Store(new(g.Handler(l.network)))
 	}
@@ -126,6 +137,7 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 		return err
 	}
 	n.onClose(control.Close)
+	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken, Regions: n.cfg.Regions,
 	})

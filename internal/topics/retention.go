@@ -63,7 +63,7 @@ func (s *Service) retain(ctx context.Context, t *Topic) error {
 			if err := s.cfg.Catalog.Sync(ctx); err != nil {
 				return err
 			}
-			if now := s.topics.Get(t.ID); now == nil || now.Revision > t.Revision && (now.Retention != t.Retention || now.RetentionBytes != t.RetentionBytes) {
+			if now := s.topics.Get(t.ID); now == nil || now.Retention != t.Retention || now.RetentionBytes != t.RetentionBytes {
 				return nil
 			}
 			if err := s.trim(ctx, s.partition(t.Key(t.Partitions[i].ID)), cutoff, limit); err != nil {

@@ -43,9 +43,11 @@ func TestRetentionBySize(t *testing.T) {
 	stale.bounds(1)
 	stale.s.Close() // Its janitor stops, so its view of the partition stays as it is.
 	for _, step := range [][2]uint64{{11 * batch, 10}, {11*batch - 1, 9}, {5 * batch, 4}, {1, 1}} {
-		limited := *r.topic
-		limited.RetentionBytes = int64(step[0])
-		check(t, r.s.retain(t.Context(), &limited))
+		outdated := *r.topic
+		outdated.RetentionBytes = 2 // Settings that are not the catalog's remove nothing.
+		check(t, r.s.retain(t.Context(), &outdated))
+		limited := r.change(api.TopicSettings{RetentionBytes: new(int64(step[0]))})
+		check(t, r.s.retain(t.Context(), limited))
 		cold := r.cold()
 		equal(t, "busy partition", []uint64{uint64(len(cold.all(1))), cold.bounds(1).Bytes}, []uint64{step[1], step[1] * batch})
 		equal(t, "quiet partition", len(cold.all(2)), 1)

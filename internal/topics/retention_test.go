@@ -46,8 +46,8 @@ func TestRetentionBySize(t *testing.T) {
 		outdated := *r.topic
 		outdated.RetentionBytes = 2 // Settings that are not the catalog's remove nothing.
 		check(t, r.s.retain(t.Context(), &outdated))
-		r.change(api.TopicSettings{RetentionBytes: new(int64(step[0]))})
-		check(t, r.s.retain(t.Context(), r.topic))
+		limited := r.change(api.TopicSettings{RetentionBytes: new(int64(step[0]))})
+		check(t, r.s.retain(t.Context(), limited))
 		cold := r.cold()
 		equal(t, "busy partition", []uint64{uint64(len(cold.all(1))), cold.bounds(1).Bytes}, []uint64{step[1], step[1] * batch})
 		equal(t, "quiet partition", len(cold.all(2)), 1)

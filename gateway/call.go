@@ -34,6 +34,7 @@ type call struct {
 	network  regions.Network
 	id       string
 	began    time.Time
+	action   string // of a call in the CLS dialect
 
 	// What is known before the handler runs, where the route has it.
 	operator bool
@@ -71,12 +72,7 @@ func (g *Gateway) serve(web echo.Context, network regions.Network, r *route) {
 }
 
 func (g *Gateway) answer(c *call) (err error) {
-	defer func() {
-		c.ticket.Leave()
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+	defer c.settle(&err)
 	// echo lets a route's last parameter swallow the rest of the path.
 	if slices.ContainsFunc(c.web.ParamValues(), func(v string) bool { return strings.Contains(v, "/") }) {
 		return c.noRoute()
@@ -91,10 +87,18 @@ func (g *Gateway) answer(c *call) (err error) {
 		return err
 	}
 	reply, err := c.route.handle(c)
-	if err != nil {
+	if err != nil || c.response.Committed {
 		return err
 	}
 	return c.succeed(reply)
+}
+
+// settle, when deferred, gives up the call's place at its gate, and turns a panic into its error.
+func (c *call) settle(err *error) {
+	c.ticket.Leave()
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+	}
 }
 
 // param returns a part of the path, unescaped.
@@ -111,14 +115,15 @@ func (c *call) param(name string) string {
 
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
-	if strings.HasPrefix(path, "/v1/tenants") && c.network != regions.Internal {
+	operators := strings.HasPrefix(path, "/v1/tenants") || path == "/v1/backup" || path == "/v1/restore"
+	if operators && c.network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}
 	return api.Errorf(api.NotFound, "there is no route %s %q; %s", api.Clip(c.request.Method), api.Clip(path), hint)
 }
 
-// logCall writes the access log. Queries, headers, bodies and error messages stay out of it, because they can hold
-// leases, secrets and records.
+// logCall counts a call and writes the access log. Queries, headers, bodies and error messages stay out of it, because
+// they can hold leases, secrets and records.
 func (g *Gateway) logCall(c *call, failure *api.Error) {
 	level, status := slog.LevelInfo, c.response.Status
 	switch {
@@ -132,6 +137,7 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 	case failure.Code == api.Unavailable:
 		level = slog.LevelWarn
 	}
+	g.count(c, status)
 	if !g.log.Enabled(c.ctx, level) {
 		return
 	}
@@ -147,6 +153,9 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 		slog.Int64("bytes_out", c.response.Size),
 		slog.String("network", string(c.network)),
 		slog.String("remote", c.request.RemoteAddr),
+	}
+	if c.action != "" {
+		attrs = append(attrs, slog.String("action", c.action))
 	}
 	if c.operator {
 		attrs = append(attrs, slog.Bool("operator", true))

@@ -20,7 +20,9 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
@@ -80,13 +82,19 @@ func newWorld(t *testing.T) *world {
 		t.Cleanup(r.Groups.Close)
 		served = append(served, r)
 	}
+	control := openCatalog("control")
 	w.gateway = New(Config{
 		Regions: regions.NewSet(served...),
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
-			Catalog: openCatalog("control"), MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+			Catalog: control, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
 		}))(t),
 	})
+	w.gateway.backups = must(backup.New(backup.Config{
+		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.gateway.regions, Spool: t.TempDir(), Log: log,
+	}))(t)
+	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.gateway.regions, log)
+	t.Cleanup(w.gateway.metrics.Close)
 	w.public, w.internal = httptest.NewServer(w.gateway.Handler(regions.Public)), httptest.NewServer(w.gateway.Handler(regions.Internal))
 	t.Cleanup(w.public.Close)
 	t.Cleanup(w.internal.Close)

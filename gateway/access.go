@@ -23,6 +23,7 @@ var (
 	admins           = access{scopes: []api.Scope{api.ScopeAdmin}}
 	writers          = access{scopes: []api.Scope{api.ScopeWrite}}
 	consumers        = access{scopes: []api.Scope{api.ScopeConsume}}
+	watchers         = access{scopes: []api.Scope{api.ScopeConsume, api.ScopeView}}
 	anyKey           = access{scopes: []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}}
 	anyKeyOrOperator = access{scopes: anyKey.scopes, operator: true}
 )

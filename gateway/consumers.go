@@ -47,3 +47,19 @@ func leave(c *call) (any, error) {
 	}
 	return nil, c.region.Groups.Leave(c.ctx, group, c.param("consumer"), lease)
 }
+
+func claim(c *call) (any, error) {
+	group, request, err := groupAndBody[api.ClaimRequest](c)
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Claim(c.ctx, group, c.param("consumer"), request)
+}
+
+func release(c *call) (any, error) {
+	group, request, err := groupAndBody[api.ClaimRequest](c)
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Release(c.ctx, group, c.param("consumer"), request)
+}

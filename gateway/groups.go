@@ -69,3 +69,37 @@ func deleteGroup(c *call) (any, error) {
 	}
 	return nil, c.region.Groups.Delete(c.ctx, group, force)
 }
+
+const defaultStatusTimeout api.Seconds = 2
+
+func groupStatus(c *call) (any, error) {
+	timeout, err := c.seconds("timeout")
+	if err != nil {
+		return nil, err
+	}
+	if c.query.Get("timeout") == "" {
+		timeout = defaultStatusTimeout
+	}
+	group, err := c.group()
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Status(c.ctx, group, timeout)
+}
+
+func resetGroup(c *call) (any, error) {
+	group, request, err := groupAndBody[api.ResetRequest](c)
+	if err != nil {
+		return nil, err
+	}
+	return c.region.Groups.Reset(c.ctx, group, request)
+}
+
+func (g *Gateway) dialTest(c *call) (any, error) {
+	group, _, err := groupAndBody[struct{}](c)
+	if err != nil {
+		return nil, err
+	}
+	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
+	return c.region.Groups.DialTest(c.ctx, group, c.ticket)
+}

@@ -58,7 +58,7 @@ func (c *call) writeOptions() (topics.WriteOptions, error) {
 	partition, err := c.positive("partition", math.MaxInt32)
 	return topics.WriteOptions{
 		Key: c.query.Get("key"), KeyField: c.query.Get("key_field"), Partition: record.PartitionID(partition),
-		IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
+		Lane: api.Lane(c.query.Get("lane")), IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
 	}, err
 }
 

@@ -27,6 +27,8 @@ func (c *call) succeed(reply any) error {
 	switch reply := reply.(type) {
 	case api.FetchReply:
 		return c.sendRecords(reply.Chunks, reply)
+	case api.DialTest:
+		return c.sendRecords(reply.Chunks, reply)
 	case api.ReadReply:
 		return c.sendRecords(reply.Chunks, reply)
 	}

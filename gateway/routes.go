@@ -58,7 +58,11 @@ func (g *Gateway) routes() []route {
 		{get, topic, anyKey, control, showTopic, 200, ""},
 		{patch, topic, admins, control, changeTopic, 200, ""},
 		{del, topic, admins, control, deleteTopic, 204, "force"},
-		{post, topic + "/records", writers, data, g.write, 200, "key key_field partition"},
+		{post, topic + "/partitions/:partition/split", admins, control, split, 200, ""},
+		{post, topic + "/partitions/:partition/merge", admins, control, merge, 200, ""},
+		{put, topic + "/canary", admins, control, setCanary, 200, ""},
+		{del, topic + "/canary", admins, control, endCanary, 200, ""},
+		{post, topic + "/records", writers, data, g.write, 200, "key key_field partition lane"},
 		{get, topic + "/partitions/:partition/records", consumers, data, g.read, 200, reading},
 
 		{post, logset + "/groups", admins, control, createGroup, 201, ""},
@@ -66,11 +70,16 @@ func (g *Gateway) routes() []route {
 		{get, group, anyKey, control, showGroup, 200, ""},
 		{patch, group, admins, control, changeGroup, 200, ""},
 		{del, group, admins, control, deleteGroup, 204, "force"},
+		{get, group + "/status", watchers, control, groupStatus, 200, "timeout"},
+		{post, group + "/reset", admins, control, resetGroup, 200, ""},
+		{post, group + "/dial-test", consumers, control, g.dialTest, 200, ""},
 
 		{put, consumer, consumers, control, register, 200, ""},
 		{post, consumer + "/fetch", consumers, data, g.fetch, 200, ""},
 		{post, consumer + "/commit", consumers, data, commit, 200, ""},
 		{post, consumer + "/heartbeat", consumers, data, heartbeat, 200, ""},
+		{post, consumer + "/claim", consumers, control, claim, 200, ""},
+		{post, consumer + "/release", consumers, control, release, 200, ""},
 		{del, consumer, consumers, control, leave, 204, "lease"},
 	}
 }

@@ -56,6 +56,14 @@ func (s *Service) Topic(ctx context.Context, l *Logset, ref string) (*Topic, err
 // Lookup finds a topic in this gateway's copy of the catalog, or returns nil.
 func (s *Service) Lookup(logsetID, ref string) *Topic { return s.topics.Child(logsetID, ref) }
 
+// TopicByID finds a tenant's topic, in whichever logset, in this gateway's copy of the catalog. It is nil if there is none.
+func (s *Service) TopicByID(tenantID, id string) *Topic {
+	if t := s.topics.Get(id); t != nil && t.Tenant == tenantID {
+		return t
+	}
+	return nil
+}
+
 // TopicsOf returns a logset's topics, from this gateway's copy of the catalog.
 func (s *Service) TopicsOf(l *Logset) []*Topic { return s.topics.Children(l.ID) }
 

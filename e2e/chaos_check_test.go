@@ -15,27 +15,42 @@ type violation struct{ Rule, Detail string }
 type findings struct {
 	Violations []violation
 	Repeats    map[string]int // records delivered again, by the cause that excuses them
+	Copies     int            // records stored again, because the routing changed between attempts
 	Stale      int            // commits sent after their tenure had ended
 }
 
 type checker struct {
 	*history
 	findings
-	calls []callEvent // by their end
+	calls     []callEvent           // by their end
+	claimants map[int]bool          // by session
+	releases  map[int]time.Duration // when each first tried to release
 }
 
 // check is a pure function of a history in which every write was acknowledged and the group read to the end.
 func check(h *history) findings {
 	c := &checker{history: h, calls: h.byEnd(), findings: findings{Repeats: map[string]int{}}}
+	c.claimants, c.releases = map[int]bool{}, map[int]time.Duration{}
+	for _, call := range slices.Backward(c.calls) {
+		if call.Claims != 0 {
+			c.claimants[call.Session] = true
+		}
+		if call.Kind == callRelease {
+			c.releases[call.Session] = call.Start
+		}
+	}
 	c.writesAreStored()
 	for _, p := range slices.Sorted(maps.Keys(h.Ends)) {
 		c.logIsDense(p)
 		c.oneOwner(p)
 		c.checkpointsAreEarned(p)
 		c.checkpointsRise(p)
+		c.resetsHold(p)
 		c.deliveredOnce(p)
 	}
 	c.keysArriveInOrder()
+	c.lanesStayApart()
+	c.claimsAreExclusive()
 	return c.findings
 }
 
@@ -44,6 +59,7 @@ func (c *checker) broke(rule, format string, args ...any) {
 }
 
 // writesAreStored: the log holds what was acknowledged, once, where the reply said, stamped while the call lasted.
+// Each retry may have left one more copy, if the routing changed between the attempts.
 func (c *checker) writesAreStored() {
 	type copyAt struct {
 		partition int
@@ -59,13 +75,16 @@ func (c *checker) writesAreStored() {
 		for i, body := range w.Bodies {
 			found := copies[body]
 			delete(copies, body)
-			if len(found) != 1 {
-				c.broke("L1", "%s, acknowledged as %+v, is stored %d times: %v", body, w.Ack, len(found), found)
+			acked := slices.IndexFunc(found, func(at copyAt) bool { return at.partition == w.Ack.Partition && at.Offset == w.Ack.FirstOffset+i })
+			if acked < 0 || len(found) > 1+w.Retries {
+				c.broke("L1", "record %d of a write acknowledged as %+v after %d retries is stored as %v", i, w.Ack, w.Retries, found)
 				continue
 			}
-			at := found[0]
-			if at.partition != w.Ack.Partition || at.Offset != w.Ack.FirstOffset+i {
-				c.broke("L1", "record %d of a write acknowledged as %+v is stored as %v", i, w.Ack, at)
+			at := found[acked]
+			for _, extra := range slices.Delete(found, acked, acked+1) {
+				if c.Copies++; !c.changedDuring(interval{w.Start, storedBy(&w, extra.storedRecord)}, func(changeEvent) bool { return true }) {
+					c.broke("L1", "%v is stored again as %v, though the routing had not changed", at, extra)
+				}
 			}
 			if at.Time < w.Start.Milliseconds() || at.Time > w.End.Milliseconds() {
 				c.broke("L3", "%v was written from %d to %d", at, w.Start.Milliseconds(), w.End.Milliseconds())
@@ -93,29 +112,11 @@ func (c *checker) logIsDense(p int) {
 	}
 }
 
-// keysArriveInOrder: the first deliveries of a key's records come in the order of their writing.
-func (c *checker) keysArriveInOrder() {
-	type turn struct {
-		key string
-		n   int
-	}
-	waiting, count, reached := map[string]turn{}, map[string]int{}, map[string]int{}
-	for _, w := range c.Writes {
-		for _, body := range w.Bodies {
-			count[w.Key]++
-			waiting[body] = turn{w.Key, count[w.Key]}
-		}
-	}
-	for _, call := range c.calls {
-		for _, p := range slices.Sorted(maps.Keys(call.Records)) {
-			for _, r := range call.Records[p] {
-				if at, first := waiting[r.Body]; first {
-					if at.n < reached[at.key] {
-						c.broke("L4", "record %d of key %s first came after its record %d", at.n, at.key, reached[at.key])
-					}
-					delete(waiting, r.Body)
-					reached[at.key] = max(reached[at.key], at.n)
-				}
+func (c *checker) eachDelivery(visit func(call *callEvent, p int, r storedRecord)) {
+	for i := range c.calls {
+		for _, p := range slices.Sorted(maps.Keys(c.calls[i].Records)) {
+			for _, r := range c.calls[i].Records[p] {
+				visit(&c.calls[i], p, r)
 			}
 		}
 	}
@@ -175,9 +176,15 @@ func (e *callEvent) checkpoint(p int) (offset int, shown bool) {
 	return offset, shown
 }
 
-// checkpointsAreEarned: each checkpoint is an offset that was sent for commit before its tenure was seen to be over.
+// checkpointsAreEarned: each checkpoint is an offset that was sent for commit before its tenure was seen to be over,
+// or one that a reset or a claim gave.
 func (c *checker) checkpointsAreEarned(p int) {
 	epochs, earned := c.epochs(p), map[int]time.Duration{1: 0}
+	for _, m := range c.movesOf(p) {
+		if since, known := earned[m.To]; !known || m.Start < since {
+			earned[m.To] = m.Start
+		}
+	}
 	for _, call := range c.calls {
 		at, sent := call.Sent[p]
 		if !sent || !call.Commits {
@@ -198,18 +205,38 @@ func (c *checker) checkpointsAreEarned(p int) {
 	}
 }
 
-// checkpointsRise: no reply shows a checkpoint below one that was shown or acknowledged before the call began.
+// checkpointsRise: no reply shows a checkpoint below one that was shown or acknowledged before the call began, unless a
+// reset or a claim may have moved it that far back in between.
 func (c *checker) checkpointsRise(p int) {
-	floor := &highWater{}
+	type sighting struct {
+		interval
+		offset int
+	}
+	var seen []sighting
+	floor, moves := &highWater{}, c.movesOf(p)
 	for _, call := range c.calls {
-		if offset, shown := call.checkpoint(p); shown {
-			if least := floor.before(call.Start); offset < least {
-				c.broke("G3", "partition %d: a %s at %d shows checkpoint %d, after %d", p, call.Kind, call.End, offset, least)
+		offset, shown := call.checkpoint(p)
+		if at, holds := call.Got[p]; !shown {
+			if !holds || !call.Commits || at.Epoch != call.Sent[p].Epoch || c.rewoundDuring(call.interval) {
+				continue
 			}
-			floor.saw(call.End, offset)
-		} else if at, holds := call.Got[p]; holds && call.Commits && at.Epoch == call.Sent[p].Epoch && !c.rewoundDuring(call.interval) {
-			floor.saw(call.End, call.Sent[p].Next)
+			offset = call.Sent[p].Next
+		} else if offset < floor.before(call.Start) {
+			var since time.Duration
+			for _, m := range moves {
+				if m.Start <= call.End && m.To <= offset {
+					since = max(since, m.End)
+				}
+			}
+			for i := len(seen) - 1; i >= 0 && seen[i].End > since; i-- {
+				if s := seen[i]; s.Start > since && s.End < call.Start && s.offset > offset {
+					c.broke("G3", "partition %d: a %s at %d shows checkpoint %d, after %d", p, call.Kind, call.End, offset, s.offset)
+					break
+				}
+			}
 		}
+		floor.saw(call.End, offset)
+		seen = append(seen, sighting{call.interval, offset})
 	}
 }
 

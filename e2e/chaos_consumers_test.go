@@ -10,6 +10,8 @@ import (
 const (
 	chaosLease = 4 * time.Second
 	chaosDrain = 30 * time.Second
+
+	canarySuffix = "@canary"
 )
 
 // member is a consumer that follows the manual, and records its calls.
@@ -17,6 +19,7 @@ type member struct {
 	*actor
 	consumer, lease, cursor string
 	session                 int
+	claims                  int    // the partition that it wants, if it is client-assigned
 	previous                string // the cursor before the latest
 	ousted                  bool
 	stop                    func() // ends the loop, and waits for it
@@ -31,7 +34,7 @@ func (a *actor) newMember(name string) *member {
 }
 
 func (m *member) do(ctx context.Context, kind callKind, method, suffix string, body object) (callEvent, groupReply) {
-	e := callEvent{Kind: kind, Name: m.consumer, Session: m.session, Commits: kind == callCommit || body["commit"] == true}
+	e := callEvent{Kind: kind, Name: m.consumer, Session: m.session, Claims: m.claims, Commits: kind == callCommit || body["commit"] == true}
 	if cursor, ok := body["cursor"].(string); ok {
 		e.Sent, _ = tenures(cursor) // It was opened once already, when it came.
 	}
@@ -84,11 +87,16 @@ func (m *member) fetchOnce() {
 }
 
 // insist repeats a call until it is answered.
-func (m *member) insist(kind callKind, method, suffix string, body object) {
-	for m.alive.Err() == nil {
-		if e, _ := m.do(m.alive, kind, method, suffix, body); e.Status != 0 && e.Status != http.StatusServiceUnavailable {
-			return
-		}
+func (m *member) insist(kind callKind, method, suffix string, body object) (e callEvent) {
+	for m.alive.Err() == nil && (e.Status == 0 || e.Status == http.StatusServiceUnavailable) {
+		e, _ = m.do(m.alive, kind, method, suffix, body)
+	}
+	return e
+}
+
+func (m *member) leave() {
+	if m.commit(); m.lease != "" {
+		m.insist(callLeave, "DELETE", "?lease="+m.lease, nil)
 	}
 }
 
@@ -106,9 +114,7 @@ var groupChanges = []struct {
 }{
 	{"consumer joins", func(m *member) []*member { return []*member{m.start(), m.newMember("").start()} }},
 	{"consumer leaves", func(m *member) []*member {
-		if m.commit(); m.lease != "" {
-			m.insist(callLeave, "DELETE", "?lease="+m.lease, nil)
-		}
+		m.leave()
 		return nil
 	}},
 	{"consumer killed", func(m *member) []*member { return []*member{m.newMember("").start()} }},

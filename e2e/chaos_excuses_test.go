@@ -11,12 +11,15 @@ type repeat struct {
 	first, again      *callEvent
 }
 
-// excuses are the causes that G2 allows. Each concerns the consumer that had the record first, and the time for which
-// it held the record uncommitted. A dead node, a lost reply, a join, a leave and an emptied Redis are not among them.
+// excuses are the causes that G2 allows. Apart from a checkpoint moved back, each concerns the consumer that had
+// the record first, and the time for which it held the record uncommitted.
+// A dead node, a lost reply, a join, a leave and an emptied Redis are not among them.
 var excuses = []struct {
 	cause   string
 	applies func(c *checker, r repeat, held interval) bool
 }{
+	{"reset", movedBack(false)},
+	{"claim with an offset", movedBack(true)},
 	{"repeated cursor", (*checker).cursorRepeated},
 	{"replaced", (*checker).replaced},
 	{"crashed or stalled", (*checker).stalled},

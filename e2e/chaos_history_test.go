@@ -12,6 +12,9 @@ import (
 // history is what the clients of one topic and one group saw. The checker is given nothing else.
 type history struct {
 	Lease, Drain time.Duration // the group's two deadlines
+	Hold         bool          // whether its canary_fallback is hold
+	Changes      []changeEvent // in order; none overlaps another
+	Moves        []moveEvent
 	Writes       []writeEvent
 	Calls        []callEvent
 	Faults       []faultEvent
@@ -29,9 +32,38 @@ func (i interval) overlaps(o interval) bool { return i.Start <= o.End && o.Start
 // writeEvent is a request from its first attempt to its acknowledgement.
 type writeEvent struct {
 	interval
-	Key    string
-	Bodies []string
-	Ack    span
+	Key     string
+	Bodies  []string
+	Ack     span
+	Canary  bool // whether it asked for that lane
+	Retries int
+}
+
+type changeKind string
+
+const (
+	splitChange  changeKind = "split"
+	mergeChange  changeKind = "merge"
+	canaryAdded  changeKind = "canary added"
+	canaryMarked changeKind = "canary marked"
+	canaryEnded  changeKind = "canary ended"
+)
+
+// changeEvent is a change of routing, from its first attempt to its answer.
+type changeEvent struct {
+	interval
+	Kind      changeKind
+	MovesKeys bool  // a partition with a range changed lanes, which may reorder production keys
+	Canaries  []int // the lane's partitions after a change of the canary
+}
+
+func (e changeEvent) aboutCanary() bool { return e.Kind != splitChange && e.Kind != mergeChange }
+
+// moveEvent puts a checkpoint somewhere. A reset has done so by its end; a claim with an offset may have, while it lasted.
+type moveEvent struct {
+	interval
+	Partition, To int
+	Claim         bool
 }
 
 type storedRecord struct {
@@ -51,6 +83,8 @@ const (
 	callCommit    callKind = "commit"
 	callHeartbeat callKind = "heartbeat"
 	callLeave     callKind = "leave"
+	callClaim     callKind = "claim"
+	callRelease   callKind = "release"
 	callDescribe  callKind = "describe"
 )
 
@@ -63,6 +97,8 @@ type callEvent struct {
 	Node        int                    // the gateway called
 	Status      int                    // 0 if no reply reached the consumer
 	Code        string                 `json:",omitempty"`
+	Owner       string                 `json:",omitempty"` // whom a refusal named
+	Claims      int                    `json:",omitempty"` // the one partition that a client-assigned consumer wants
 	Commits     bool                   `json:",omitempty"` // whether Sent was to be committed
 	Sent, Got   map[int]mark           `json:",omitempty"` // the cursors, by partition
 	Records     map[int][]storedRecord `json:",omitempty"`

@@ -16,8 +16,8 @@ func soundHistory() *history {
 		Lease: 20 * time.Second, Drain: time.Minute,
 		Log: map[int][]storedRecord{1: slices.Clone(log)}, Ends: map[int]int{1: 4},
 		Writes: []writeEvent{
-			{seconds(1, 4), "k", []string{"a", "b"}, span{1, 1, 2}},
-			{seconds(2, 4), "k", []string{"c"}, span{1, 3, 1}},
+			{interval: seconds(1, 4), Key: "k", Bodies: []string{"a", "b"}, Ack: span{1, 1, 2}},
+			{interval: seconds(2, 4), Key: "k", Bodies: []string{"c"}, Ack: span{1, 3, 1}},
 		},
 		Calls: []callEvent{
 			fetchAt(10, "A", 1, 1, log[:2]),
@@ -44,15 +44,18 @@ func repeatAt(h *history, at time.Duration, more ...callEvent) {
 	h.Calls = append([]callEvent{h.Calls[0], fetchAt(at, "B", 2, 2, h.Log[1])}, more...)
 }
 
+// planted is a change to soundHistory, with the one rule that it breaks and the one cause of its repeats, if any.
+type planted struct {
+	name, rule, cause string
+	plant             func(h *history)
+}
+
 func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 	t.Parallel()
 	registerAt := func(at time.Duration, name string) callEvent {
 		return callEvent{interval: seconds(at, at+1), Kind: callRegister, Name: name, Session: 3, Status: 200}
 	}
-	for _, tc := range []struct {
-		name, rule, cause string
-		plant             func(h *history)
-	}{
+	for _, tc := range append([]planted{
 		{"nothing", "", "", func(*history) {}},
 		{"a lost record", "L1", "", func(h *history) { h.Log[1], h.Ends[1], h.Calls = h.Log[1][:2], 3, h.Calls[:2] }},
 		{"a record stored twice", "L1", "", func(h *history) {
@@ -107,7 +110,7 @@ func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 			repeatAt(h, 14)
 			h.Faults = []faultEvent{{interval: seconds(12, 13)}, {interval: seconds(16, 17), Rewinds: true}}
 		}},
-	} {
+	}, plantedInControl...) {
 		t.Run(tc.name, func(t *testing.T) {
 			h := soundHistory()
 			tc.plant(h)

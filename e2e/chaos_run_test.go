@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -24,7 +23,11 @@ var (
 	chaosSeed     = flag.Uint64("chaos.seed", 1, "picks the faults, their order and length, and the records")
 )
 
-const chaosPartitions = 6
+const (
+	chaosPartitions = 6 // at the start of a round
+	// progressWrites is enough keyed writes to reach nearly every partition.
+	progressWrites = 60
+)
 
 // deployment is the servers, which live through all the rounds.
 type deployment struct {
@@ -48,6 +51,7 @@ type round struct {
 	consumers   sync.WaitGroup
 	sessions    atomic.Int64
 	dropPercent atomic.Int64
+	steered     atomic.Bool // every step of steering has been taken
 }
 
 // TestChaos breaks a cluster under load, and checks what its clients saw. A seed fixes the choices, but not the timing.
@@ -58,6 +62,7 @@ func TestChaos(t *testing.T) {
 	var previous *round
 	for n := 1; n == 1 || time.Since(begun) < *chaosDuration; n++ {
 		r := &round{deployment: d, name: fmt.Sprint("round-", n)}
+		r.h.Hold = (d.seed+uint64(n))%2 == 0
 		r.play(random.Uint64(), totals)
 		if previous != nil {
 			previous.retire()
@@ -65,13 +70,6 @@ func TestChaos(t *testing.T) {
 		previous = r
 		t.Logf("seed %d: %d rounds sound after %s; totals:\n%s", d.seed, n, time.Since(begun).Round(time.Second), table(totals))
 	}
-}
-
-func table(counts map[string]int) (text string) {
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		text += fmt.Sprintf("%9d  %s\n", counts[name], name)
-	}
-	return text
 }
 
 func newDeployment(t *testing.T) *deployment {
@@ -121,6 +119,7 @@ func (r *round) play(seed uint64, totals map[string]int) {
 	r.tenant.createTopic(r.name, chaosPartitions)
 	r.tenant.call("POST", "groups", object{
 		"name": r.name, "topic_ids": r.name, "offset_start_time": "begin", "drain_timeout": chaosDrain.Seconds(),
+		"canary_fallback": map[bool]string{true: "hold", false: "default"}[r.h.Hold],
 	}).is(201)
 	r.endure(r.newActor(seed))
 	r.h.Log, r.h.Ends = r.readBack()
@@ -135,17 +134,7 @@ func (r *round) play(seed uint64, totals map[string]int) {
 	if r.t.Failed() {
 		r.t.Fatalf("%s of seed %d failed, with %d violations", r.name, r.seed, len(found.Violations))
 	}
-	for _, w := range r.h.Writes {
-		totals["records acknowledged"] += len(w.Bodies)
-	}
-	for _, f := range r.h.Faults {
-		totals["fault: "+f.Name]++
-	}
-	for cause, n := range found.Repeats {
-		totals["records repeated: "+cause] += n
-	}
-	totals["calls on the group"] += len(r.h.Calls)
-	totals["stale commits, by partition"] += found.Stale
+	r.count(found, totals)
 	for _, p := range r.nodes {
 		p.stderr.forget()
 	}
@@ -180,14 +169,15 @@ func (r *round) endure(a *actor) {
 			r.t.Logf("%s: %s for %.1f s, going again %.1f s later", r.name, fault.name, mended.Sub(begun).Seconds(), time.Since(mended).Seconds())
 		}
 	}
+	r.await("every change of routing has been made", r.steered.Load)
 	calm()
 	overdue := time.AfterFunc(patience, func() { r.fail("the last calls of %s were never answered", r.name) })
 	load.Wait()
 	overdue.Stop()
 	r.dropPercent.Store(0)
 	ends := map[int]int{}
-	for _, w := range r.h.Writes {
-		ends[w.Ack.Partition] = max(ends[w.Ack.Partition], w.Ack.FirstOffset+w.Ack.Count)
+	for _, p := range decode[topic](r.patiently("GET", "topics/"+r.name), 200).Partitions {
+		ends[p.Partition] = p.End
 	}
 	r.await("the group has committed all", func() bool {
 		checkpoints := a.describe().Checkpoints
@@ -202,21 +192,29 @@ func (r *round) await(what string, condition func() bool) {
 	}
 }
 
-// awaitProgress waits until each partition has delivered a record that was received after now.
+// awaitProgress waits until a run of writes that began after now has been acknowledged and delivered. A writer goes no
+// further than a partition that refuses it.
 func (r *round) awaitProgress(when string) {
-	since, seen, fresh := time.Now().UnixMilli(), 0, map[int]bool{}
-	r.await("every partition is written and read "+when, func() bool {
+	since, writes, calls, counted := clock(), 0, 0, 0
+	awaited, delivered := map[string]bool{}, map[string]bool{}
+	r.await("records are written and read "+when, func() bool {
 		r.edit(func(h *history) {
-			for _, call := range h.Calls[seen:] {
-				for p, records := range call.Records {
-					if call.Status == http.StatusOK && records[len(records)-1].Time > since {
-						fresh[p] = true
+			for ; writes < len(h.Writes) && counted < progressWrites; writes++ {
+				if w := h.Writes[writes]; w.Start > since {
+					awaited[w.Bodies[0]] = true
+					counted++
+				}
+			}
+			for ; calls < len(h.Calls); calls++ {
+				for _, records := range h.Calls[calls].Records {
+					for _, got := range records {
+						delivered[got.Body] = true
 					}
 				}
 			}
-			seen = len(h.Calls)
 		})
-		return len(fresh) == chaosPartitions
+		maps.DeleteFunc(awaited, func(body string, _ bool) bool { return delivered[body] })
+		return counted == progressWrites && len(awaited) == 0
 	})
 }
 

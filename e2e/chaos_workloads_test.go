@@ -19,6 +19,9 @@ var workloads = []struct {
 	{4, writeKeyed},
 	{1, watchCheckpoints},
 	{1, changeGroup},
+	{1, steer},
+	{1, readCanary},
+	{2, claimPartitions},
 }
 
 // actor is one client of a round. It calls the gateways in turn, and is used by one goroutine at a time.
@@ -26,6 +29,7 @@ type actor struct {
 	*round
 	random         *rand.Rand
 	turn, failures int
+	patient        bool // loses no reply, and outwaits a paused node
 }
 
 // between returns a random span of milliseconds.
@@ -51,6 +55,9 @@ func (a *actor) send(ctx context.Context, method, path string, body any, headers
 
 	// Callers grow more patient as they fail, so that a slow machine still gets somewhere.
 	limit, drop := time.Duration(1+min(a.failures/3, 7))*time.Second, a.random.Int64N(100) < a.dropPercent.Load()
+	if a.patient {
+		limit, drop = patience, false
+	}
 	if drop && a.random.IntN(2) == 0 {
 		limit = a.between(1, 10)
 	}
@@ -70,16 +77,20 @@ func (a *actor) send(ctx context.Context, method, path string, body any, headers
 
 func (r reply) retryable() bool { return r.status == 0 || r.status == http.StatusServiceUnavailable }
 
-// writeKeyed writes to keys of its own, and repeats each request until it is acknowledged.
+// writeKeyed writes to keys of its own, an eighth of them in the canary lane, and repeats each request until it is acknowledged.
 func writeKeyed(a *actor, id int) {
 	for n := 0; rest(a.busy, a.between(5, 40)); n++ {
-		w := writeEvent{Key: fmt.Sprintf("w%d-%d", id, a.random.IntN(32))}
+		key, lane := a.random.IntN(32), ""
+		w := writeEvent{Key: fmt.Sprintf("w%d-%d", id, key), Canary: key < 4, Retries: -1}
+		if w.Canary {
+			lane = "&lane=canary"
+		}
 		for i := range 1 + a.random.IntN(5) {
 			w.Bodies = append(w.Bodies, fmt.Sprintf(`{"key":%q,"n":%d,"i":%d,"noise":"%x"}`, w.Key, n, i, a.random.Uint64()))
 		}
 		w.Start = clock()
 		var r reply
-		for r.retryable() {
+		for ; r.retryable(); w.Retries++ {
 			if a.alive.Err() != nil {
 				return
 			}
@@ -88,7 +99,7 @@ func writeKeyed(a *actor, id int) {
 				a.fail("a write to key %s got no acknowledgement: %s", w.Key, r)
 				return
 			}
-			r, _ = a.send(a.alive, "POST", "topics/"+a.name+"/records?key="+w.Key, strings.Join(w.Bodies, "\n"),
+			r, _ = a.send(a.alive, "POST", "topics/"+a.name+"/records?key="+w.Key+lane, strings.Join(w.Bodies, "\n"),
 				ndjson, fmt.Sprintf("Idempotency-Key: %d-%d", id, n))
 		}
 		var ack written
@@ -119,7 +130,10 @@ type groupReply struct {
 	Gaps          []gap
 	Committed     []position
 	Partitions    []progress
-	Error         failure
+	Error         struct {
+		failure
+		Owner string
+	}
 }
 
 // refusals are the errors that a call may rightly get, beside 503.
@@ -127,6 +141,8 @@ var refusals = map[callKind][]string{
 	callFetch:     {"lease_expired", "consumer_replaced"},
 	callHeartbeat: {"lease_expired", "consumer_replaced"},
 	callLeave:     {"lease_expired", "consumer_replaced"},
+	callClaim:     {"lease_expired", "consumer_replaced", "partition_taken", "conflict"},
+	callRelease:   {"lease_expired", "consumer_replaced"},
 	callCommit:    {"stale_commit"},
 }
 
@@ -155,6 +171,7 @@ func (e *callEvent) fill(got groupReply) (err error) {
 		return fmt.Errorf("gaps %v, though nothing has expired", got.Gaps)
 	}
 	e.Code, e.Records, e.Checkpoints = got.Error.Code, map[int][]storedRecord{}, map[int]int{}
+	e.Owner = got.Error.Owner
 	for _, r := range got.Records {
 		e.Records[r.Partition] = append(e.Records[r.Partition], storedRecord{r.Offset, r.Time, string(r.Body)})
 	}

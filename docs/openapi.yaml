@@ -313,8 +313,8 @@ paths:
     patch:
       operationId: changeTopic
       tags: [Topics]
-      summary: Change a topic's name or retention
-      description: Fields that are absent keep their values. `partitions` cannot change.
+      summary: Change a topic's settings
+      description: Fields that are absent keep their values. `partitions` changes only by a split or a merge.
       x-access: [admin]
       requestBody: { $ref: "#/components/requestBodies/Topic" }
       responses:
@@ -330,6 +330,76 @@ paths:
       responses:
         "204": { description: Deleted. }
         "409": { $ref: "#/components/responses/InUse" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/partitions/{partition}/split:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/partition"
+    post:
+      operationId: split
+      tags: [Topics]
+      summary: Split a partition
+      description: |
+        A new partition takes the upper half of its hash range. Groups take it up at once, and key order holds.
+      x-access: [admin]
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
+        "409":
+          description: "`conflict`: it is read-only or a canary partition, or the topic has too many."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/partitions/{partition}/merge:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+      - $ref: "#/components/parameters/partition"
+    post:
+      operationId: merge
+      tags: [Topics]
+      summary: Merge a partition's right neighbour into it
+      description: |
+        The neighbour is the next by hash range, not by number. It becomes read-only, and keeps its records.
+      x-access: [admin]
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
+        "409":
+          description: "`conflict`: it has no right neighbour, or one of the two is read-only or a canary partition."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/canary:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+    put:
+      operationId: setCanary
+      tags: [Topics]
+      summary: Start or change a canary
+      description: |
+        Replaces the settings, so repeating it changes nothing. Give `partitions` or `add`. At least one partition stays
+        default. Keys that the change moves may be reordered.
+      x-access: [admin]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Canary" }
+            example: { add: 1, percent: 5 }
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: endCanary
+      tags: [Topics]
+      summary: End a canary
+      description: |
+        Every partition goes to the default lane, and those that were added become read-only. Nothing is lost.
+      x-access: [admin]
+      responses:
+        "200": { $ref: "#/components/responses/Topic" }
         default: { $ref: "#/components/responses/Error" }
   /v1/regions/{region}/logsets/{logset}/topics/{topic}/records:
     parameters:
@@ -366,10 +436,16 @@ paths:
           in: query
           description: Keys each JSON record by this field; one without it has no key. Not with `key`.
           schema: { type: string }
-        - { name: partition, in: query, description: Puts every record here., schema: { type: integer, minimum: 1 } }
+        - { name: partition, in: query, description: "Puts every record here; 409 if it is read-only.", schema: { type: integer, minimum: 1 } }
+        - name: lane
+          in: query
+          description: "`canary` sends every record to the canary partitions, if the topic has any."
+          schema: { $ref: "#/components/schemas/Lane" }
         - name: Idempotency-Key
           in: header
-          description: A repeat with the same value within two minutes stores nothing twice, and gets the same reply.
+          description: |
+            A repeat with the same value within two minutes stores nothing twice, and gets the same reply, unless the
+            topic's routing changed in between.
           schema: { type: string }
         - { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
       requestBody:
@@ -394,7 +470,7 @@ paths:
       - $ref: "#/components/parameters/region"
       - $ref: "#/components/parameters/logset"
       - $ref: "#/components/parameters/topic"
-      - { name: partition, in: path, required: true, schema: { type: integer, minimum: 1 } }
+      - $ref: "#/components/parameters/partition"
     get:
       operationId: read
       tags: [Records]
@@ -496,6 +572,71 @@ paths:
       responses:
         "204": { description: Deleted. }
         "409": { $ref: "#/components/responses/InUse" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/status:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    get:
+      operationId: groupStatus
+      tags: [Groups]
+      summary: Ask each live consumer where it is
+      description: |
+        Returns once all have answered, or at the timeout. A fetch answers with its cursor; a heartbeat's own report wins.
+      x-access: [consume, view]
+      parameters:
+        - { name: timeout, in: query, description: Seconds to wait., schema: { type: number, minimum: 0, maximum: 30, default: 2 } }
+      responses:
+        "200":
+          description: The consumers, by name.
+          content: { application/json: { schema: { $ref: "#/components/schemas/GroupStatus" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/reset:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    post:
+      operationId: resetGroup
+      tags: [Groups]
+      summary: Move a group's checkpoints
+      description: |
+        Works while consumers run. Their cursors from before the reset no longer commit in those partitions.
+      x-access: [admin]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ResetRequest" }
+            example: { to: begin, dry_run: true }
+      responses:
+        "200":
+          description: What moved, or would move.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ResetReply" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/dial-test:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    post:
+      operationId: dialTest
+      tags: [Groups]
+      summary: Read a sample as the group would
+      description: |
+        Reads each partition from its checkpoint, or its newest records where the group has caught up. It joins nothing
+        and commits nothing.
+      x-access: [consume]
+      responses:
+        "200":
+          description: A check for each partition, and up to three of its records; about 100 or 1 MiB in all.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/DialTest" } }
+            application/vnd.weir.batch: { schema: { $ref: "#/components/schemas/BinaryReply" } }
+        "409":
+          description: "`conflict`: the group has no topics."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         default: { $ref: "#/components/responses/Error" }
 
   /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}:
@@ -619,8 +760,67 @@ paths:
                 required: [partitions, report]
                 properties:
                   partitions: { $ref: "#/components/schemas/PartitionRefs" }
-                  report: { type: boolean, description: Reserved; always false. }
+                  report: { type: boolean, description: "The status is being asked for: send `offsets` in a heartbeat at once." }
         "409": { $ref: "#/components/responses/Replaced" }
+        "410": { $ref: "#/components/responses/Expired" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/claim:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    post:
+      operationId: claim
+      tags: [Consumers]
+      summary: Claim partitions
+      description: |
+        For a consumer with `assignment: client`. All are claimed, or none. A free partition comes at once, and a
+        server-assigned one by the usual hand-over.
+      x-access: [consume]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ClaimRequest" }
+            example: { lease: LEASE, partitions: [{ topic: logs, partition: 2, offset: 1 }] }
+      responses:
+        "200":
+          description: What the consumer holds, which leaves out partitions still being handed over.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ClaimReply" } } }
+        "409":
+          description: |
+            `partition_taken`: the error's `owner` has claimed one. `conflict`: the consumer is server-assigned, or a
+            partition is in the other lane. Or `consumer_replaced`.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
+        "410": { $ref: "#/components/responses/Expired" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/release:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+      - $ref: "#/components/parameters/consumer"
+    post:
+      operationId: release
+      tags: [Consumers]
+      summary: Release claimed partitions
+      description: |
+        They move at once, so commit first. Releasing what is not claimed does nothing.
+      x-access: [consume]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/ClaimRequest" }
+            example: { lease: LEASE, partitions: [{ topic: logs, partition: 2 }] }
+      responses:
+        "200":
+          description: What the consumer still holds.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ClaimReply" } } }
+        "409":
+          description: "`conflict`: the consumer is server-assigned. Or `consumer_replaced`."
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         "410": { $ref: "#/components/responses/Expired" }
         default: { $ref: "#/components/responses/Error" }
 
@@ -634,8 +834,9 @@ components:
     region: { name: region, in: path, required: true, schema: { type: string }, example: local }
     logset: { name: logset, in: path, required: true, description: A name or an id., schema: { type: string }, example: default }
     topic: { name: topic, in: path, required: true, description: A name or an id., schema: { type: string } }
+    partition: { name: partition, in: path, required: true, schema: { type: integer, minimum: 1 } }
     group: { name: group, in: path, required: true, description: A name or an id., schema: { type: string } }
-    consumer: { name: consumer, in: path, required: true, description: A name that is unique in the group., schema: { type: string } }
+    consumer: { name: consumer, in: path, required: true, description: "A name that is unique in the group. It may end in `@canary` or `@default`.", schema: { type: string } }
     limit: { name: limit, in: query, description: The most items in a page., schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
     after: { name: after, in: query, description: The previous page's `next`., schema: { type: string } }
     force: { name: force, in: query, description: Deletes it even if it is in use., schema: { type: boolean, default: false } }
@@ -701,8 +902,12 @@ components:
     Millis: { type: integer, format: int64, minimum: 1, description: UNIX milliseconds. }
     Offset: { type: integer, format: int64, minimum: 1 }
     PartitionID: { type: integer, minimum: 1 }
-    Lane: { type: string, enum: [default] }
-    Assignment: { type: string, enum: [server] }
+    Lane: { type: string, enum: [default, canary] }
+    Assignment: { type: string, enum: [server, client], description: "With `client`, a consumer gets only what it claims." }
+    Fallback:
+      type: string
+      enum: [default, hold]
+      description: While no canary consumer is alive, `default` lends the canary partitions to that lane, and `hold` leaves them unread.
     Next: { type: string, description: Pass it as `after` for the next page. The last page has none. }
     Time:
       description: UNIX seconds or, from 10^11, milliseconds, as a number or a string; or RFC 3339.
@@ -740,24 +945,25 @@ components:
               description: |
                 | Status | Codes |
                 |---|---|
-                | 400 | `invalid_argument`, `invalid_record`, `invalid_cursor` |
+                | 400 | `invalid_argument`, `invalid_record`, `invalid_query`, `invalid_cursor` |
                 | 401 | `unauthenticated` |
                 | 403 | `forbidden`: the call or the region is outside the credential's reach |
                 | 404 | `not_found` |
                 | 405 | `method_not_allowed` |
-                | 409 | `already_exists`, `conflict`, `consumer_replaced`, `stale_commit` |
+                | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit` |
                 | 410 | `lease_expired` |
                 | 413 | `too_large`, for a request or a record |
                 | 415 | `unsupported_type` |
                 | 429 | `rate_limited`: the tenant has too much data in flight |
                 | 500 | `internal` |
                 | 503 | `unavailable` |
-              enum: [invalid_argument, invalid_record, invalid_cursor, unauthenticated, forbidden, not_found,
+              enum: [invalid_argument, invalid_record, invalid_query, invalid_cursor, unauthenticated, forbidden, not_found,
                      method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
-                     too_large, unsupported_type, rate_limited, internal, unavailable]
+                     partition_taken, too_large, unsupported_type, rate_limited, internal, unavailable]
             message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
             request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
+            owner: { type: string, description: "With `partition_taken`, the consumer that has the claim." }
             partitions:
               type: array
               description: With `stale_commit`, the partitions that were refused, each with its checkpoint.
@@ -821,6 +1027,21 @@ components:
           format: int64
           minimum: 0
           description: Stored bytes of the whole topic beyond which the oldest records are removed. 0, the default, is no limit.
+        auto_split: { $ref: "#/components/schemas/AutoSplit" }
+    AutoSplit:
+      type: object
+      description: Splits a partition that stays above the rate for five seconds. Give both fields, or neither to turn it off.
+      properties:
+        max_partitions: { type: integer, minimum: 1, maximum: 1024, description: Counts the writable ones. }
+        write_bytes_per_second: { type: integer, format: int64, minimum: 1, description: "Of one partition's records, uncompressed." }
+    Canary:
+      type: object
+      description: A record goes to the canary lane if its request says so, if it matches `when`, or if it is in `percent`.
+      properties:
+        partitions: { type: array, items: { $ref: "#/components/schemas/PartitionID" }, description: Existing partitions for the lane. }
+        add: { type: integer, minimum: 0, maximum: 1023, description: "How many partitions to make for the lane, in all." }
+        percent: { type: number, minimum: 0, maximum: 100, description: "Chosen by key; unkeyed records evenly." }
+        when: { type: string, description: A filter; see docs/filters.md. }
     Topic:
       type: object
       required: [id, name, retention, created_at, partitions]
@@ -829,6 +1050,8 @@ components:
         name: { $ref: "#/components/schemas/Name" }
         retention: { type: number }
         retention_bytes: { type: integer, format: int64 }
+        auto_split: { $ref: "#/components/schemas/AutoSplit" }
+        canary: { $ref: "#/components/schemas/Canary" }
         created_at: { $ref: "#/components/schemas/Millis" }
         partitions: { type: array, items: { $ref: "#/components/schemas/Partition" } }
     Partition:
@@ -837,12 +1060,12 @@ components:
       required: [partition, status, lane, start, end, bytes]
       properties:
         partition: { $ref: "#/components/schemas/PartitionID" }
-        status: { type: string, enum: [writable] }
+        status: { type: string, enum: [writable, read_only] }
         lane: { $ref: "#/components/schemas/Lane" }
         start: { $ref: "#/components/schemas/Offset" }
         end: { $ref: "#/components/schemas/Offset" }
         bytes: { type: integer, format: int64, minimum: 0, description: "As stored, after compression." }
-        hash_first: { type: string, pattern: "^[0-9a-f]{32}$", description: The lowest key hash that it takes. }
+        hash_first: { type: string, pattern: "^[0-9a-f]{32}$", description: The lowest key hash of its range. One added for a canary has none. }
         hash_last: { type: string, pattern: "^[0-9a-f]{32}$", description: The highest. }
 
     WriteReply:
@@ -909,8 +1132,11 @@ components:
         topic_ids: { $ref: "#/components/schemas/TopicRefs" }
         strategy:
           type: string
-          enum: [sticky]
-          description: "`sticky` keeps consumers' loads within one of each other, and moves the fewest partitions."
+          enum: [sticky, range]
+          description: |
+            `sticky`, the default, keeps consumers' loads within one of each other, and moves the fewest partitions. `range`
+            gives a consumer the same partition numbers of each topic.
+        canary_fallback: { $ref: "#/components/schemas/Fallback" }
         ordered: { type: boolean, description: Whether records with one key must arrive in order. True by default. }
         drain_timeout:
           type: number
@@ -926,7 +1152,7 @@ components:
         allow_mixed_settings: { type: boolean, description: Lets live consumers differ in `query` and `offset_end_time`. False by default. }
     Group:
       type: object
-      required: [id, name, topic_ids, topics, strategy, ordered, allow_mixed_settings, created_at]
+      required: [id, name, topic_ids, topics, strategy, ordered, canary_fallback, allow_mixed_settings, created_at]
       properties:
         id: { $ref: "#/components/schemas/ID" }
         name: { $ref: "#/components/schemas/Name" }
@@ -934,6 +1160,7 @@ components:
         topics: { type: array, items: { $ref: "#/components/schemas/Name" }, description: "The same topics, by name." }
         strategy: { type: string }
         ordered: { type: boolean }
+        canary_fallback: { $ref: "#/components/schemas/Fallback" }
         drain_timeout: { type: number }
         lease_timeout: { type: number }
         offset_start_time: { $ref: "#/components/schemas/Start" }
@@ -943,11 +1170,89 @@ components:
       allOf:
         - $ref: "#/components/schemas/Group"
         - type: object
-          required: [lag, consumers, partitions]
+          required: [lag, consumers, partitions, events]
           properties:
             lag: { type: integer, format: int64, minimum: 0, description: The sum of the partitions' lags. }
             consumers: { type: array, items: { $ref: "#/components/schemas/GroupConsumer" } }
             partitions: { type: array, items: { $ref: "#/components/schemas/GroupPartition" } }
+            events: { type: array, items: { $ref: "#/components/schemas/GroupEvent" }, description: "The last 100 rebalances, the latest first." }
+    GroupEvent:
+      type: object
+      required: [time, cause, moved, moves]
+      properties:
+        time: { $ref: "#/components/schemas/Millis" }
+        cause:
+          type: string
+          description: |
+            `settings_changed` is a change to the group or to a topic's partitions. `commit` finished a hand-over, a
+            read-only partition or a lane's share of one.
+          enum: [join, replace, leave, lease_expired, claim, release, reset, settings_changed, commit, drain_timeout]
+        consumer: { type: string, description: The one that caused it. }
+        moved: { type: integer, minimum: 0, description: How many partitions moved. `moves` lists the first 32. }
+        moves:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/PartitionRef"
+              - type: object
+                properties:
+                  from: { type: string }
+                  to: { type: string }
+                  pending: { type: boolean, description: It waits for `from` to commit. }
+    GroupStatus:
+      type: object
+      required: [consumers]
+      properties:
+        consumers:
+          type: array
+          items:
+            type: object
+            required: [name, answered, partitions, offsets]
+            properties:
+              name: { type: string }
+              answered: { type: boolean, description: "If not, the offsets are those of its last report." }
+              reported_at: { $ref: "#/components/schemas/Millis" }
+              source: { type: string, enum: [heartbeat, fetch], description: "Its own report, or its cursor." }
+              partitions: { $ref: "#/components/schemas/PartitionRefs" }
+              offsets: { type: array, items: { $ref: "#/components/schemas/Position" } }
+    ResetRequest:
+      type: object
+      description: Give either `to`, for every partition, or `offsets`.
+      properties:
+        to: { $ref: "#/components/schemas/Start" }
+        offsets: { type: array, items: { $ref: "#/components/schemas/Position" }, description: None may be past its partition's end. }
+        dry_run: { type: boolean, default: false }
+    ResetReply:
+      type: object
+      required: [partitions]
+      properties:
+        partitions:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/PartitionRef"
+              - type: object
+                required: [to]
+                properties:
+                  from: { type: integer, format: int64, minimum: 1, description: Absent if the group had no start. }
+                  to: { $ref: "#/components/schemas/Offset" }
+    DialTest:
+      type: object
+      required: [ok, checks, records]
+      properties:
+        ok: { type: boolean, description: Every check passed. }
+        checks:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/PartitionRef"
+              - type: object
+                required: [ok, latency_ms]
+                properties:
+                  ok: { type: boolean }
+                  latency_ms: { type: number, minimum: 0 }
+                  error: { type: string }
+        records: { type: array, items: { $ref: "#/components/schemas/Record" } }
     GroupConsumer:
       type: object
       required: [name, lane, assignment, partitions, last_seen]
@@ -963,7 +1268,9 @@ components:
         last_commit: { $ref: "#/components/schemas/Millis" }
     GroupPartition:
       type: object
-      description: Until the group has a start, `committed` is absent and `lag` is 0.
+      description: |
+        Until the group has a start, `committed` is absent and `lag` is 0. After a split or a merge, `waiting_for` is the
+        partition that the group must first finish, and up to where.
       required: [topic, partition, lane, start, end, lag, lag_seconds]
       properties:
         topic: { $ref: "#/components/schemas/Name" }
@@ -977,6 +1284,7 @@ components:
         lag: { type: integer, format: int64, minimum: 0, description: Retained records that are not committed. }
         lag_seconds: { type: number, minimum: 0, description: The age of the oldest of them. }
         moving_to: { type: string, description: The consumer that gets it once its owner commits. }
+        waiting_for: { $ref: "#/components/schemas/Position" }
         kept_for: { type: string, description: "Its owner from before Redis lost the group, who has one lease time to return." }
 
     ConsumerSettings:
@@ -1006,6 +1314,8 @@ components:
           maximum: 10485760
           default: 2097152
           description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
+        assignment: { $ref: "#/components/schemas/Assignment" }
+        lane: { $ref: "#/components/schemas/Lane" }
     Registration:
       type: object
       required: [lease, lease_timeout, resumed, partitions, topic_ids, heartbeat_interval, data_fetch_interval,
@@ -1060,4 +1370,23 @@ components:
       required: [lease]
       properties:
         lease: { type: string }
-        wait: { type: number, minimum: 0, default: 0, description: "Seconds to wait for a change of partitions, up to `heartbeat_interval`." }
+        wait: { type: number, minimum: 0, default: 0, description: "Seconds to wait for a change of partitions or a status request, up to `heartbeat_interval`." }
+        offsets: { type: array, items: { $ref: "#/components/schemas/Position" }, description: "Where the consumer is, in memory, for the group's status." }
+    ClaimRequest:
+      type: object
+      required: [lease, partitions]
+      properties:
+        lease: { type: string }
+        partitions:
+          type: array
+          items:
+            allOf:
+              - $ref: "#/components/schemas/PartitionRef"
+              - type: object
+                properties:
+                  offset: { type: integer, format: int64, minimum: 1, description: "In a claim, moves the group's checkpoint there." }
+    ClaimReply:
+      type: object
+      required: [partitions]
+      properties:
+        partitions: { $ref: "#/components/schemas/PartitionRefs" }

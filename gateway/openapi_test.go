@@ -221,6 +221,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	} {
 		c.ok("GET "+path, "")
 	}
+	exerciseControls(c)
 
 	successor := as[api.Registration](c.ok("PUT "+consumer, settings)).Lease
 	c.refused(api.ConsumerReplaced, "", "POST "+consumer+"/fetch", leased)

@@ -12,6 +12,7 @@ import (
 	"hash"
 	"io"
 	"regexp"
+	"slices"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
@@ -35,7 +36,7 @@ const (
 	entryFrame    = 'E' // a key, a space and a value
 	chunkFrame    = 'C' // a piece of a log's snapshot
 	logFrame      = 'L' // a logEntry, for the chunks before it
-	dropFrame     = 'X' // disowns the chunks before it
+	dropFrame     = 'X' // disowns the chunks before it, or the earlier log that it names
 	endFrame      = 'Z' // the SHA-256 of all that comes before this frame
 )
 
@@ -233,7 +234,10 @@ func (c *contents) note(kind byte, data []byte, chunksFrom, at int64) error {
 		}
 		c.logs = append(c.logs, log)
 		c.Partitions++
-	case chunkFrame, dropFrame:
+	case dropFrame:
+		c.logs = slices.DeleteFunc(c.logs, func(log logEntry) bool { return log.Name == string(data) })
+		c.Partitions = len(c.logs)
+	case chunkFrame:
 	default:
 		return damaged("a frame is of no known kind")
 	}

@@ -16,8 +16,12 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
+// attempts bounds how often something that keeps changing is copied.
+const attempts = 5
+
 // Backup writes an archive of the running deployment. What refers to something is taken before what it refers to:
-// checkpoints and other tables, the regions' catalogs, the control catalog, and then the logs.
+// checkpoints and other tables, the regions' catalogs, the control catalog, and then the logs. The catalogs are written
+// last, because a topic's routing may have to be taken again with its logs.
 func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 	tables, err := s.cfg.Conn.Tables(ctx)
 	if err != nil {
@@ -41,27 +45,25 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 			return err
 		}
 	}
-	topics := map[string]bool{} // by the start of their logs' names
-	for _, name := range append(catalogs, controlTable) {
-		keys, err := s.copyCatalog(ctx, a, name)
-		if err != nil {
+	catalogs = append(catalogs, controlTable)
+	contents := make([]documents, len(catalogs))
+	for i, name := range catalogs {
+		if contents[i], err = s.readCatalog(ctx, name); err != nil {
 			return err
 		}
-		for _, key := range keys {
-			if id, ok := strings.CutPrefix(key, topicKind+"."); ok {
-				topics[strings.TrimSuffix(name, catalogSuffix)+"_"+id+"_"] = true
-			}
-		}
 	}
-	logs, err := s.cfg.Conn.Logs(ctx)
-	if err != nil {
+	c := topicCopier{Service: s, archive: a}
+	if err := c.listLogs(ctx); err != nil {
 		return err
 	}
-	for _, name := range logs {
-		if topics[name[:strings.LastIndex(name, "_")+1]] {
-			if err := s.copyLog(ctx, a, name); err != nil {
-				return err
-			}
+	for i, region := range manifest.Regions {
+		if err := c.copyRegion(ctx, region, contents[i]); err != nil {
+			return err
+		}
+	}
+	for i, name := range catalogs {
+		if err := a.table(name, contents[i]); err != nil {
+			return err
 		}
 	}
 	return a.finish()
@@ -107,10 +109,13 @@ func (s *Service) copyTable(ctx context.Context, a *writer, name string) error {
 	return nil
 }
 
-// copyCatalog follows a catalog until it has caught up with the leader, which gives the documents as they all stood at
-// one moment. It returns their keys.
-func (s *Service) copyCatalog(ctx context.Context, a *writer, name string) ([]string, error) {
-	stream, documents := s.cfg.Conn.Table(name), map[string][]byte{}
+// documents are a catalog's, by key.
+type documents map[string][]byte
+
+// readCatalog follows a catalog until it has caught up with the leader, which gives the documents as they all stood at
+// one moment.
+func (s *Service) readCatalog(ctx context.Context, name string) (documents, error) {
+	stream, found := s.cfg.Conn.Table(name), documents{}
 	for seen := broker.Seq(0); ; {
 		_, last, err := stream.Range(ctx)
 		if err != nil {
@@ -124,26 +129,28 @@ func (s *Service) copyCatalog(ctx context.Context, a *writer, name string) ([]st
 			return nil, err
 		}
 		for _, m := range messages {
-			documents[m.Key], seen = m.Data, m.Seq
+			found[m.Key], seen = m.Data, m.Seq
 		}
 	}
-	maps.DeleteFunc(documents, func(key string, data []byte) bool { return len(data) == 0 || kindOf(key) == restoreKind })
+	maps.DeleteFunc(found, func(key string, data []byte) bool { return len(data) == 0 || kindOf(key) == restoreKind })
+	return found, nil
+}
+
+func (a *writer) table(name string, entries documents) error {
 	if err := a.frame(tableFrame, []byte(name)); err != nil {
-		return nil, err
+		return err
 	}
-	keys := slices.Sorted(maps.Keys(documents))
-	for _, key := range keys {
-		if err := a.entry(key, documents[key]); err != nil {
-			return nil, err
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		if err := a.entry(key, entries[key]); err != nil {
+			return err
 		}
 	}
-	return keys, nil
+	return nil
 }
 
 // copyLog takes a log's snapshot. It starts over if retention removed all of that meanwhile, because the snapshot may
 // then lack the batch that holds the next offset.
 func (s *Service) copyLog(ctx context.Context, a *writer, name string) error {
-	const attempts = 5
 	log := s.cfg.Conn.Log(name)
 	for range attempts {
 		state, failure := log.Snapshot(ctx, func(chunk []byte) error { return a.frame(chunkFrame, chunk) })

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/assignstore"
@@ -24,8 +25,8 @@ type layout struct {
 
 func partitionKey(topic string, index int) string { return fmt.Sprint(topic, ".", index+1) }
 
-// restoreRegion writes a region's checkpoints and then its catalog, with no position past the end of its log. One can be
-// so in the archive if its topic was deleted during the backup.
+// restoreRegion writes a region's checkpoints and then its catalog, with no position past the end of its log, and no
+// subscription to a topic that was deleted during the backup.
 func (r *restore) restoreRegion(ctx context.Context, region *regions.Region) error {
 	l, err := r.layoutOf(ctx, region.Name)
 	if err != nil {
@@ -46,7 +47,12 @@ func (r *restore) restoreRegion(ctx context.Context, region *regions.Region) err
 		return err
 	}
 	for id, g := range l.groups {
+		missing := func(topic string) bool { return l.partitions[topic] == 0 }
+		g.Topics = slices.DeleteFunc(g.Topics, missing)
 		for topic, offsets := range g.Offsets {
+			if missing(topic) {
+				delete(g.Offsets, topic)
+			}
 			for i := range offsets {
 				offsets[i] = min(offsets[i], max(1, l.ends[partitionKey(topic, i)]))
 			}

@@ -56,6 +56,8 @@ var actions = map[string]action{
 	"DeleteTopic":        {scopes: admins, handle: cloud(deleteTopic)},
 	"DescribeTopics":     {scopes: anyKey, handle: cloud(describeTopics)},
 	"DescribePartitions": {scopes: anyKey, handle: cloud(describePartitions)},
+	"SplitPartition":     {scopes: admins, handle: cloud(splitPartition)},
+	"MergePartition":     {scopes: admins, handle: cloud(mergePartition)},
 }
 
 func findAction(r *http.Request) (name string, a action, err error) {

@@ -1,22 +1,44 @@
 package cls
 
 import (
+	"cmp"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/topics"
 )
 
 const day api.Seconds = 24 * 3600
 
+// defaultAutoSplit is what AutoSplit turns on. The dialect has no way to give a rate.
+var defaultAutoSplit = api.AutoSplit{MaxPartitions: 50, WriteBytesPerSecond: 5 << 20}
+
 type topicRequest struct {
-	LogsetID       string `json:"LogsetId"`
-	TopicID        string `json:"TopicId"`
-	TopicName      string
-	PartitionCount *int
-	Period         *int // days
+	LogsetID           string `json:"LogsetId"`
+	TopicID            string `json:"TopicId"`
+	TopicName          string
+	PartitionCount     *int
+	Period             *int // days
+	AutoSplit          *bool
+	MaxSplitPartitions *int
 }
 
-func (r topicRequest) settings() api.TopicSettings {
-	settings := api.TopicSettings{Name: r.TopicName, Partitions: r.PartitionCount}
+// autoSplit lays the request over the topic's present setting, which is nil if it is off.
+func (r topicRequest) autoSplit(present *api.AutoSplit) *api.AutoSplit {
+	switch {
+	case r.AutoSplit == nil && (present == nil || r.MaxSplitPartitions == nil):
+		return nil
+	case r.AutoSplit != nil && !*r.AutoSplit:
+		return &api.AutoSplit{}
+	}
+	next := *cmp.Or(present, &defaultAutoSplit)
+	if r.MaxSplitPartitions != nil {
+		next.MaxPartitions = *r.MaxSplitPartitions
+	}
+	return &next
+}
+
+func (r topicRequest) settings(present *api.AutoSplit) api.TopicSettings {
+	settings := api.TopicSettings{Name: r.TopicName, Partitions: r.PartitionCount, AutoSplit: r.autoSplit(present)}
 	if r.Period != nil {
 		settings.Retention = new(api.Seconds(*r.Period) * day)
 	}
@@ -31,7 +53,7 @@ func createTopic(c *call, r topicRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic, err := c.region.Topics.CreateTopic(c.ctx, logset, r.settings())
+	topic, err := c.region.Topics.CreateTopic(c.ctx, logset, r.settings(nil))
 	if err != nil {
 		return nil, named(err, api.AlreadyExists, topicConflict)
 	}
@@ -43,7 +65,7 @@ func modifyTopic(c *call, r topicRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.region.Topics.ChangeTopic(c.ctx, topic, r.settings())
+	_, err = c.region.Topics.ChangeTopic(c.ctx, topic, r.settings(topic.AutoSplit))
 	return fields{"TopicId": topic.ID}, named(err, api.AlreadyExists, topicConflict)
 }
 
@@ -71,44 +93,10 @@ func describeTopics(c *call, r listRequest) (fields, error) {
 	found := []fields{}
 	for _, t := range page(r, all) {
 		found = append(found, fields{
-			"LogsetId": t.Parent, "TopicId": t.ID, "TopicName": t.Name, "PartitionCount": len(t.Ring),
+			"LogsetId": t.Parent, "TopicId": t.ID, "TopicName": t.Name, "PartitionCount": t.Writable(),
 			"Period": roundUp(t.Retention / day), "Status": true, "CreateTime": spellTime(t.CreatedAt),
-			"AutoSplit": false, "MaxSplitPartitions": len(t.Ring), // Topics do not split.
+			"AutoSplit": t.AutoSplit != nil, "MaxSplitPartitions": cmp.Or(t.AutoSplit, &defaultAutoSplit).MaxPartitions,
 		})
 	}
 	return fields{"TotalCount": len(all), "Topics": found}, nil
-}
-
-func describePartitions(c *call, r topicRequest) (fields, error) {
-	topic, err := c.topic("TopicId", r.TopicID)
-	if err != nil {
-		return nil, err
-	}
-	writable := make([]bool, len(topic.Partitions))
-	for _, id := range topic.Ring {
-		writable[id-1] = true
-	}
-	found := []fields{}
-	for i, p := range topic.Partitions {
-		status := "readonly"
-		if writable[i] {
-			status = "readwrite"
-		}
-		found = append(found, fields{
-			"PartitionId": p.ID, "Status": status, "InclusiveBeginKey": p.First, "ExclusiveEndKey": after(p.Last),
-			"CreateTime": spellTime(topic.CreatedAt),
-		})
-	}
-	return fields{"Partitions": found}, nil
-}
-
-// after returns the hash that follows h. The last one has none, and stands for the end of the range itself.
-func after(h topics.Hash) topics.Hash {
-	next := h
-	for i := len(next) - 1; i >= 0; i-- {
-		if next[i]++; next[i] != 0 {
-			return next
-		}
-	}
-	return h
 }

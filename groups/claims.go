@@ -31,7 +31,7 @@ func claim(name, lease string, wanted []claimed) event {
 					w.ref.Partition, w.ref.Topic, slot.Claimed)
 				taken.Owner = slot.Claimed
 				return taken
-			case t.barred(name, canary), t.next.Members[name].Canary && w.offset != 0 && w.offset < t.terms.marks[w.key].canaryFrom:
+			case t.barred(name, canary), t.crossesLanes(name, w):
 				return api.Errorf(api.Conflict, "partition %d of topic %q has records of the other lane there; claim one in "+
 					"this consumer's lane", w.ref.Partition, w.ref.Topic)
 			}
@@ -43,6 +43,16 @@ func claim(name, lease string, wanted []claimed) event {
 		}
 		return nil
 	}
+}
+
+// crossesLanes reports whether a claim's offset would replay the default lane's records to a canary consumer, or have a
+// default consumer skip records that are held for the canary.
+func (t *transition) crossesLanes(name string, w claimed) bool {
+	from := t.terms.marks[w.key].canaryFrom
+	if t.next.Members[name].Canary {
+		return w.offset != 0 && w.offset < from
+	}
+	return t.terms.hold && from != 0 && w.offset > from
 }
 
 // release gives up claims at once, with no wait for a commit. Releasing what is not claimed does nothing.

@@ -80,9 +80,10 @@ func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selection
 		if slot.MovingTo != "" {
 			continue
 		}
-		selections[i].Before = laneLimit(f.member, slot, p.partition(key), p.hold, f.cursor.positions[key].next)
+		next := f.cursor.positions[key].next
+		selections[i].Before = laneLimit(f.member, slot, p.partition(key), p.hold, next)
 		// Canary records are placed with no regard to ranges, so no barrier is about them.
-		if !p.gated || slot.Canary {
+		if !p.gated || reached(p.partition(key).CanaryFrom, next) {
 			continue
 		}
 		if w, err := gates.first(key); err != nil {

@@ -21,14 +21,15 @@ var contract = map[string]func(group){
 	},
 	"every field and any name is loaded back": func(g group) {
 		s := g.change(func(s *state) {
-			s.Notes = assignstore.Notes{Plan: 1<<63 + 1, Replaced: []string{"x", "y"}}
+			s.Notes = assignstore.Notes{Plan: 1<<63 + 1, Replaced: []string{"x", "y"}, Rewound: "r"}
 			for _, name := range []string{"v", "due", "a.b@canary", "m:{x} é"} {
 				s.Members[name] = member("a")
 			}
-			s.Slots[p1] = slot{Owner: "v", Grant: "g1", MovingTo: "due", Until: 99}
-			s.Slots[p2] = slot{KeptFor: "gone", Until: 5}
+			s.Slots[p1] = slot{Owner: "v", Grant: "g1", MovingTo: "due", Until: 99, Told: true, Restart: true, StartAt: 1<<53 + 1}
+			s.Slots[p2] = slot{KeptFor: "gone", Until: 5, Claimed: "c", ClaimAt: 7, Canary: true}
+			s.Members["c"] = assignstore.Member{Lease: "l", Timeout: time.Hour, Query: "a b", Canary: true, Claims: true, Listing: true}
 		})
-		equal(g, "deadlines", len(s.Deadlines), 4)
+		equal(g, "deadlines", len(s.Deadlines), 5)
 	},
 	"a known state is reused only while it is current": func(g group) {
 		known := g.seed().State

@@ -2,6 +2,7 @@ package assignstore_test
 
 import (
 	"crypto/rand"
+	"maps"
 	"reflect"
 	"testing"
 	"time"
@@ -24,7 +25,9 @@ func TestConformance(t *testing.T) {
 	for backend, start := range backends {
 		t.Run(backend, func(t *testing.T) {
 			client := start(t)
-			for name, check := range contract {
+			cases := maps.Clone(contract)
+			maps.Copy(cases, statusContract)
+			for name, check := range cases {
 				t.Run(name, func(t *testing.T) {
 					check(group{T: t, leases: assignstore.NewLeases(client), id: rand.Text()})
 				})
@@ -48,6 +51,11 @@ func TestLostRedisIsUnavailable(t *testing.T) {
 	_, errs["Granted"] = g.leases.Granted(ctx, g.id, p1, "g1")
 	_, errs["Load"] = g.leases.Load(ctx, g.id, before.State)
 	_, errs["Store"] = g.leases.Store(ctx, g.id, before, before.State, 0)
+	_, errs["Ask"] = g.leases.Ask(ctx, g.id, time.Second)
+	errs["Report"] = g.leases.Report(ctx, g.holder("a"), assignstore.FromFetch, assignstore.Report{})
+	_, errs["Reports"] = g.leases.Reports(ctx, g.id, "a")
+	errs["AddEvent"] = g.leases.AddEvent(ctx, g.id, []byte("e"))
+	_, errs["Events"] = g.leases.Events(ctx, g.id)
 	errs["Drop"] = g.leases.Drop(ctx, g.id)
 	for method, err := range errs {
 		equal(t, method, api.CodeOf(err), api.Unavailable)

@@ -13,26 +13,39 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
 )
 
-var histories = flag.Uint64("histories", 200, "how many random histories to run, from seed 0")
+var histories = flag.Uint64("histories", 300, "how many random histories to run, from seed 0")
 
-// mix is what a history is drawn from. WHO is a running process, NAME any name, and N and MS are numbers.
-var mix = []struct {
+type choice struct {
 	line   string
 	weight int
 	lapse  bool // may excuse a repeat
-}{
+}
+
+// mix is what a history is drawn from. WHO is a running process, NAME any name, and N and MS are numbers.
+var mix = []choice{
 	{"fetch WHO", 20, false}, {"read WHO", 6, false}, {"lose WHO", 4, false}, {"commit WHO", 5, false},
 	{"heartbeat WHO", 5, false}, {"leave WHO", 3, false}, {"join NAME", 6, false}, {"write N", 8, false},
 	{"add-partitions 1", 1, false}, {"empty-redis", 2, false}, {"gateway-dies", 2, false}, {"look", 2, false},
 	{"crash WHO", 1, true}, {"pass-ms MS", 10, true},
 }
 
+// controlMix adds what a group's owner can do. KIND is a name with any lane and assignment, CLIENT a running process that
+// claims, P a partition, and AT one that may have an offset.
+var controlMix = slices.Concat(mix, []choice{
+	{"fetch WHO", 15, false}, {"join KIND", 7, false}, {"claim CLIENT AT", 6, false}, {"claim CLIENT AT AT", 2, false},
+	{"release CLIENT P", 4, false}, {"split P", 3, false}, {"merge P", 3, false}, {"mark-canary P", 2, false},
+	{"add-canary", 1, false}, {"end-canary", 1, false}, {"hold", 1, false}, {"lend", 1, false}, {"use-range", 1, false},
+	{"use-sticky", 2, false}, {"reset AT", 2, false}, {"half-reset AT", 1, false}, {"attend L", 3, false},
+})
+
 // history is a world with its script so far, which can be saved as a lesson.
 type history struct {
 	*world
 	random *rand.Rand
+	mix    []choice
 	calm   bool // nobody crashes, stalls or is replaced
 	script []string
 }
@@ -46,34 +59,56 @@ func (h *history) play(line string) string {
 	return answer
 }
 
+// fill gives a word of the mix a value. It is empty if there can be none.
+func (h *history) fill(verb, word string) string {
+	key := h.terms.partitions[h.random.IntN(len(h.terms.partitions))]
+	switch word {
+	case "WHO", "CLIENT":
+		running := slices.DeleteFunc(slices.Sorted(maps.Keys(h.consumers)), func(who string) bool {
+			return h.consumers[who].crashed || word == "CLIENT" && !h.consumers[who].claims
+		})
+		if len(running) == 0 {
+			return ""
+		}
+		return running[h.random.IntN(len(running))]
+	case "NAME":
+		return string(rune('A' + h.random.IntN(5)))
+	case "KIND":
+		return h.fill(verb, "NAME") + []string{" client", " client", " canary", " canary", " client canary"}[h.random.IntN(5)]
+	case "N":
+		return fmt.Sprint(1 + h.random.IntN(4))
+	case "MS":
+		return fmt.Sprint(1000 << h.random.IntN(4))
+	case "P", "AT":
+		if word == "P" || verb == "claim" && h.random.IntN(2) == 0 {
+			return fmt.Sprint(key.Partition)
+		}
+		return fmt.Sprint(key.Partition, "@", 1+h.random.IntN(int(h.written[key])+1))
+	}
+	return word
+}
+
 func (h *history) playAny() {
 	total := 0
-	for _, m := range mix {
+	for _, m := range h.mix {
 		total += m.weight
 	}
 	i := 0
-	for n := h.random.IntN(total); n >= mix[i].weight; i++ {
-		n -= mix[i].weight
+	for n := h.random.IntN(total); n >= h.mix[i].weight; i++ {
+		n -= h.mix[i].weight
 	}
-	running := slices.DeleteFunc(slices.Sorted(maps.Keys(h.consumers)), func(who string) bool { return h.consumers[who].crashed })
-	verb, arg, _ := strings.Cut(mix[i].line, " ")
-	switch arg {
-	case "WHO":
-		if len(running) == 0 {
+	words := strings.Fields(h.mix[i].line)
+	verb := words[0]
+	for i, word := range words {
+		if words[i] = h.fill(verb, word); words[i] == "" {
 			return
 		}
-		arg = running[h.random.IntN(len(running))]
-	case "NAME":
-		arg = string(rune('A' + h.random.IntN(5)))
-	case "N":
-		arg = fmt.Sprint(1 + h.random.IntN(4))
-	case "MS":
-		arg = fmt.Sprint(1000 << h.random.IntN(4))
 	}
-	if h.calm && (mix[i].lapse || verb == "join" && h.consumers[arg] != nil) {
+	arg, _, _ := strings.Cut(strings.Join(words[1:], " "), " ")
+	if h.calm && (h.mix[i].lapse || verb == "join" && h.consumers[arg] != nil) {
 		return
 	}
-	switch answer := h.play(strings.TrimSpace(verb + " " + arg)); {
+	switch answer := h.play(strings.Join(words, " ")); {
 	case verb == "leave", answer == string(api.ConsumerReplaced):
 		delete(h.consumers, arg)
 	case answer == string(api.LeaseExpired):
@@ -90,12 +125,18 @@ func (h *history) finish() {
 	}
 	h.play("look")
 	h.play(fmt.Sprint("pass-ms ", worldLease.Milliseconds()))
+	h.play("end-canary")
 	h.play("join Z")
-	for range h.written[numbered(1)]/worldBatch + 2 {
-		h.play("fetch Z")
+	for answer := ""; answer != "nothing" && h.breach == ""; {
+		answer = h.play("fetch Z")
+	}
+	for _, p := range h.topic.Partitions {
+		if owner := h.redis.Slots[h.topic.Key(p.ID)].Owner; p.ReadOnly && owner != "" && h.progress(h.topic.Key(p.ID)) == p.Final {
+			h.broke("G5", "partition %d is finished, and is still with %s", p.ID, owner)
+		}
 	}
 	for key, last := range h.written {
-		if at := h.checkpoints[key].Offset; at != last+1 {
+		if at := h.progress(key); at != last+1 {
 			h.broke("G2", "partition %d has %d records, and its checkpoint stopped at %d", key.Partition, last, at)
 		}
 	}
@@ -105,7 +146,10 @@ func (h *history) finish() {
 }
 
 func runHistory(rules rulebook, seed uint64) *history {
-	h := &history{world: newWorld(rules), random: rand.New(rand.NewPCG(seed, 0)), calm: seed%3 == 0}
+	h := &history{world: newWorld(rules), random: rand.New(rand.NewPCG(seed, 0)), calm: seed%3 == 0, mix: mix}
+	if seed%2 == 1 {
+		h.mix = controlMix
+	}
 	h.play(fmt.Sprint("add-partitions ", 1+h.random.IntN(9)))
 	for range 150 {
 		h.playAny()
@@ -127,7 +171,7 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 			all.WriteString(script)
 		}
 	}
-	for _, sign := range []string{"stale [", "consumer_replaced", "lease_expired", ">A", "?}"} {
+	for _, sign := range []string{"stale [", "consumer_replaced", "lease_expired", ">A", "?}", ">/", ">L", "partition_taken", "conflict"} {
 		if !strings.Contains(all.String(), sign) {
 			t.Errorf("no history came to %q, so the mix is too tame", sign)
 		}
@@ -185,6 +229,46 @@ func TestHistoriesCatchBrokenRules(t *testing.T) {
 		}},
 		{"one consumer gets everything", "G4: loads", func(r *rulebook) {
 			r.strategy = strategyFunc(func(cs []string, ps []holding) []string { return sticky{}.assign(cs[:1], ps) })
+		}},
+		{"barriers are ignored", "L4", func(r *rulebook) {
+			r.gate = func(*barriers, partitionKey) (*wait, error) { return nil, nil }
+		}},
+		{"barriers do not chain", "L4", func(r *rulebook) {
+			r.gate = func(b *barriers, key partitionKey) (*wait, error) {
+				for _, barrier := range b.view.plan.partition(key).Barriers {
+					if done, err := b.finished(numbered(int(barrier.After)), barrier.Until); !done {
+						return &wait{from: barrier.From}, err
+					}
+				}
+				return nil, nil
+			}
+		}},
+		{"a fetch crosses the edge of its lane", "lane: default", func(r *rulebook) {
+			r.limit = func(assignstore.Member, assignstore.Slot, *topics.Partition, bool, record.Offset) record.Offset {
+				return unlimited
+			}
+		}},
+		{"hold is ignored", "place", misinform(func(f *facts) { lent := *f.terms; lent.hold, f.terms = false, &lent })},
+		{"a reset keeps its epoch", "G1: a commit", func(r *rulebook) {
+			r.moved = func(cp checkpoint, to record.Offset) checkpoint { cp.Epoch--; return moved(cp, to) }
+		}},
+		{"a claim's offset is ignored", "G3", func(r *rulebook) {
+			r.begin = func(cp checkpoint, slot assignstore.Slot, hold time.Duration, start record.Offset) checkpoint {
+				slot.StartAt = 0
+				return begin(cp, slot, hold, start)
+			}
+		}},
+		{"a listing consumer is not waited for", "still at work", func(r *rulebook) {
+			r.step = func(f facts, e event) (outcome, error) {
+				o, err := step(f, e)
+				for key, slot := range o.state.Slots {
+					if slot.Told && slot.MovingTo != "" {
+						slot.Until = min(slot.Until, f.Now+1)
+						o.state.Slots[key] = slot
+					}
+				}
+				return o, err
+			}
 		}},
 		{"leases last a moment too long", "G5", misinform(func(f *facts) { f.Now-- })},
 		{"an expiry waits for a cycle", "outlived", func(r *rulebook) {

@@ -16,6 +16,7 @@ import (
 type audit struct {
 	tenures  map[partitionKey]*tenancy
 	readings map[recordID]reading // the latest of each record
+	asked    map[recordID]bool    // the offsets that claims gave, until they are used
 	repeats  int
 	breach   string // the first
 }
@@ -29,8 +30,8 @@ type recordID struct {
 }
 
 type reading struct {
-	by     *consumer
-	lapses int // the reader's, at that time
+	by     *consumer // nil if a reset or a claim passed over the record
+	lapses int       // the reader's, at that time
 }
 
 func (a *audit) broke(invariant, format string, args ...any) {
@@ -69,9 +70,13 @@ func (w *world) checkReading(c *consumer, id recordID) {
 	if w.tenures[id.key].lease != c.lease {
 		w.broke("G1", "%s read partition %d in another lease's tenure", c.name, id.key.Partition)
 	}
+	w.checkLane(c, id)
+	w.checkOrder(id)
 	if last, again := w.readings[id]; again {
 		w.repeats++
-		if last.by.lapses == last.lapses || id.offset < w.checkpoints[id.key].Offset {
+		if last.by == nil {
+			w.broke("G3", "record %d:%d was read though the group was moved past it", id.key.Partition, id.offset)
+		} else if last.by.lapses == last.lapses || id.offset < w.checkpoints[id.key].Offset {
 			w.broke("G2", "record %d:%d was repeated, by no fault of %s", id.key.Partition, id.offset, last.by.name)
 		}
 	}
@@ -117,7 +122,6 @@ func (w *world) checkStep(f facts, o outcome) {
 			w.broke("G5", "%s was expired early", name)
 		}
 	}
-	var from, to []string
 	for _, key := range f.terms.partitions {
 		old, slot := f.Slots[key], o.state.Slots[key]
 		if _, alive := o.state.Members[slot.Owner]; slot.Owner != "" && (!alive || slot.KeptFor != "") {
@@ -126,21 +130,18 @@ func (w *world) checkStep(f facts, o outcome) {
 		if old != slot && o.state.Version == f.Version {
 			w.broke("G1", "partition %d changed under the same version", key.Partition)
 		}
-		if slot.KeptFor != "" || len(o.state.Members) == 0 {
-			continue
-		}
-		if slot.Owner == "" || slot.Grant != old.Grant && !slices.Contains(o.affected, slot.Owner) {
+		if slot.Owner != "" && slot.Grant != old.Grant && !slices.Contains(o.affected, slot.Owner) {
 			w.broke("G5", "nobody was told to read partition %d", key.Partition)
 		}
 		stays := slot.Owner == old.Owner && o.state.Members[slot.Owner].Lease == f.Members[slot.Owner].Lease
-		if stays && slot.Grant != old.Grant {
+		if stays && slot.Grant != old.Grant && !old.Restart && o.state.Rewound == f.Rewound {
 			w.broke("G4", "partition %d stayed put, yet began a new tenure", key.Partition)
 		}
-		from, to = append(from, w.incumbent(f, o, key)), append(to, cmp.Or(slot.MovingTo, slot.Owner))
+		if slot.Grant != old.Grant && o.state.Members[old.Owner].Lease == f.Members[old.Owner].Lease {
+			w.checkListerLetGo(key, old)
+		}
 	}
-	if fault := judgeBalance(slices.Sorted(maps.Keys(o.state.Members)), from, to); fault != "" {
-		w.broke("G4", "%s: %q became %q", fault, from, to)
-	}
+	w.checkPlaces(f, o)
 }
 
 // incumbent is the name that had a partition, or a right to it, when a step's event came.

@@ -2,13 +2,14 @@ package groups
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
 )
 
 // A new kind of event needs a verb here, a line in the histories' mix, and a lesson in testdata/lessons.
@@ -56,16 +57,23 @@ var consumerVerbs = map[string]func(*world, *consumer) (string, error){
 var worldVerbs = map[string]func(w *world, n int){
 	"add-partitions": func(w *world, n int) {
 		for range n {
-			w.terms.partitions = append(w.terms.partitions, numbered(len(w.terms.partitions)+1))
+			w.ring = append(w.ring, w.add(topics.Partition{}, w.freshKeys()))
 		}
-		w.terms.revision++
-		w.look()
+		w.reroute()
 	},
-	"write": func(w *world, n int) { // to every partition
-		for _, key := range w.terms.partitions {
-			w.written[key] += record.Offset(n)
-		}
+	"write":       (*world).write, // to every writable partition
+	"split":       (*world).split,
+	"merge":       (*world).merge,
+	"mark-canary": (*world).markCanary,
+	"add-canary": func(w *world, _ int) {
+		w.add(topics.Partition{Added: true, Canary: true, CanaryFrom: 1}, nil)
+		w.reroute()
 	},
+	"end-canary": func(w *world, _ int) { w.endCanary() },
+	"hold":       func(w *world, _ int) { w.terms.hold = true; w.reroute() },
+	"lend":       func(w *world, _ int) { w.terms.hold = false; w.reroute() },
+	"use-range":  func(w *world, _ int) { w.terms.strategy = strategies["range"]; w.reroute() },
+	"use-sticky": func(w *world, _ int) { w.terms.strategy = w.rules.strategy; w.reroute() },
 	"pass-ms": func(w *world, n int) {
 		w.redis.Now = w.redis.Now.Add(time.Duration(n) * time.Millisecond)
 		w.noteStalls()
@@ -78,23 +86,31 @@ var worldVerbs = map[string]func(w *world, n int){
 func (w *world) register(c *consumer) (string, error) {
 	w.supplant(c)
 	c.lease, c.deadline = w.unique(), w.redis.Now.Add(worldLease)
-	err := w.apply(join(c.name, assignstore.Member{Lease: c.lease, Timeout: worldLease}))
+	err := w.apply(join(c.name, assignstore.Member{Lease: c.lease, Timeout: worldLease, Claims: c.claims, Canary: c.canary}))
 	return w.String(), err
 }
 
 // do runs one line, and returns its answer: an error's code, the records sent, or else the assignment.
 func (w *world) do(line string) string {
 	verb, arg, _ := strings.Cut(line, " ")
+	arg, rest, _ := strings.Cut(arg, " ")
+	words := strings.Fields(rest)
 	var answer string
 	var err error
 	switch c := w.consumers[arg]; {
-	case verb == "join":
+	case verb == "join": // as in "join A", or "join A client canary"
 		if c != nil {
 			w.supplant(&consumer{name: arg})
 			w.consumers[arg+"'"] = c
 		}
-		w.consumers[arg] = &consumer{name: arg}
+		w.consumers[arg] = &consumer{name: arg, claims: slices.Contains(words, "client"), canary: slices.Contains(words, "canary")}
 		answer, err = w.register(w.consumers[arg])
+	case (verb == "claim" || verb == "release") && c != nil:
+		answer, err = w.choose(c, verb, words)
+	case verb == "reset" || verb == "half-reset":
+		answer, err = w.reset(strings.Fields(arg+" "+rest), verb == "reset")
+	case verb == "attend":
+		answer, err = w.attend(arg)
 	case consumerVerbs[verb] != nil && c != nil:
 		answer, err = consumerVerbs[verb](w, c)
 	case worldVerbs[verb] != nil:

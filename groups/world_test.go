@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
 )
 
 const (
@@ -23,9 +24,14 @@ type rulebook struct {
 	resume   func(assignstore.Checkpoint, position) position
 	judge    func(assignstore.Checkpoint, position) verdict
 	strategy strategy
+	gate     func(*barriers, partitionKey) (*wait, error)
+	limit    func(assignstore.Member, assignstore.Slot, *topics.Partition, bool, record.Offset) record.Offset
+	moved    func(assignstore.Checkpoint, record.Offset) assignstore.Checkpoint
 }
 
-func realRules() rulebook { return rulebook{step, begin, resume, judge, sticky{}} }
+func realRules() rulebook {
+	return rulebook{step, begin, resume, judge, sticky{}, (*barriers).first, laneLimit, moved}
+}
 
 // world is one group with models of its stores, in which every call is atomic. Lessons and random histories drive it
 // with the same verbs (verbs_test.go), under the same checks (invariants_test.go).
@@ -36,9 +42,10 @@ type world struct {
 	redis       assignstore.Snapshot
 	due         record.Millis
 	checkpoints map[partitionKey]assignstore.Checkpoint
-	written     map[partitionKey]record.Offset // each partition's last offset
+	modelLog
 
 	consumers   map[string]*consumer // a name and a quote, such as A', is the process that had the name before
+	listers     map[string]*lister
 	serial      int
 	gatewayDies bool // between storing the next state and carrying out its effects
 
@@ -47,11 +54,12 @@ type world struct {
 
 // consumer is one process.
 type consumer struct {
-	name, lease string
-	cursor      map[partitionKey]mark
-	deadline    record.Millis // by its own clock
-	lapses      int           // how often it has crashed, stalled or been replaced
-	crashed     bool
+	name, lease    string
+	claims, canary bool
+	cursor         map[partitionKey]mark
+	deadline       record.Millis // by its own clock
+	lapses         int           // how often it has crashed, stalled or been replaced
+	crashed        bool
 }
 
 // mark is a position, with the tenure that the audit knows it to be from.
@@ -63,8 +71,8 @@ type mark struct {
 func newWorld(rules rulebook) *world {
 	w := &world{
 		rules: rules, terms: terms{strategy: rules.strategy}, consumers: map[string]*consumer{},
-		checkpoints: map[partitionKey]assignstore.Checkpoint{}, written: map[partitionKey]record.Offset{},
-		audit: audit{tenures: map[partitionKey]*tenancy{}, readings: map[recordID]reading{}},
+		checkpoints: map[partitionKey]assignstore.Checkpoint{}, modelLog: newModelLog(), listers: map[string]*lister{},
+		audit: audit{tenures: map[partitionKey]*tenancy{}, readings: map[recordID]reading{}, asked: map[recordID]bool{}},
 	}
 	w.redis.Now = 1_000_000
 	w.emptyRedis()
@@ -85,7 +93,11 @@ func (w *world) emptyRedis() {
 }
 
 func (w *world) facts() facts {
-	return facts{Snapshot: w.redis, terms: &w.terms, checkpoints: w.checkpoints, version: assignstore.Version(w.unique())}
+	progress := map[partitionKey]record.Offset{}
+	for key := range w.terms.marks {
+		progress[key] = w.progress(key)
+	}
+	return facts{Snapshot: w.redis, terms: &w.terms, checkpoints: w.checkpoints, progress: progress, version: assignstore.Version(w.unique())}
 }
 
 // apply runs a step, stores its state, and carries out its effects.
@@ -142,7 +154,12 @@ func (w *world) take(key partitionKey) {
 	if cp := w.checkpoints[key]; cp.Grant != slot.Grant {
 		m := w.redis.Members[slot.Owner]
 		w.tenures[key] = &tenancy{lease: m.Lease}
-		w.storeCheckpoint(key, w.rules.begin(cp, slot, m.Timeout, 1))
+		cp = w.rules.begin(cp, slot, m.Timeout, 1)
+		if at := (recordID{key, slot.StartAt}); w.asked[at] {
+			delete(w.asked, at)
+			w.noteJump(at)
+		}
+		w.storeCheckpoint(key, cp)
 	}
 }
 
@@ -185,9 +202,9 @@ func (w *world) enter(c *consumer) error {
 	return nil
 }
 
-// settle finishes the hand-overs that are ready.
+// settle finishes the hand-overs that are ready, and moves what has reached a mark.
 func (w *world) settle() {
-	if slices.ContainsFunc(w.terms.partitions, func(key partitionKey) bool { return w.redis.Slots[key].MovingTo != "" }) {
+	if v, a := w.view(), (&active{cache: w.checkpoints}); len(v.moving(w.terms.partitions)) > 0 || a.pastMark(v, w.terms.partitions) {
 		w.tick()
 	}
 }
@@ -220,7 +237,10 @@ func (w *world) fetch(c *consumer, arrives bool) (string, error) {
 		if !owned || w.redis.Slots[key].MovingTo != "" || at.next > w.written[key] {
 			continue
 		}
-		next := min(at.next+worldBatch, w.written[key]+1)
+		next := min(at.next+worldBatch, w.written[key]+1, w.limit(c, key, at.next))
+		if next <= at.next {
+			continue
+		}
 		sent = append(sent, fmt.Sprintf("%d:%d-%d", key.Partition, at.next, next-1))
 		for ; at.next < next; at.next++ {
 			if arrives {
@@ -238,7 +258,7 @@ func (w *world) fetch(c *consumer, arrives bool) (string, error) {
 	return strings.Join(sent, " "), nil
 }
 
-// String gives the assignment: 3>C is on its way to C, and 3? is kept for a consumer that has yet to come back.
+// String gives the assignment: 3>C is on its way to C, 3>/ to nobody, and 3? is kept for a consumer that has yet to come back.
 func (w *world) String() string {
 	held := map[string][]string{}
 	for name := range w.redis.Members {

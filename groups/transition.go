@@ -136,6 +136,9 @@ func (a *active) carryOut(ctx context.Context, v *view, o outcome) {
 		each(o.freed, func(_ int, key partitionKey) error { return a.stopHolding(ctx, key, o.before[key]) }),
 	)
 	a.tell(o.affected)
+	if len(o.freed) > 0 {
+		a.tellCommitted(v) // A claimed partition does not wait at a barrier for one that nobody owns.
+	}
 	log := a.cfg.Log
 	if err != nil {
 		log.Warn("a hand-over is left for the new owner to finish", "group", a.id, "error", err)

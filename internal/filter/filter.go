@@ -62,13 +62,19 @@ func Compile(text string) (*Filter, error) {
 // Match reports whether the filter keeps a record that the server received at the given time. A record that would take
 // too much work to judge is kept: its consumer can still drop it, and could never get it back.
 func (f *Filter) Match(r *record.Record, received record.Millis) bool {
+	keep, _ := f.Judge(r, received)
+	return keep
+}
+
+// Judge is Match that also says about how many steps it took, so that a caller knows when to look at the clock.
+func (f *Filter) Judge(r *record.Record, received record.Millis) (keep bool, steps int) {
 	body := view(r.Body)
 	if !f.needs.metBy(body) {
-		return false
+		return false, len(body)
 	}
 	s := states.Get().(*state)
 	s.record, s.received, s.steps = *r, received, maxSteps
-	keep := true
+	keep = true
 	for _, rule := range f.rules {
 		holds := s.spend(len(body)*len(rule.needs)) && rule.needs.metBy(body) && s.test(rule.cond)
 		if s.steps < 0 {
@@ -79,12 +85,13 @@ func (f *Filter) Match(r *record.Record, received record.Millis) bool {
 			break
 		}
 	}
+	steps = len(body) + int(maxSteps-max(s.steps, 0))
 	s.record = record.Record{}
 	if cap(s.arena) > 2*record.MaxBody {
 		s.arena = nil
 	}
 	states.Put(s)
-	return keep
+	return keep, steps
 }
 
 // evaluator computes a term's value for the record in s.

@@ -12,6 +12,10 @@ const (
 	maxReplyRecords = 100_000
 	// scanTime is how long a filter may run before what it has found is returned, and others get a turn.
 	scanTime = 100 * time.Millisecond
+	// Reading the clock costs as much as a cheap filter, so it is done once in this many of a filter's steps.
+	stepsPerClock = 32 << 10
+	// recordSteps is what a record counts for, however small it is.
+	recordSteps = 512
 )
 
 // Budget is the room left in one reply, which may draw on several partitions.
@@ -20,6 +24,7 @@ type Budget struct {
 	bytes    int
 	records  int
 	scanEnds time.Time // set by the first frame that is filtered
+	steps    int       // of the filter, since the clock was read
 	full     bool
 }
 
@@ -34,6 +39,13 @@ func (b *Budget) room() int { return b.limit - b.bytes }
 func (b *Budget) spend(records, bytes int) {
 	b.records, b.bytes = b.records+records, b.bytes+bytes
 	b.full = b.full || b.bytes >= b.limit || b.records >= maxReplyRecords
+}
+
+// scanned counts a filter's work on one record, and ends the reply if the filter's time is up.
+func (b *Budget) scanned(steps int, endOfFrame bool) {
+	if b.steps += recordSteps + steps; b.steps >= stepsPerClock || endOfFrame {
+		b.steps, b.full = 0, b.full || time.Now().After(b.scanEnds)
+	}
 }
 
 // cut is what a reply takes from a frame. Its numbers count records from the frame's start.
@@ -64,7 +76,11 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 			if r.Index < from {
 				continue
 			}
-			if only == nil || only.Match(&r.Record, received) {
+			keep, steps := true, 0
+			if only != nil {
+				keep, steps = only.Judge(&r.Record, received)
+			}
+			if keep {
 				// A record larger than the cap comes alone.
 				if b.full = b.records > 0 && r.Size() > b.room(); b.full {
 					return
@@ -76,9 +92,8 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 				b.spend(1, r.Size())
 				c.end = r.Index + 1
 			}
-			// Reading the clock costs as much as a cheap filter, so it is done now and then.
-			if c.next++; only != nil && (c.next%32 == 0 || c.next == f.Count) && time.Now().After(b.scanEnds) {
-				b.full = true
+			if c.next++; only != nil {
+				b.scanned(steps, c.next == f.Count)
 			}
 		}
 	})

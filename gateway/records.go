@@ -48,9 +48,14 @@ func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOption
 		return nil, c.body.explain(err)
 	}
 	defer release()
-	c.ticket.Shrink(len(body) + writeOverhead)
 	return c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
-		return parse(body, emit)
+		// A shipper's tags are copied to each of its records, so the size is known only once they are parsed.
+		held := len(body) + writeOverhead
+		defer func() { c.ticket.Shrink(held) }()
+		return parse(body, func(r *record.Record) error {
+			held += len(r.Meta)
+			return emit(r)
+		})
 	})
 }
 

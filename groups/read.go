@@ -11,6 +11,9 @@ import (
 	"github.com/weir/weir/internal/topics"
 )
 
+// minQueueWait lets a fetch that is out of time wait out the scans that are running.
+const minQueueWait = 250 * time.Millisecond
+
 // partitionRun is what a fetch read from one partition.
 type partitionRun struct {
 	key partitionKey
@@ -26,6 +29,8 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	if err != nil {
 		return err
 	}
+	// No queue is waited in for longer than the call may wait for records.
+	sel.TurnBy = time.Now().Add(max(time.Until(f.arrived.Add(heartbeatInterval(f.member))), minQueueWait))
 	selections, failure := f.selections(ctx, sel)
 	readable := make([]bool, len(owned))
 	failure = cmp.Or(failure, each(owned, func(i int, key partitionKey) (err error) {
@@ -37,7 +42,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	if !slices.Contains(readable, true) {
 		return failure
 	}
-	queue, cancel := context.WithTimeout(ctx, max(time.Until(f.arrived.Add(heartbeatInterval(f.member))), 50*time.Millisecond))
+	queue, cancel := context.WithDeadline(ctx, sel.TurnBy)
 	defer cancel()
 	if err := f.ticket.Enter(queue, f.member.MaxBytes); err != nil {
 		return err

@@ -18,6 +18,7 @@ type Builder struct {
 	bytes  *[]byte // borrowed from scratch while a frame is open
 	heads  []byte
 	count  int
+	sealed int
 }
 
 // Add copies in a record, which must be within the limits.
@@ -61,6 +62,12 @@ func (b *Builder) addExtras(head uint64, skip int, r *Record) {
 	*b.bytes = append(append(*b.bytes, r.Key...), r.Meta...)
 }
 
+// Sealed is the bytes of the frames that have been closed since it was last called.
+func (b *Builder) Sealed() (n int) {
+	n, b.sealed = b.sealed, 0
+	return n
+}
+
 // Frames closes the open frame, returns all that were built, and empties the builder.
 func (b *Builder) Frames() []Frame {
 	b.seal()
@@ -82,7 +89,7 @@ func (b *Builder) seal() {
 		*out = encoder().EncodeAll(f.Data, (*out)[:0])
 		f.Data, f.Compressed = *out, true
 	}
-	f.Data = bytes.Clone(f.Data)
+	f.Data, b.sealed = bytes.Clone(f.Data), b.sealed+len(f.Data)
 	scratch.Put(b.bytes)
 	b.frames, b.bytes, b.heads, b.count = append(b.frames, f), nil, b.heads[:0], 0
 }

@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -53,7 +54,9 @@ func (s *Service) Read(ctx context.Context, t *Topic, id record.PartitionID, fro
 	if sel.Filter != nil {
 		turn := s.filters.turns.Ticket(t.Tenant)
 		defer turn.Leave()
-		if err := turn.Enter(ctx, 1); err != nil {
+		queue, cancel := context.WithDeadline(ctx, cmp.Or(sel.TurnBy, time.Now().Add(time.Minute)))
+		defer cancel()
+		if err := turn.Enter(queue, 1); err != nil {
 			return Run{}, err
 		}
 	}

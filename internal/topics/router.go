@@ -34,8 +34,8 @@ type router struct {
 	unkeyed  *atomic.Uint64 // counts them, for a canary's percentage
 	shares   map[record.PartitionID]*share
 
-	count, size int
-	keyed       record.Record
+	count, size, stored int
+	keyed               record.Record
 	// Neighbouring records usually go to one place, so the last is remembered.
 	lastKey []byte
 	last    *share
@@ -95,6 +95,9 @@ func (r *router) add(written *record.Record) error {
 		r.last, r.lastKey = r.share(r.place(rec)), append(r.lastKey[:0], rec.Key...)
 	}
 	r.last.add(rec)
+	if r.stored += r.last.Sealed(); r.stored > maxStored {
+		return errTooMuch()
+	}
 	return nil
 }
 

@@ -3,6 +3,7 @@ package topics
 import (
 	"runtime"
 	"strings"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -17,6 +18,8 @@ const maxCompiled = 256
 type Selection struct {
 	EndTime record.Millis  // none received at or after it; 0 for no end
 	Filter  *filter.Filter // nil for all
+	// TurnBy, if set, is when to stop waiting for a turn to run the filter.
+	TurnBy time.Time
 	// Guarded is for a group, which must not read past a barrier or into another lane. The read stops at Before, which
 	// must be where a batch starts, and at records written under a newer routing than the topic that it was given.
 	Guarded bool

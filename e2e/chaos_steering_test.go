@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 )
 
@@ -125,7 +126,7 @@ func (a *actor) setCanary(e changeEvent, method string, body any) {
 
 // behind returns an offset for each partition that the group has already committed, so that going there skips nothing.
 func (a *actor) behind() map[int]int {
-	checkpoints := a.describe().Checkpoints
+	checkpoints := maps.Clone(a.describe().Checkpoints)
 	for p := 1; p <= len(checkpoints); p++ {
 		checkpoints[p] = max(1, checkpoints[p]-a.random.IntN(40))
 	}

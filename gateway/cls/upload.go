@@ -42,10 +42,6 @@ func (c *call) upload(topicField, topicRef, compression string) error {
 	if err != nil {
 		return err
 	}
-	most := record.MaxRequest
-	if compression == "" {
-		most = c.mostOnWire()
-	}
 	load := func() ([]byte, func(), error) {
 		if err := c.receive(); err != nil || len(c.body) == 0 {
 			return nil, func() {}, err
@@ -56,7 +52,8 @@ func (c *call) upload(topicField, topicRef, compression string) error {
 		}
 		return body, release, err
 	}
-	return c.host.Write(topic, options, most, load, parseLogGroupList)
+	// Tags are copied to each log, so even a small body may come to the most that a request can be.
+	return c.host.Write(topic, options, record.MaxRequest, load, parseLogGroupList)
 }
 
 // expanders undo each compression, and stop at record.MaxRequest.

@@ -15,7 +15,7 @@ import (
 type unpacker func(reply []byte, t *tally) (envelope []byte, err error)
 
 func (w *weir) read(ctx context.Context) ([]worker, error) {
-	return w.newGroup(ctx, record.ReplyType, unpackBinary)
+	return w.newGroup(ctx, record.MediaType, unpackBinary)
 }
 
 func (w *weir) readJSON(ctx context.Context) ([]worker, error) {

@@ -58,7 +58,7 @@ func chooseCoding(header http.Header) *coding {
 
 // wantsBinary reports whether the caller asks for the binary format by name, and likes it no less than JSON.
 func wantsBinary(header http.Header) bool {
-	binary, _ := quality(header["Accept"], record.ReplyType)
+	binary, _ := quality(header["Accept"], record.MediaType)
 	text, _ := quality(header["Accept"], jsonType)
 	return binary > 0 && binary >= text
 }

@@ -32,7 +32,7 @@ var loadSpec = sync.OnceValues(func() (*openapi3.T, error) {
 	if err := spec.Validate(context.Background()); err != nil {
 		return nil, err
 	}
-	openapi3filter.RegisterBodyDecoder(record.ReplyType, openapi3filter.FileBodyDecoder)
+	openapi3filter.RegisterBodyDecoder(record.MediaType, openapi3filter.FileBodyDecoder)
 	for _, schema := range spec.Components.Schemas {
 		closeObjects(schema)
 	}
@@ -225,7 +225,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 
 	successor := as[api.Registration](c.ok("PUT "+consumer, settings)).Lease
 	c.refused(api.ConsumerReplaced, "", "POST "+consumer+"/fetch", leased)
-	c.ok("POST "+consumer+"/fetch", fmt.Sprintf(`{"lease":%q,"wait":0}`, successor), "Accept", record.ReplyType)
+	c.ok("POST "+consumer+"/fetch", fmt.Sprintf(`{"lease":%q,"wait":0}`, successor), "Accept", record.MediaType)
 	c.refused(api.StaleCommit, "", "POST "+consumer+"/commit", fmt.Sprintf(`{"cursor":%q}`, got.Cursor))
 	for _, inUse := range []string{group, topic, logset} {
 		c.refused(api.Conflict, "force", "DELETE "+inUse, "")

@@ -69,7 +69,7 @@ func TestALargeReplyIsTheSameInEveryFormat(t *testing.T) {
 		}
 	}
 
-	binary := c.ok(readLogs, "", "Accept", record.ReplyType, "Accept-Encoding", "gzip")
+	binary := c.ok(readLogs, "", "Accept", record.MediaType, "Accept-Encoding", "gzip")
 	envelope, chunks, err := record.DecodeReply(binary.body)
 	if err != nil || binary.header.Get("Content-Encoding") != "" {
 		t.Fatalf("the binary reply: %v, with %v", err, binary.header)

@@ -40,7 +40,7 @@ func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
 
 // sendFrames passes stored frames on unopened. They are compressed already, so Accept-Encoding is ignored.
 func (c *call) sendFrames(chunks []record.Chunk, envelope []byte) error {
-	s := c.newSender(http.StatusOK, record.ReplyType)
+	s := c.newSender(http.StatusOK, record.MediaType)
 	defer s.release()
 	s.coding = nil
 	pieces := record.EncodeReply(bytes.TrimSpace(envelope), chunks)

@@ -67,8 +67,8 @@ func TestNegotiation(t *testing.T) {
 		}
 	}
 	for header, want := range map[string]bool{
-		"": false, "*/*": false, record.ReplyType + ";q=0.5, application/json": false,
-		record.ReplyType: true, "application/json, " + record.ReplyType: true,
+		"": false, "*/*": false, record.MediaType + ";q=0.5, application/json": false,
+		record.MediaType: true, "application/json, " + record.MediaType: true,
 	} {
 		if wantsBinary(http.Header{"Accept": {header}}) != want {
 			t.Errorf("Accept: %s: binary is not %v", header, want)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -20,10 +22,12 @@ const skipCommitEvery = 500 * time.Millisecond
 // fetch is a call that returns records.
 type fetch struct {
 	*call
-	id     string
-	ticket *admit.Ticket
-	cursor cursor
-	reply  api.FetchReply
+	id      string
+	ticket  *admit.Ticket
+	cursor  cursor
+	reply   api.FetchReply
+	paused  map[partitionKey]bool
+	started map[partitionKey]record.Offset // where the cursor gave way to a checkpoint
 
 	placedIn       *view        // the view that the cursor was last fitted to
 	unfinished     partitionKey // where the group was last found not to be done
@@ -50,6 +54,13 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	var p *plan
 	if f.cursor, p, err = k.readCursor(ctx, g, request.Cursor); err != nil {
 		return api.FetchReply{}, err
+	}
+
+	f.started, f.paused = map[partitionKey]record.Offset{}, make(map[partitionKey]bool, len(request.Paused))
+	for _, ref := range request.Paused {
+		if key, err := p.key(ref); err == nil {
+			f.paused[key] = true
+		}
 	}
 
 	// The commit goes ahead whatever became of the renewal, and before anything acts on an expiry.
@@ -79,7 +90,15 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	if err := f.run(ctx, k.deadline(wait)); err != nil {
 		return api.FetchReply{}, err
 	}
-	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), f.view.plan.refs(f.owned())
+	// The reply tells of the cursor's partitions, which may trail the view by a moment.
+	held := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !f.view.plan.has(key) })
+	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), f.view.plan.refs(held)
+	for _, key := range held {
+		if offset, ok := f.started[key]; ok {
+			f.reply.Started = append(f.reply.Started, api.Position{PartitionRef: f.view.plan.ref(key), Offset: offset})
+		}
+	}
+	slices.SortFunc(f.reply.Started, func(a, b api.Position) int { return a.Compare(b.PartitionRef) })
 	return f.reply, nil
 }
 
@@ -213,7 +232,9 @@ func (f *fetch) fitCursor(ctx context.Context) error {
 	}
 	oldest := 0
 	for i, key := range unknown {
-		positions[key] = resume(checkpoints[i], f.cursor.positions[key])
+		if positions[key] = resume(checkpoints[i], f.cursor.positions[key]); positions[key].epoch != f.cursor.positions[key].epoch {
+			f.started[key] = positions[key].next
+		}
 		if checkpoints[i].CommittedAt < checkpoints[oldest].CommittedAt {
 			oldest = i
 		}

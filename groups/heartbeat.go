@@ -38,7 +38,10 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 	}
 	report, err := k.mustReport(ctx)
 	deadline := k.deadline(request.Wait.Duration())
-	for err == nil && !report && time.Now().Before(deadline) && slices.Equal(had, k.owned()) {
+	same := func() bool {
+		return slices.Equal(had, k.owned()) && valueOr(request.Revision, k.view.plan.revision) == k.view.plan.revision
+	}
+	for err == nil && !report && time.Now().Before(deadline) && same() {
 		if err = k.sleep(ctx, deadline, nil, nil); err == nil {
 			report, err = k.mustReport(ctx)
 		}
@@ -46,7 +49,7 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 	if err != nil && !errors.Is(err, errEnding) {
 		return api.HeartbeatReply{}, err
 	}
-	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned()), Report: report}, nil
+	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned()), Report: report, Revision: k.view.plan.revision}, nil
 }
 
 // Leave ends a lease, and moves its partitions at once. An empty lease stands for whichever the consumer has.

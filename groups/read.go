@@ -82,7 +82,7 @@ func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selection
 	selections = slices.Repeat([]topics.Selection{sel}, len(f.owned()))
 	for i, key := range f.owned() {
 		slot := f.view.Slots[key]
-		if slot.MovingTo != "" {
+		if slot.MovingTo != "" || f.paused[key] {
 			continue
 		}
 		next := f.cursor.positions[key].next

@@ -236,6 +236,10 @@ func (t *transition) outcome() outcome {
 	o := outcome{state: t.next, due: never, before: t.Slots, expired: t.expired, cause: t.cause, consumer: t.consumer}
 	affected := map[string]bool{}
 	for name, m := range t.next.Members {
+		// One that picks its own partitions must hear of new ones.
+		if m.Claims && t.Plan != t.next.Plan {
+			affected[name] = true
+		}
 		if m == t.Members[name] {
 			o.due = min(o.due, t.Deadlines[name])
 		} else {

@@ -44,10 +44,11 @@ type Registration struct {
 
 // FetchRequest asks for the records after a cursor.
 type FetchRequest struct {
-	Lease  string   `json:"lease"`
-	Cursor string   `json:"cursor,omitempty"`
-	Commit bool     `json:"commit,omitempty"`
-	Wait   *Seconds `json:"wait,omitempty"`
+	Lease  string         `json:"lease"`
+	Cursor string         `json:"cursor,omitempty"`
+	Commit bool           `json:"commit,omitempty"`
+	Wait   *Seconds       `json:"wait,omitempty"`
+	Paused []PartitionRef `json:"paused,omitempty"` // partitions to return no records from
 }
 
 // FetchReply answers a FetchRequest. On the wire the chunks are its "records".
@@ -55,8 +56,10 @@ type FetchReply struct {
 	Chunks     []record.Chunk `json:"-"`
 	Cursor     string         `json:"cursor"`
 	Partitions []PartitionRef `json:"partitions"`
-	Gaps       []Gap          `json:"gaps"`
-	Done       bool           `json:"done"`
+	// Started lists the partitions that went on from their checkpoints and not from the cursor, and where that was.
+	Started []Position `json:"started,omitempty"`
+	Gaps    []Gap      `json:"gaps"`
+	Done    bool       `json:"done"`
 }
 
 // CommitRequest stores a cursor's positions, or lower ones.
@@ -75,12 +78,15 @@ type HeartbeatRequest struct {
 	Lease   string     `json:"lease"`
 	Wait    Seconds    `json:"wait,omitempty"`
 	Offsets []Position `json:"offsets,omitzero"` // where the consumer is, in memory
+	// Revision, if given, ends the wait as soon as the reply's would differ.
+	Revision *uint64 `json:"revision,omitempty"`
 }
 
 // HeartbeatReply says what the consumer holds.
 type HeartbeatReply struct {
 	Partitions []PartitionRef `json:"partitions"`
 	Report     bool           `json:"report"`
+	Revision   uint64         `json:"revision"` // changes with the group's settings and its topics' partitions
 }
 
 // ClaimRequest claims or releases partitions.

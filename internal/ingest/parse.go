@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -31,6 +32,8 @@ func Parse(contentType string, body []byte, emit func(*record.Record) error) err
 		split = p.textLines
 	case "", "application/x-www-form-urlencoded":
 		split = p.untyped
+	case record.MediaType:
+		return parseFrames(body, emit)
 	case "application/octet-stream":
 		if len(body) == 0 {
 			return nil
@@ -109,20 +112,20 @@ func (p *parser) put(kind record.Kind, body []byte, at int) error {
 }
 
 // refuse describes the fault that stopped a scan at body[at].
-func (p *parser) refuse(at int, f fault) error {
+func (p *parser) refuse(at int, f jsonscan.Fault) error {
 	if at >= p.valid && p.valid < len(p.body) {
 		return p.notUTF8()
 	}
-	if f == tooDeep {
+	if f == jsonscan.TooDeep {
 		return p.invalid(at, "the record is nested more than %d levels deep; flatten it", record.MaxDepth)
 	}
 	r, _ := utf8.DecodeRune(p.body[at:])
 	found := fmt.Sprintf("%q", r)
 	switch {
-	case skipSpace(p.body, at) == len(p.body):
+	case jsonscan.SkipSpace(p.body, at) == len(p.body):
 		at, found = len(bytes.TrimRight(p.body[:at], " \t\r\n")), "the end of the body"
 	case r != '\n' && r != '\r':
-	case f == wantQuote || f == wantEscape || f == wantDigit:
+	case f == jsonscan.WantQuote || f == jsonscan.WantEscape || f == jsonscan.WantDigit:
 		found = "the end of the line"
 	default:
 		found = "the end of the line; send JSON that spans lines as application/json"

@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/sample"
 )
@@ -201,8 +202,8 @@ func addSeeds(f *testing.F) {
 func FuzzScan(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		end, got := scanLine(b, skipSpace(b, 0))
-		if end > len(b) || got != tooDeep && (got == "") != json.Valid(b) {
+		end, got := scanLine(b, jsonscan.SkipSpace(b, 0))
+		if end > len(b) || got != jsonscan.TooDeep && (got == "") != json.Valid(b) {
 			t.Errorf("scan of %q stops at %d wanting %q, but json.Valid is %v", b, end, got, json.Valid(b))
 		}
 	})

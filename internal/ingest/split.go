@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -20,18 +21,18 @@ func (p *parser) line(i int) (end, next int) {
 
 // skipGap passes what may lie before a record: white space, and the byte-order marks of files joined end to end.
 func skipGap(b []byte, i int) int {
-	for i = skipSpace(b, i); hasPrefix(b[i:], markUTF8); {
-		i = skipSpace(b, i+len(markUTF8))
+	for i = jsonscan.SkipSpace(b, i); hasPrefix(b[i:], markUTF8); {
+		i = jsonscan.SkipSpace(b, i+len(markUTF8))
 	}
 	return i
 }
 
 // scanLine is scan for a value that must be the last thing in b.
-func scanLine(b []byte, start int) (int, fault) {
-	end, f := scan(b, start, record.MaxDepth)
+func scanLine(b []byte, start int) (int, jsonscan.Fault) {
+	end, f := jsonscan.Value(b, start, record.MaxDepth)
 	if f == "" {
-		if rest := skipSpace(b, end); rest < len(b) {
-			return rest, wantEnd
+		if rest := jsonscan.SkipSpace(b, end); rest < len(b) {
+			return rest, jsonscan.WantEnd
 		}
 	}
 	return end, f
@@ -62,8 +63,8 @@ func (p *parser) jsonDocument() error {
 		return p.notUTF8()
 	}
 	start := skipGap(p.body, 0)
-	if peek(p.body, start) == '[' {
-		end, f := scan(p.body, start, record.MaxDepth+1)
+	if jsonscan.Peek(p.body, start) == '[' {
+		end, f := jsonscan.Value(p.body, start, record.MaxDepth+1)
 		if f != "" {
 			return p.refuse(end, f)
 		}
@@ -76,13 +77,13 @@ func (p *parser) jsonDocument() error {
 
 // elements emits the elements of an array that has been scanned.
 func (p *parser) elements(array int) error {
-	for start := skipSpace(p.body, array+1); p.body[start] != ']'; {
-		end, _ := scan(p.body, start, record.MaxDepth)
+	for start := jsonscan.SkipSpace(p.body, array+1); p.body[start] != ']'; {
+		end, _ := jsonscan.Value(p.body, start, record.MaxDepth)
 		if err := p.putJSON(start, end); err != nil {
 			return err
 		}
-		if start = skipSpace(p.body, end); p.body[start] == ',' {
-			start = skipSpace(p.body, start+1)
+		if start = jsonscan.SkipSpace(p.body, end); p.body[start] == ',' {
+			start = jsonscan.SkipSpace(p.body, start+1)
 		}
 	}
 	return nil
@@ -91,10 +92,10 @@ func (p *parser) elements(array int) error {
 // values emits the values from start on.
 func (p *parser) values(start int) error {
 	for start < len(p.body) {
-		end, f := scan(p.body, start, record.MaxDepth)
+		end, f := jsonscan.Value(p.body, start, record.MaxDepth)
 		// Only brackets part values by themselves. Otherwise 2026-01-02 would pass as five numbers.
-		if c := p.body[start]; f == "" && c != '{' && c != '[' && end < len(p.body) && !isSpace(p.body[end]) {
-			f = wantSpace
+		if c := p.body[start]; f == "" && c != '{' && c != '[' && end < len(p.body) && !jsonscan.IsSpace(p.body[end]) {
+			f = jsonscan.WantSpace
 		}
 		if f != "" {
 			return p.refuse(end, f)
@@ -136,20 +137,20 @@ func (p *parser) putText(start, end int) error {
 func (p *parser) untyped() error {
 	first := skipGap(p.body, 0)
 	undecided := p.valid == len(p.body)
-	if undecided && peek(p.body, first) == '[' && p.isArrayOfObjects(first) {
+	if undecided && jsonscan.Peek(p.body, first) == '[' && p.isArrayOfObjects(first) {
 		return p.jsonDocument()
 	}
 	for lineStart := 0; lineStart < len(p.body); {
 		lineEnd, next := p.line(lineStart)
 		start := skipGap(p.body[:lineEnd], lineStart)
-		end, f := start, wantValue
-		if peek(p.body, start) == '{' {
+		end, f := start, jsonscan.WantValue
+		if jsonscan.Peek(p.body, start) == '{' {
 			end, f = scanLine(p.body[:lineEnd], start)
 		}
 		var err error
 		switch {
 		case start == lineEnd:
-		case f == tooDeep:
+		case f == jsonscan.TooDeep:
 			err = p.refuse(end, f)
 		case f == "" && p.isUTF8(start, end):
 			err = p.putJSON(start, end)
@@ -169,10 +170,10 @@ func (p *parser) untyped() error {
 // isObjects reports whether the body is wholly objects from i on. An object that is nested too deeply counts, here and
 // in isArrayOfObjects, so that it is refused instead of being stored as text.
 func (p *parser) isObjects(i int) bool {
-	for peek(p.body, i) == '{' {
-		end, f := scan(p.body, i, record.MaxDepth)
+	for jsonscan.Peek(p.body, i) == '{' {
+		end, f := jsonscan.Value(p.body, i, record.MaxDepth)
 		if f != "" {
-			return f == tooDeep
+			return f == jsonscan.TooDeep
 		}
 		i = skipGap(p.body, end)
 	}
@@ -180,19 +181,19 @@ func (p *parser) isObjects(i int) bool {
 }
 
 func (p *parser) isArrayOfObjects(array int) bool {
-	i := skipSpace(p.body, array+1)
-	for more := peek(p.body, i) != ']'; more; {
-		if peek(p.body, i) != '{' {
+	i := jsonscan.SkipSpace(p.body, array+1)
+	for more := jsonscan.Peek(p.body, i) != ']'; more; {
+		if jsonscan.Peek(p.body, i) != '{' {
 			return false
 		}
-		end, f := scan(p.body, i, record.MaxDepth)
+		end, f := jsonscan.Value(p.body, i, record.MaxDepth)
 		if f != "" {
-			return f == tooDeep
+			return f == jsonscan.TooDeep
 		}
-		i = skipSpace(p.body, end)
-		if more = peek(p.body, i) == ','; more {
-			i = skipSpace(p.body, i+1)
+		i = jsonscan.SkipSpace(p.body, end)
+		if more = jsonscan.Peek(p.body, i) == ','; more {
+			i = jsonscan.SkipSpace(p.body, i+1)
 		}
 	}
-	return peek(p.body, i) == ']' && skipGap(p.body, i+1) == len(p.body)
+	return jsonscan.Peek(p.body, i) == ']' && skipGap(p.body, i+1) == len(p.body)
 }

@@ -8,8 +8,8 @@ import (
 	"net"
 )
 
-// ReplyType is the media type of the binary reply to a fetch or a partition read.
-const ReplyType = "application/vnd.weir.batch"
+// MediaType is that of the binary formats: of a write, and of the reply to a fetch or a partition read.
+const MediaType = "application/vnd.weir.batch"
 
 var replyMagic = []byte("WEIR\x01")
 
@@ -42,7 +42,7 @@ func EncodeReply(envelope []byte, chunks []Chunk) net.Buffers {
 func DecodeReply(data []byte) (envelope []byte, chunks []Chunk, err error) {
 	rest, ok := bytes.CutPrefix(data, replyMagic)
 	if !ok {
-		return nil, nil, fmt.Errorf("%w: not a reply of type %s, version 1", ErrCorrupt, ReplyType)
+		return nil, nil, fmt.Errorf("%w: not a reply of type %s, version 1", ErrCorrupt, MediaType)
 	}
 	c := cutter{rest: rest}
 	envelope = c.sized()

@@ -19,7 +19,7 @@ const (
 	frameCount = 8192
 
 	maxFrameSize = frameSize + MaxBody + MaxKey + MaxMeta
-	maxHeadSize  = 4 * binary.MaxVarintLen64
+	maxHeadSize  = 4 * 4 // four varints, each below 1<<28
 )
 
 // A record's head is a varint: the body's length, above these bits.
@@ -59,21 +59,40 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-// Open passes fn a reader of the frame's records. They are valid until fn returns.
+// Room is how many bytes Decompress needs. The decoder is fastest with some to spare.
+func (f Frame) Room() int {
+	if !f.Compressed {
+		return 0
+	}
+	return f.Size + f.Count*maxHeadSize + 64
+}
+
+// Decompress returns the frame uncompressed, in buf if it was not already. buf must have Room.
+func (f Frame) Decompress(buf []byte) (Frame, error) {
+	if !f.Compressed {
+		return f, nil
+	}
+	raw, err := decoder().DecodeAll(f.Data, buf[:0:f.Room()])
+	if err != nil {
+		return Frame{}, fmt.Errorf("%w: frame: %w", ErrCorrupt, err)
+	}
+	return Frame{Count: f.Count, Size: f.Size, Data: raw}, nil
+}
+
+// Open passes fn a reader of the frame's records. If the frame is compressed, they are valid only until fn returns.
 func (f Frame) Open(fn func(*Reader)) error {
-	raw := f.Data
 	if f.Compressed {
 		buf := scratch.Get().(*[]byte)
 		defer scratch.Put(buf)
-		// The decoder is fastest with some room to spare.
-		if need := f.Size + f.Count*maxHeadSize + 64; cap(*buf) < need {
+		if need := f.Room(); cap(*buf) < need {
 			*buf = make([]byte, need+need/4)
 		}
 		var err error
-		if raw, err = decoder().DecodeAll(f.Data, (*buf)[:0]); err != nil {
-			return fmt.Errorf("%w: frame: %w", ErrCorrupt, err)
+		if f, err = f.Decompress(*buf); err != nil {
+			return err
 		}
 	}
+	raw := f.Data
 	if len(raw) < f.Size {
 		return fmt.Errorf("%w: a frame is shorter than its header says", ErrCorrupt)
 	}

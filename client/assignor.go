@@ -1,0 +1,165 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// Claim is a partition that a consumer wants. An Offset moves the group's checkpoint there, the first time that a call
+// of Consume claims the partition.
+type Claim = api.Claim
+
+// An Assignor picks a consumer's partitions.
+type Assignor interface {
+	// Assign is given the partitions of the group's topics that are in the consumer's lane, sorted, and returns those
+	// that it wants. It is asked at each registration, and again whenever they change. An error stops the consumer.
+	Assign(ctx context.Context, partitions []TopicPartition) ([]Claim, error)
+}
+
+// AssignorFunc makes an Assignor of a function.
+type AssignorFunc func(ctx context.Context, partitions []TopicPartition) ([]Claim, error)
+
+// Assign calls f.
+func (f AssignorFunc) Assign(ctx context.Context, partitions []TopicPartition) ([]Claim, error) {
+	return f(ctx, partitions)
+}
+
+// Fixed claims the partitions with these numbers, in every topic that has them.
+func Fixed(numbers ...PartitionID) Assignor {
+	return choosing(nil, func(p PartitionID) bool { return slices.Contains(numbers, p) })
+}
+
+// Modulo shares partitions among a fixed number of nodes, counted from 0: node 0 of 3 claims 1, 4, 7 and so on.
+func Modulo(node, nodes int) Assignor {
+	var err error
+	if node < 0 || node >= nodes {
+		err = fmt.Errorf("there is no node %d of %d; nodes count from 0", node, nodes)
+	}
+	return choosing(err, func(p PartitionID) bool { return int(p-1)%nodes == node })
+}
+
+func choosing(err error, wants func(PartitionID) bool) AssignorFunc {
+	return func(_ context.Context, partitions []TopicPartition) (claims []Claim, _ error) {
+		for _, ref := range partitions {
+			if err == nil && wants(ref.Partition) {
+				claims = append(claims, Claim{PartitionRef: ref})
+			}
+		}
+		return claims, err
+	}
+}
+
+// assign keeps the consumer's claims in line with its Assignor.
+func (s *session) assign(ctx context.Context) error {
+	var offered []TopicPartition
+	var wanted, claimed []Claim
+	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
+		now, err := s.lanePartitions(ctx)
+		if err == nil && (!asked || !slices.Equal(now, offered)) {
+			asked, offered = true, now
+			wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered))
+		}
+		if err == nil {
+			claimed, err = s.reclaim(ctx, claimed, wanted)
+		}
+		revised, retry := s.revised, (<-chan time.Time)(nil)
+		switch code := CodeOf(err); {
+		case code == PartitionTaken || code == Conflict:
+			// Its owner may be leaving or dead, or the default lane may have records left in a canary partition.
+			if pauses.last == 0 {
+				s.cfg.Logger.Warn("weir: waiting to claim partitions", "error", err)
+			}
+			retry = time.After(pauses.next())
+		case err != nil:
+			return err
+		default:
+			s.mu.Lock()
+			s.claiming, pauses.last = false, 0
+			s.mu.Unlock()
+			s.roomMade.send()
+		}
+		select {
+		case <-revised:
+		case <-retry:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, err error) {
+	var page api.GroupPage
+	err = s.persist(ctx, &request{
+		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
+	})
+	for _, p := range page.Partitions {
+		if p.Lane == s.Lane {
+			refs = append(refs, p.PartitionRef)
+		}
+	}
+	return refs, err
+}
+
+// reclaim releases what is no longer wanted, claims what is new, and returns what is then claimed.
+func (s *session) reclaim(ctx context.Context, claimed, wanted []Claim) ([]Claim, error) {
+	unwanted, fresh := without(claimed, wanted), without(wanted, claimed)
+	if len(unwanted) > 0 {
+		if err := s.release(ctx, unwanted); err != nil {
+			return claimed, err
+		}
+		claimed = without(claimed, unwanted)
+	}
+	if len(fresh) == 0 {
+		return claimed, nil
+	}
+	for i, c := range fresh {
+		if s.positioned[c.PartitionRef] {
+			fresh[i].Offset = nil
+		}
+	}
+	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh}, nil); err != nil {
+		return claimed, err
+	}
+	for _, c := range fresh {
+		s.positioned[c.PartitionRef] = true
+	}
+	return wanted, nil
+}
+
+// release lets the handlers finish their calls and commits first, so that the next owner repeats nothing.
+func (s *session) release(ctx context.Context, claims []Claim) error {
+	var running []chan struct{}
+	s.mu.Lock()
+	for i, c := range claims {
+		if claims[i].Offset = nil; s.partitions[c.PartitionRef] != nil {
+			p := s.partitions[c.PartitionRef]
+			s.drop(p)
+			p.releasing, running = true, append(running, p.idle)
+		}
+	}
+	s.mu.Unlock()
+	for _, idle := range running {
+		select {
+		case <-idle:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	if err := s.commit(ctx); err != nil {
+		return err
+	}
+	return s.post(ctx, "release", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: claims}, nil)
+}
+
+func without(claims, others []Claim) []Claim {
+	leftOut := make(map[TopicPartition]bool, len(others))
+	for _, c := range others {
+		leftOut[c.PartitionRef] = true
+	}
+	return slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return leftOut[c.PartitionRef] })
+}

@@ -1,0 +1,193 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+type (
+	// Seconds is a duration as the API counts it.
+	Seconds = api.Seconds
+	// Moment is Begin, End or a time: UNIX seconds or milliseconds, or RFC 3339. [At] makes one.
+	Moment = api.Moment
+	// TopicRefs lists topics, by name or id.
+	TopicRefs = api.TopicRefs
+	// Lane separates canary traffic from the rest.
+	Lane = api.Lane
+	// Registration is what the service answered when a consumer registered.
+	Registration = api.Registration
+)
+
+// The moments that are not times, and the lanes.
+const (
+	Begin       = api.Begin
+	End         = api.End
+	DefaultLane = api.DefaultLane
+	CanaryLane  = api.CanaryLane
+)
+
+// At is the Moment for t.
+func At(t time.Time) Moment { return api.At(record.Millis(t.UnixMilli())) }
+
+// ConsumerConfig is a consumer's settings. Zero values mean the defaults. [LoadConsumerConfig] reads one from a file.
+type ConsumerConfig struct {
+	Config
+
+	// ConsumerGroupName is required. The group is created if there is none.
+	ConsumerGroupName string `json:"consumer_group_name"`
+	// ConsumerName defaults to the host's name and a random suffix. With a fixed one, a process that restarts takes its
+	// partitions back at once; two processes must never share it.
+	ConsumerName string `json:"consumer_name,omitempty"`
+	// TopicIDs defaults to the group's topics.
+	TopicIDs TopicRefs `json:"topic_ids,omitempty"`
+	// HeartbeatInterval defaults to 20. The partitions of a consumer that dies move after two of them.
+	HeartbeatInterval Seconds `json:"heartbeat_interval,omitempty"`
+	// DataFetchInterval is how long a fetch with nothing to return waits. It defaults to 2, and delays no record.
+	DataFetchInterval Seconds `json:"data_fetch_interval,omitempty"`
+	// OffsetStartTime defaults to End. It counts only for a group that has no start yet.
+	OffsetStartTime Moment `json:"offset_start_time,omitempty"`
+	// OffsetEndTime, if set, makes Consume return once the group has handled all that came before it.
+	OffsetEndTime Moment `json:"offset_end_time,omitempty"`
+	// MaxFetchLogGroupSize caps the records' bytes in a fetch, by default at 2 MiB. A few fetches are held ahead.
+	MaxFetchLogGroupSize int `json:"max_fetch_log_group_size,omitempty"`
+	// Query is a filter, which runs on the server.
+	Query string `json:"query,omitempty"`
+	// Lane defaults to that in the consumer's name, or else DefaultLane.
+	Lane Lane `json:"lane,omitempty"`
+	// Assignment is "server" or "client". It may be left out: an Assignor says the same as "client".
+	Assignment api.Assignment `json:"assignment,omitempty"`
+
+	// Assignor, if set, picks the consumer's partitions in place of the server.
+	Assignor Assignor `json:"-"`
+	// OnRegister is called at each registration. Its Resumed says that OffsetStartTime was ignored.
+	OnRegister func(Registration) `json:"-"`
+	// OnGap is told of records that retention removed unread. The default logs a warning.
+	OnGap func(Gap) `json:"-"`
+	// ReuseBuffers is faster, but records and their bytes are then valid only until the handler returns.
+	ReuseBuffers bool `json:"-"`
+}
+
+// Handler processes some records of one partition. They are committed once it returns nil. After an error it is called
+// again with the same records, with growing pauses, unless the error is from [Stop].
+//
+// It is called for several partitions at once, and for each in order. ctx ends when the partition is lost, or the
+// consumer stops.
+type Handler func(ctx context.Context, records []Record) error
+
+// Stop wraps a handler's error so that Consume leaves the group and returns err. The records are not committed.
+func Stop(err error) error { return &stopError{err} }
+
+type stopError struct{ cause error }
+
+func (e *stopError) Error() string { return "the handler stopped the consumer" }
+
+// Consume runs a consumer until ctx ends or, with an end time, its group is done. Either way it waits for the handlers,
+// commits what they finished, leaves the group and returns nil. It rides out failures of the service, and returns an
+// error only for one that retrying cannot mend, such as ConsumerReplaced, or if it could not make its last commit.
+func Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
+	c, err := newConsumer(cfg, handle)
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
+		s, err := c.register(ctx)
+		if err != nil && ctx.Err() != nil {
+			return nil //nolint:nilerr // Stopping is what was asked for.
+		} else if err != nil {
+			return err
+		}
+		if err := s.run(ctx); !errors.Is(err, errStartOver) {
+			return err
+		}
+		c.cfg.Logger.Warn("weir: the lease has ended; registering again", "group", cfg.ConsumerGroupName, "consumer", c.name)
+		if !sleep(ctx, pauses.next()) {
+			return nil
+		}
+	}
+}
+
+// consumer is what outlasts a lease.
+type consumer struct {
+	*Client
+	options    ConsumerConfig
+	handle     Handler
+	name, path string
+	// positioned is the partitions that were claimed at an offset. Doing so again would replay them.
+	positioned map[TopicPartition]bool
+}
+
+func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
+	switch {
+	case cfg.ConsumerGroupName == "":
+		return nil, errors.New("consumer_group_name is required")
+	case handle == nil:
+		return nil, errors.New("the handler is nil")
+	case cfg.Assignment == api.ClientAssigned && cfg.Assignor == nil:
+		return nil, errors.New("assignment is client, so an Assignor is required")
+	case cfg.Assignment == api.ServerAssigned && cfg.Assignor != nil:
+		return nil, errors.New("assignment is server, so there must be no Assignor")
+	case cfg.Assignor != nil:
+		cfg.Assignment = api.ClientAssigned
+	}
+	client, err := New(cfg.Config)
+	if err != nil {
+		return nil, err
+	}
+	name := cfg.ConsumerName
+	if name == "" {
+		host, _ := os.Hostname() // A name is made up if there is none.
+		if host = host[:min(len(host), 64)]; api.CheckName("", host) != nil {
+			host = ""
+		}
+		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])
+	}
+	return &consumer{
+		Client: client, options: cfg, handle: handle, name: name, positioned: map[TopicPartition]bool{},
+		path: client.inLogset("groups", cfg.ConsumerGroupName, "consumers", name),
+	}, nil
+}
+
+func (c *consumer) register(ctx context.Context) (*session, error) {
+	o := c.options
+	settings := api.ConsumerSettings{
+		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
+		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment,
+	}
+	if o.DataFetchInterval != 0 {
+		settings.DataFetchInterval = &o.DataFetchInterval
+	}
+	if o.MaxFetchLogGroupSize != 0 {
+		settings.MaxFetchLogGroupSize = &o.MaxFetchLogGroupSize
+	}
+	// A registration that is abandoned half-way would hold its partitions for a whole lease, so it is given a moment.
+	grace, cancel := lingering(ctx, 2*time.Second)
+	defer cancel()
+	var r Registration
+	if err := c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r}); err != nil {
+		return nil, err
+	}
+	if o.OnRegister != nil {
+		o.OnRegister(r)
+	}
+	return newSession(c, r), nil
+}
+
+// lingering returns a context that ends a while after parent does.
+func lingering(parent context.Context, extra time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		sleep(ctx, extra)
+		cancel()
+	})
+	return ctx, func() { stop(); cancel() }
+}

@@ -1,0 +1,127 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// How much may wait for handlers, in fetches: in one partition before it is left out of fetches, and in all.
+const (
+	aheadEach = 2
+	aheadAll  = 8
+)
+
+var acceptBinary = http.Header{"Accept": {record.MediaType}}
+
+// fetch keeps the handlers supplied.
+func (s *session) fetch(ctx context.Context) error {
+	// A paused partition may want more at any moment, so a fetch that leaves one out waits only briefly.
+	briefly := backoff{first: 10 * time.Millisecond, most: time.Second}
+	for {
+		request, ready := s.nextFetch()
+		if !ready {
+			select {
+			case <-s.roomMade:
+				continue
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+		if len(request.Paused) > 0 {
+			request.Wait = new(api.SecondsOf(briefly.next()))
+		}
+		var body []byte
+		var reply api.FetchReply
+		sent := time.Now()
+		err := s.post(ctx, "fetch", min(s.DataFetchInterval.Duration(), s.interval), acceptBinary, request, &body)
+		if err == nil {
+			reply.Chunks, err = decodeReply(body, &reply)
+		}
+		if err != nil {
+			return err
+		}
+		if len(reply.Chunks) > 0 {
+			briefly.last = 0
+		}
+		for _, gap := range reply.Gaps {
+			s.reportGap(gap)
+		}
+		if err := s.accept(reply, sent); err != nil {
+			return err
+		}
+	}
+}
+
+// nextFetch returns the next request, and whether there is any point in making it now.
+func (s *session) nextFetch() (api.FetchRequest, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	request := api.FetchRequest{Lease: s.Lease, Cursor: s.cursor}
+	for ref, p := range s.partitions {
+		if p.buffered >= aheadEach*s.MaxFetchLogGroupSize {
+			request.Paused = append(request.Paused, ref)
+		}
+	}
+	allPaused := len(request.Paused) > 0 && len(request.Paused) == len(s.partitions) && !s.gained
+	s.gained = false
+	return request, !allPaused && !s.claiming && s.buffered < aheadAll*s.MaxFetchLogGroupSize
+}
+
+func (s *session) reportGap(gap Gap) {
+	if s.options.OnGap != nil {
+		s.options.OnGap(gap)
+		return
+	}
+	s.cfg.Logger.Warn("weir: retention removed records before they were read",
+		"topic", gap.Topic, "partition", gap.Partition, "from", gap.From, "to", gap.To)
+}
+
+// accept takes in a fetch's reply. The cursor and the queues change together, so that no commit sees one without the other.
+func (s *session) accept(reply api.FetchReply, sent time.Time) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	held := make(map[TopicPartition]*partition, len(reply.Partitions))
+	for _, start := range reply.Started {
+		held[start.PartitionRef] = s.newPartition(start, s.partitions[start.PartitionRef])
+	}
+	for _, ref := range reply.Partitions {
+		if held[ref] == nil {
+			held[ref] = s.partitions[ref]
+		}
+		// The topic has been renamed, or a Redis that rewound has given back what was lost.
+		if p := held[ref]; p == nil || !p.dropped.IsZero() && p.dropped.Before(sent) && !p.releasing && has(reply.Chunks, ref) {
+			return errStartOver
+		}
+	}
+	for ref, p := range s.partitions {
+		if held[ref] != p {
+			s.lose(p)
+		}
+	}
+	for _, chunk := range reply.Chunks {
+		if p := held[TopicPartition{Topic: chunk.Topic, Partition: chunk.Partition}]; p != nil {
+			s.enqueue(p, chunk)
+		}
+	}
+	s.partitions, s.cursor, s.renewed = held, reply.Cursor, sent
+	if len(reply.Gaps) > 0 {
+		s.progressed.send()
+	}
+	if reply.Done {
+		return errDone
+	}
+	return nil
+}
+
+func has(chunks []record.Chunk, ref TopicPartition) bool {
+	for _, c := range chunks {
+		if c.Partition == ref.Partition && c.Topic == ref.Topic {
+			return true
+		}
+	}
+	return false
+}

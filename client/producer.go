@@ -1,0 +1,149 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// Message is a record to write.
+type Message struct {
+	// Key is optional. Messages with one key are stored in the order in which they were sent.
+	Key  []byte
+	Body []byte
+	// Kind defaults to JSON. JSON that spans lines is put on one.
+	Kind Kind
+}
+
+// ProducerConfig is a producer's settings. Zero values mean the defaults.
+type ProducerConfig struct {
+	// BatchBytes is about the most that one request carries, before compression. It defaults to 1 MiB, and is at most
+	// 8 MiB. A producer holds two batches for each of its Connections, and Send waits when they are full.
+	BatchBytes int
+	// Connections is how many requests may be in flight, by default 1. With more, only messages with the same key keep
+	// their order.
+	Connections int
+	// Linger is how long a message waits for others. With the default, 0, a batch is whatever was sent during the last
+	// request, so a lone message goes at once.
+	Linger time.Duration
+	// DeliveryTimeout is how long a batch is retried. It defaults to 110 s, which is within the two minutes for which
+	// the service knows a repeat; with more, a batch may be stored twice.
+	DeliveryTimeout time.Duration
+	// KeyField keys each JSON message by that field, in place of its Key. It needs Connections to be 1.
+	KeyField string
+	// Partition, if set, takes every message.
+	Partition PartitionID
+	// Lane, if CanaryLane, sends every message to the topic's canary partitions.
+	Lane Lane
+}
+
+const maxBatchBytes = 8 << 20
+
+// ErrClosed is returned by a producer that has been closed.
+var ErrClosed = errors.New("the producer is closed")
+
+// Producer writes to one topic, in compressed batches that it retries with an idempotency key. It is safe for concurrent
+// use, and must be closed.
+//
+// Once a batch has failed for good nothing more is written, so that nothing overtakes it, and every call returns that
+// error. [Producer.Stored] then says how many messages got through.
+type Producer struct {
+	client *Client
+	cfg    ProducerConfig
+	topic  string
+	lines  []*line
+	seed   maphash.Seed
+	turn   atomic.Uint64
+	stored atomic.Int64
+
+	// life ends with the producer's failure as its cause, or with ErrClosed.
+	life    context.Context
+	end     context.CancelCauseFunc
+	running sync.WaitGroup
+}
+
+// Producer returns a producer for a topic, by name or id.
+func (c *Client) Producer(topic string, cfg ProducerConfig) (*Producer, error) {
+	cfg.BatchBytes, cfg.Connections = cmp.Or(cfg.BatchBytes, 1<<20), cmp.Or(cfg.Connections, 1)
+	cfg.DeliveryTimeout = cmp.Or(cfg.DeliveryTimeout, 110*time.Second)
+	switch {
+	case cfg.BatchBytes < 1 || cfg.BatchBytes > maxBatchBytes:
+		return nil, fmt.Errorf("BatchBytes is %d; give 1 to %d", cfg.BatchBytes, maxBatchBytes)
+	case cfg.Connections < 1 || cfg.Connections > 64:
+		return nil, fmt.Errorf("Connections is %d; give 1 to 64", cfg.Connections) //nolint:staticcheck // It starts with a field's name.
+	case cfg.KeyField != "" && cfg.Connections > 1:
+		return nil, errors.New("KeyField needs Connections to be 1, or keys would lose their order")
+	}
+	p := &Producer{client: c, cfg: cfg, topic: topic, seed: maphash.MakeSeed()}
+	p.life, p.end = context.WithCancelCause(context.Background())
+	for range cfg.Connections {
+		l := newLine(p)
+		p.lines = append(p.lines, l)
+		p.running.Go(l.run)
+	}
+	return p, nil
+}
+
+// Send copies a message into a batch, and waits only for room. A message that the service would refuse is refused here,
+// with InvalidRecord or TooLarge, and does not harm the producer. Use [Producer.Flush] to know that it is stored.
+func (p *Producer) Send(ctx context.Context, m Message) error {
+	r := record.Record{Kind: m.Kind, Key: m.Key, Body: m.Body}
+	err := r.Check()
+	if err != nil && r.Kind == JSON {
+		var compact bytes.Buffer
+		if r.Body = bytes.TrimSpace(r.Body); bytes.ContainsAny(r.Body, "\r\n") && json.Compact(&compact, r.Body) == nil {
+			r.Body = compact.Bytes()
+		}
+		err = r.Check()
+	}
+	switch {
+	case len(r.Body) > record.MaxBody:
+		return api.Errorf(TooLarge, "the message cannot be written: %v", err)
+	case err != nil:
+		return api.Errorf(InvalidRecord, "the message cannot be written: %v", err)
+	case len(p.lines) == 1:
+		return p.lines[0].add(ctx, &r)
+	case len(r.Key) > 0:
+		return p.lines[maphash.Bytes(p.seed, r.Key)%uint64(len(p.lines))].add(ctx, &r)
+	}
+	// Unkeyed messages go in runs, which compress better.
+	return p.lines[p.turn.Add(1)>>10%uint64(len(p.lines))].add(ctx, &r)
+}
+
+// Flush returns once every message that was sent before it is stored.
+func (p *Producer) Flush(ctx context.Context) error {
+	marks := make([]uint64, len(p.lines))
+	for i, l := range p.lines {
+		marks[i] = l.hurry()
+	}
+	for i, l := range p.lines {
+		if err := l.await(ctx, marks[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Stored counts the messages that the service has acknowledged.
+func (p *Producer) Stored() int64 { return p.stored.Load() }
+
+// Close flushes, and then stops the producer. If ctx ends first, what is left is abandoned, and the error says so.
+func (p *Producer) Close(ctx context.Context) error {
+	for _, l := range p.lines {
+		l.shut()
+	}
+	err := p.Flush(ctx)
+	p.end(ErrClosed)
+	p.running.Wait()
+	return err
+}

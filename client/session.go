@@ -1,0 +1,134 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+)
+
+var (
+	errStartOver = errors.New("the lease has ended")
+	errDone      = errors.New("the group is done")
+)
+
+// farewell bounds the last commit and the leave. It outlasts an election.
+const farewell = 15 * time.Second
+
+// session is the life of one lease. A goroutine fetches, one heartbeats, one commits, and each partition that has
+// records waiting has one that handles them.
+type session struct {
+	*consumer
+	Registration
+	interval time.Duration // between heartbeats
+
+	// end stops the session, for a reason.
+	end context.CancelCauseFunc
+	// handling is the parent of the handlers' contexts.
+	handling context.Context
+	workers  sync.WaitGroup
+
+	mu         sync.Mutex
+	cursor     string
+	partitions map[TopicPartition]*partition    // those of the cursor
+	lost       map[TopicPartition]chan struct{} // the idle channels of those that have gone, in case they come back
+	buffered   int                              // uncompressed bytes that wait for a handler
+	renewed    time.Time                        // when the last call that renewed the lease was sent
+	claiming   bool                             // whether the first claims are yet to be made
+	gained     bool                             // whether a heartbeat has told of a partition that the cursor lacks
+
+	committing                    sync.Mutex
+	roomMade, progressed, revised nudge
+}
+
+// nudge wakes one goroutine. Several in a row count as one.
+type nudge chan struct{}
+
+func (n nudge) send() {
+	select {
+	case n <- struct{}{}:
+	default:
+	}
+}
+
+func newSession(c *consumer, r Registration) *session {
+	return &session{
+		consumer: c, Registration: r, interval: r.HeartbeatInterval.Duration(), partitions: map[TopicPartition]*partition{},
+		lost:    map[TopicPartition]chan struct{}{},
+		renewed: time.Now(), claiming: c.options.Assignor != nil,
+		roomMade: make(nudge, 1), progressed: make(nudge, 1), revised: make(nudge, 1),
+	}
+}
+
+// run returns errStartOver if the consumer should register again.
+func (s *session) run(parent context.Context) error {
+	ctx, end := context.WithCancelCause(parent)
+	defer end(nil)
+	handling, cancelHandlers := context.WithCancel(parent)
+	defer cancelHandlers()
+	s.end, s.handling = end, handling
+
+	// Heartbeats go on until the handlers have returned, however long they take.
+	beating, stopBeating := context.WithCancel(context.WithoutCancel(parent))
+	var heart, loops sync.WaitGroup
+	heart.Go(func() { end(s.heartbeat(beating)) })
+	loops.Go(func() { end(s.fetch(ctx)) })
+	loops.Go(func() { end(s.commitOften(ctx)) })
+	if s.options.Assignor != nil {
+		loops.Go(func() { end(s.assign(ctx)) })
+	}
+	<-ctx.Done()
+	cause := context.Cause(ctx)
+	expired := CodeOf(cause) == LeaseExpired || errors.Is(cause, errStartOver)
+
+	// A lease that ends before its time was forgotten by Redis, and the partitions are being kept for this consumer. If
+	// the calls in progress may finish, nothing is repeated.
+	grace := time.Duration(0)
+	if s.mu.Lock(); expired && time.Since(s.renewed) < s.LeaseTimeout.Duration() {
+		grace = s.interval
+	}
+	s.mu.Unlock()
+	defer time.AfterFunc(grace, cancelHandlers).Stop()
+	loops.Wait()
+	s.dropAll()
+	s.workers.Wait()
+
+	last, cancel := context.WithTimeout(context.WithoutCancel(parent), farewell)
+	defer cancel()
+	commitErr := s.commit(last)
+	stopBeating()
+	heart.Wait()
+	if expired && parent.Err() == nil {
+		return errStartOver
+	}
+	if CodeOf(cause) != ConsumerReplaced {
+		// If this fails, the partitions move when the lease runs out.
+		_ = s.persist(last, &request{method: http.MethodDelete, regional: true, path: s.path, query: url.Values{"lease": {s.Lease}}})
+	}
+	if stop, ok := errors.AsType[*stopError](cause); ok {
+		return errors.Join(stop.cause, lastCommitError(commitErr))
+	}
+	if expired || errors.Is(cause, errDone) || parent.Err() != nil && errors.Is(cause, context.Cause(parent)) {
+		return lastCommitError(commitErr)
+	}
+	return cause
+}
+
+func lastCommitError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the last commit failed, so some records will be delivered again: %w", err)
+}
+
+// post makes a call under the lease, until it is answered. One that is silent for longer than wait and a margin is tried
+// again, since the next gateway may be sound.
+func (s *session) post(ctx context.Context, action string, wait time.Duration, header http.Header, body, reply any) error {
+	return s.persist(ctx, &request{
+		method: http.MethodPost, regional: true, path: s.path + "/" + action, header: header, body: body, reply: reply,
+		timeout: wait + max(s.interval, 30*time.Second),
+	})
+}

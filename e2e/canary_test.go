@@ -149,3 +149,18 @@ func TestBadCanarySettingsAreExplainedAndChangeNothing(t *testing.T) {
 	c.call("POST", "groups", object{"name": "g", "canary_fallback": "drop"}).refused(400, "invalid_argument", "canary_fallback")
 	equal(t, "the topic", c.topic("logs").layout(), "1 2:canary")
 }
+
+func TestACanaryConsumerReadsOnPastProductionRecordsThatExpired(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 2)
+	c.call("POST", "groups", object{"name": "g", "topic_ids": "logs", "offset_start_time": "begin"}).is(201)
+	c.writeTo(2, numbered(1, 3))
+	c.setCanary(object{"partitions": []int{2}})
+	c.call("PATCH", "topics/logs", object{"retention": 0.1}).is(200)
+	eventually(t, "production's records expire", func() bool { return c.topic("logs").Partitions[1].Start == 4 })
+	c.call("PATCH", "topics/logs", object{"retention": 3600}).is(200)
+
+	canary := c.join("g", "new@canary")
+	c.write("logs", "lane=canary", numbered(4, 5))
+	equal(t, "the canary's records", bodies(canary.take(2)), numbered(4, 5))
+}

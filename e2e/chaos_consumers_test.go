@@ -82,7 +82,10 @@ func (m *member) start() *member {
 
 // fetchOnce leaves a stopped consumer with a reply that it has not committed.
 func (m *member) fetchOnce() {
-	for m.alive.Err() == nil && !m.ousted && !m.step(m.alive) {
+	for m.alive.Err() == nil && !m.ousted {
+		if m.step(m.alive) {
+			return
+		}
 	}
 }
 

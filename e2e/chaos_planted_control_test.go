@@ -1,9 +1,7 @@
 package e2e
 
-import "time"
-
 // afterSplit puts the third record in a second partition, from which B reads it at some time. A reads the others at 10.
-func afterSplit(h *history, at time.Duration) {
+func afterSplit(h *history, at int) {
 	c := storedRecord{1, 3000, "c"}
 	h.Log, h.Ends = map[int][]storedRecord{1: h.Log[1][:2], 2: {c}}, map[int]int{1: 3, 2: 2}
 	h.Writes[1].Ack, h.Changes = span{2, 1, 1}, []changeEvent{{interval: seconds(2, 3), Kind: splitChange}}
@@ -25,7 +23,7 @@ func inCanary(h *history, reader string, hold bool) {
 	h.Writes[1].Canary, h.Calls[2].Name, h.Hold = true, reader, hold
 }
 
-func claimAt(at time.Duration, kind callKind, name string, session int) callEvent {
+func claimAt(at int, kind callKind, name string, session int) callEvent {
 	return callEvent{interval: seconds(at, at), Kind: kind, Name: name, Session: session, Claims: 1, Status: 200}
 }
 
@@ -41,12 +39,12 @@ func refusedFor(owner string) callEvent {
 	return e
 }
 
-// replayed has the checkpoint moved back at 20, and B read again from an offset.
-func replayed(h *history, move moveEvent, from int) {
+// replayed has the checkpoint moved back at 20, and B read again from offset 2.
+func replayed(h *history, move moveEvent) {
 	move.interval, move.Partition = seconds(20, 21), 1
 	commit := h.Calls[1]
 	commit.interval, commit.Name, commit.Session, commit.Sent = seconds(16, 17), "B", 2, map[int]mark{1: {2, 4}}
-	again := fetchAt(24, "B", 2, 3, h.Log[1][from-1:])
+	again := fetchAt(24, "B", 2, 3, h.Log[1][1:])
 	again.Sent = commit.Sent
 	h.Moves, h.Calls = []moveEvent{move}, append(h.Calls, commit, again)
 }
@@ -84,10 +82,10 @@ var plantedInControl = []planted{
 	{"a read after a release", "claims", "", func(h *history) { claimed(h, claimAt(15, callRelease, "B", 2)) }},
 	{"a read of what was not claimed", "claims", "", func(h *history) { h.Calls[2].Claims = 2 }},
 
-	{"a reset", "", "reset", func(h *history) { replayed(h, moveEvent{To: 2}, 2) }},
-	{"a claim with an offset", "", "claim with an offset", func(h *history) { replayed(h, moveEvent{To: 2, Claim: true}, 2) }},
+	{"a reset", "", "reset", func(h *history) { replayed(h, moveEvent{To: 2}) }},
+	{"a claim with an offset", "", "claim with an offset", func(h *history) { replayed(h, moveEvent{To: 2, Claim: true}) }},
 	{"a reset undone by a commit", "reset", "", func(h *history) {
-		replayed(h, moveEvent{To: 2}, 2)
+		replayed(h, moveEvent{To: 2})
 		h.Calls[4] = describeAt(24, 4)
 	}},
 	{"a read in the tenure before a reset", "reset", "", func(h *history) {
@@ -96,13 +94,13 @@ var plantedInControl = []planted{
 		h.Calls[2].Sent = h.Calls[1].Sent
 	}},
 	{"a checkpoint going back again after a reset", "G3", "reset", func(h *history) {
-		replayed(h, moveEvent{To: 2}, 2)
+		replayed(h, moveEvent{To: 2})
 		commit := h.Calls[3]
 		commit.interval, commit.Sent, commit.Checkpoints = seconds(26, 27), map[int]mark{1: {3, 4}}, map[int]int{1: 4}
 		h.Calls = append(h.Calls, commit, describeAt(28, 2))
 	}},
 	{"a second repeat after one reset", "G2", "reset", func(h *history) {
-		replayed(h, moveEvent{To: 2}, 2)
+		replayed(h, moveEvent{To: 2})
 		h.Calls = append(h.Calls, fetchAt(26, "C", 3, 4, h.Log[1][1:]))
 	}},
 }

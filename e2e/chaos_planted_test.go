@@ -7,7 +7,9 @@ import (
 	"time"
 )
 
-func seconds(from, to time.Duration) interval { return interval{from * time.Second, to * time.Second} }
+func seconds(from, to int) interval {
+	return interval{time.Duration(from) * time.Second, time.Duration(to) * time.Second}
+}
 
 // soundHistory has consumer A read two records and commit them, and then B take over and read the third.
 func soundHistory() *history {
@@ -27,7 +29,7 @@ func soundHistory() *history {
 	}
 }
 
-func fetchAt(at time.Duration, name string, session, epoch int, records []storedRecord) callEvent {
+func fetchAt(at int, name string, session, epoch int, records []storedRecord) callEvent {
 	return callEvent{
 		interval: seconds(at, at+1), Kind: callFetch, Name: name, Session: session, Status: 200,
 		Got:     map[int]mark{1: {epoch, records[len(records)-1].Offset + 1}},
@@ -35,12 +37,12 @@ func fetchAt(at time.Duration, name string, session, epoch int, records []stored
 	}
 }
 
-func describeAt(at time.Duration, checkpoint int) callEvent {
+func describeAt(at int, checkpoint int) callEvent {
 	return callEvent{interval: seconds(at, at+1), Kind: callDescribe, Status: 200, Checkpoints: map[int]int{1: checkpoint}}
 }
 
 // repeatAt has A commit nothing, and B start from the beginning.
-func repeatAt(h *history, at time.Duration, more ...callEvent) {
+func repeatAt(h *history, at int, more ...callEvent) {
 	h.Calls = append([]callEvent{h.Calls[0], fetchAt(at, "B", 2, 2, h.Log[1])}, more...)
 }
 
@@ -52,7 +54,7 @@ type planted struct {
 
 func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 	t.Parallel()
-	registerAt := func(at time.Duration, name string) callEvent {
+	registerAt := func(at int, name string) callEvent {
 		return callEvent{interval: seconds(at, at+1), Kind: callRegister, Name: name, Session: 3, Status: 200}
 	}
 	for _, tc := range append([]planted{

@@ -48,12 +48,10 @@ func (a *actor) settle(method, path string, body any) (r reply, attempts int) {
 }
 
 // parse requires success, unless the round has been given up.
-func (a *actor) parse(r reply, into any) bool {
-	ok := r.status == http.StatusOK && json.Unmarshal(r.body, into) == nil
-	if !ok && a.alive.Err() == nil {
+func (a *actor) parse(r reply, into any) {
+	if (r.status != http.StatusOK || json.Unmarshal(r.body, into) != nil) && a.alive.Err() == nil {
 		a.fail("unexpected reply: %s", r)
 	}
-	return ok
 }
 
 // reshapable returns the partitions that may be split or merged, in random order.

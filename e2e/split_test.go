@@ -51,14 +51,14 @@ func wantKeyOrder(t *testing.T, records []record) {
 	}
 }
 
-// waitingFor returns what the group's page says that a partition waits for.
-func (c *client) waitingFor(group string, partition int) position {
+// waitingFor returns what the group's page says that partition 2 waits for.
+func (c *client) waitingFor(group string) position {
 	c.t.Helper()
 	return decode[struct {
 		Partitions []struct {
 			WaitingFor position `json:"waiting_for"`
 		}
-	}](c.call("GET", "groups/"+group, nil), 200).Partitions[partition-1].WaitingFor
+	}](c.call("GET", "groups/"+group, nil), 200).Partitions[1].WaitingFor
 }
 
 func logsAt(partition, offset int) position { return position{place{"logs", partition}, offset} }
@@ -111,15 +111,15 @@ func TestANewPartitionWaitsForItsParentUnlessTheGroupIsUnordered(t *testing.T) {
 	}
 
 	equal(t, "the unordered group's records", bodies(eager.take(len(moved))), moved)
-	equal(t, "what the unordered group waits for", c.waitingFor("loose", 2), position{})
-	equal(t, "what the ordered group waits for", c.waitingFor("g", 2), logsAt(1, keyCount+1))
+	equal(t, "what the unordered group waits for", c.waitingFor("loose"), position{})
+	equal(t, "what the ordered group waits for", c.waitingFor("g"), logsAt(1, keyCount+1))
 	equal(t, "the parent's records", len(a.fetch().Records), 2*keyCount-len(moved))
 	equal(t, "records while the parent's are uncommitted", len(b.fetch().Records), 0)
 
 	waiting := b.park("/fetch")
 	a.commit().is(200)
 	equal(t, "records once they are committed", bodies(decode[fetched](waiting(), 200).Records), moved)
-	equal(t, "what is still waited for", c.waitingFor("g", 2), position{})
+	equal(t, "what is still waited for", c.waitingFor("g"), position{})
 }
 
 func TestBarriersChainThroughAnEmptyChildAndMerges(t *testing.T) {
@@ -191,7 +191,7 @@ func TestNoBarrierWaitsForEver(t *testing.T) {
 
 		c.endCanary()
 		c.writeTo(2, numbered(12, 12))
-		equal(t, "what production waits for afterwards", c.waitingFor("g", 2), logsAt(1, 11))
+		equal(t, "what production waits for afterwards", c.waitingFor("g"), logsAt(1, 11))
 	})
 	t.Run("a claim on the child alone", func(t *testing.T) {
 		c := splitBehind(t)

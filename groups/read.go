@@ -86,6 +86,11 @@ func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selection
 			continue
 		}
 		next := f.cursor.positions[key].next
+		// Production records that have expired do not stand between a canary consumer and its own.
+		if f.member.Canary && next < p.partition(key).CanaryFrom {
+			bounds, err := f.cfg.Topics.Bounds(ctx, key, topics.Recent)
+			next, failure = max(next, bounds.Start), cmp.Or(failure, err)
+		}
 		selections[i].Before = laneLimit(f.member, slot, p.partition(key), p.hold, next)
 		// Canary records are placed with no regard to ranges, so no barrier is about them.
 		if !p.gated || reached(p.partition(key).CanaryFrom, next) {

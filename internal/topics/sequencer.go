@@ -28,6 +28,12 @@ func (r appendRequest) size() int {
 	return n
 }
 
+// mergesWith reports whether two appends may share a batch, and so an outcome. Records can be refused for their routing,
+// and a marker must not be.
+func (r appendRequest) mergesWith(other appendRequest) bool {
+	return r.id == "" && other.id == "" && r.routing == other.routing && (len(r.frames) == 0) == (len(other.frames) == 0)
+}
+
 type queuedAppend struct {
 	appendRequest
 	abandoned <-chan struct{}
@@ -99,7 +105,7 @@ func (p *partition) nextGroup() (group []*queuedAppend) {
 	defer p.mu.Unlock()
 	for size := 0; len(p.queue) > 0; p.queue[0], p.queue = nil, p.queue[1:] {
 		q := p.queue[0]
-		if size += q.size(); len(group) > 0 && (size > mergeLimit || q.id != "" || group[0].id != "" || q.routing != group[0].routing) {
+		if size += q.size(); len(group) > 0 && (size > mergeLimit || !q.mergesWith(group[0].appendRequest)) {
 			break
 		}
 		select {

@@ -46,6 +46,10 @@ func (c *Coordinator) choose(ctx context.Context, g *Group, name string, request
 	if err := k.renew(ctx, ""); err != nil {
 		return api.ClaimReply{}, err
 	}
+	// The partitions may be ones that another gateway has just made.
+	if err := c.cfg.Catalog.Sync(ctx); err != nil {
+		return api.ClaimReply{}, err
+	}
 	if err := k.enter(ctx); err != nil {
 		return api.ClaimReply{}, err
 	}

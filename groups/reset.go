@@ -14,6 +14,10 @@ import (
 
 // Reset moves a group's checkpoints, either way, while its consumers run. Their next commits cannot undo it.
 func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequest) (api.ResetReply, error) {
+	// A partition that another gateway has just made must be moved with the rest.
+	if err := c.cfg.Catalog.Sync(ctx); err != nil {
+		return api.ResetReply{}, err
+	}
 	a := c.activate(g)
 	p, err := a.currentPlan()
 	if err != nil {

@@ -70,8 +70,8 @@ func (b *barriers) firstBefore(key partitionKey, version uint32, claimed bool) (
 // barriers judges by the group's checkpoints. Records that have expired, or lie past end, count as finished.
 func (a *active) barriers(ctx context.Context, v *view, end record.Millis) *barriers {
 	return &barriers{view: v, met: map[barrierAsked]bool{}, finished: func(key partitionKey, until record.Offset) (bool, error) {
-		// Only a reset or a claim lowers a checkpoint, and either empties the cache.
-		if cp, _ := a.cached(key); cp.Offset >= until {
+		// Only a reset or a claim lowers a checkpoint. Either empties the cache, and begins a tenure if there is an owner.
+		if cp, _ := a.cached(key); cp.Offset >= until && (v.Slots[key].Owner == "" || v.Slots[key].Grant == cp.Grant) {
 			return true, nil
 		}
 		progress, err := a.progress(ctx, v.plan, key)

@@ -64,7 +64,7 @@ type ConsumerConfig struct {
 	// Lane defaults to that in the consumer's name, or else DefaultLane.
 	Lane Lane `json:"lane,omitempty"`
 	// Assignment is "server" or "client". It may be left out: an Assignor says the same as "client".
-	Assignment api.Assignment `json:"assignment,omitempty"`
+	Assignment Assignment `json:"assignment,omitempty"`
 
 	// Assignor, if set, picks the consumer's partitions in place of the server.
 	Assignor Assignor `json:"-"`

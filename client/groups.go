@@ -1,0 +1,69 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// CreateGroup creates a group. [Consume] does that too, with the default settings.
+func (c *Client) CreateGroup(ctx context.Context, settings GroupSettings) (GroupPage, error) {
+	return ask[GroupPage](ctx, c, regional(http.MethodPost, c.inLogset("groups"), settings))
+}
+
+// Groups lists the logset's groups.
+func (c *Client) Groups(ctx context.Context) ([]Group, error) {
+	return listAll(ctx, c, regional(http.MethodGet, c.inLogset("groups"), nil), func(p api.GroupList) ([]Group, string) { return p.Groups, p.Next })
+}
+
+// Group describes a group, with its consumers and its lag.
+func (c *Client) Group(ctx context.Context, group string) (GroupPage, error) {
+	return ask[GroupPage](ctx, c, regional(http.MethodGet, c.inLogset("groups", group), nil))
+}
+
+// ChangeGroup changes the settings that are given, while consumers run.
+func (c *Client) ChangeGroup(ctx context.Context, group string, settings GroupSettings) (GroupPage, error) {
+	return ask[GroupPage](ctx, c, regional(http.MethodPatch, c.inLogset("groups", group), settings))
+}
+
+// DeleteGroup deletes a group and its checkpoints. One that has live consumers needs force.
+func (c *Client) DeleteGroup(ctx context.Context, group string, force bool) error {
+	return c.do(ctx, regional(http.MethodDelete, c.inLogset("groups", group), nil).forced(force))
+}
+
+// GroupStatus asks each live consumer where it is, and waits for up to timeout. Zero means two seconds.
+func (c *Client) GroupStatus(ctx context.Context, group string, timeout time.Duration) (GroupStatus, error) {
+	r := regional(http.MethodGet, c.inLogset("groups", group, "status"), nil)
+	if timeout != 0 {
+		r.query, r.timeout = url.Values{"timeout": {decimal(api.SecondsOf(timeout))}}, defaultTimeout+max(timeout, 0)
+	}
+	return ask[GroupStatus](ctx, c, r)
+}
+
+// ResetGroup moves a group's checkpoints, even while consumers run.
+func (c *Client) ResetGroup(ctx context.Context, group string, to ResetRequest) (ResetReply, error) {
+	return ask[ResetReply](ctx, c, regional(http.MethodPost, c.inLogset("groups", group, "reset"), to))
+}
+
+// DialResult says whether a group could read its partitions.
+type DialResult struct {
+	OK      bool        `json:"ok"`
+	Checks  []DialCheck `json:"checks"`
+	Records []Record    `json:"-"`
+}
+
+// DialTest reads a sample as the group would, joining and committing nothing.
+func (c *Client) DialTest(ctx context.Context, group string) (result DialResult, err error) {
+	r := regional(http.MethodPost, c.inLogset("groups", group, "dial-test"), nil).harmlessTwice()
+	records, err := c.askRecords(ctx, r, &result)
+	result.Records = records
+	return result, err
+}
+
+// RemoveConsumer ends a consumer's lease, so that its partitions move at once. One that is alive registers again.
+func (c *Client) RemoveConsumer(ctx context.Context, group, consumer string) error {
+	return c.do(ctx, regional(http.MethodDelete, c.inLogset("groups", group, "consumers", consumer), nil))
+}

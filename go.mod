@@ -32,6 +32,7 @@ require github.com/tencentcloud/tencentcloud-sdk-go/tencentcloud/common v1.3.218
 
 require (
 	github.com/rogpeppe/go-internal v1.16.0 // indirect
+	golang.org/x/term v0.48.0 // indirect
 	golang.org/x/tools v0.52.0 // indirect
 )
 

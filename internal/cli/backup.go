@@ -2,8 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +25,8 @@ func backupCommand() *cobra.Command {
 		Short: "Copy a running deployment into one archive",
 		Long: "Copy a running deployment's tenants, topics, records and checkpoints into FILE, or to standard output if it is -.\n" +
 			"FILE is replaced only by an archive that is whole. The master key is not in it: keep that too.",
-		Args: oneFile,
+		Example: "  weir backup weir.backup --data /var/lib/weir",
+		Args:    oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			response, err := gateway.call(cmd, http.MethodGet, "/v1/backup", nil)
 			if err != nil {
@@ -65,7 +64,8 @@ func restoreCommand() *cobra.Command {
 		Short: "Fill a running deployment that has no tenants from an archive",
 		Long: "Fill a running deployment from FILE, or from standard input if it is -. The deployment must have no tenants, and\n" +
 			"the master key and regions of the one that was backed up. If a restore is interrupted, run it again.",
-		Args: oneFile,
+		Example: "  weir restore weir.backup --data /var/lib/weir",
+		Args:    oneFile,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			archive := cmd.InOrStdin()
 			if args[0] != "-" {
@@ -161,13 +161,8 @@ func (o *operatorLink) call(cmd *cobra.Command, method, path string, body io.Rea
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: 10 * time.Second, DisableKeepAlives: true}
 	if o.ca != "" {
-		pem, err := os.ReadFile(o.ca)
-		if err != nil {
+		if transport.TLSClientConfig, err = trusting(o.ca); err != nil {
 			return nil, err
-		}
-		transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
-		if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, fmt.Errorf("--tls-ca %s holds no certificate", o.ca)
 		}
 	}
 	request, err := http.NewRequestWithContext(cmd.Context(), method, strings.TrimRight(o.endpoint, "/")+path, body)

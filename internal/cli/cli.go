@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -18,20 +19,84 @@ func Main() int {
 	// The first signal asks for a clean stop. A second one ends the process at once.
 	context.AfterFunc(ctx, release)
 
-	root := &cobra.Command{
-		Use:           "weir",
-		Short:         "Weir is a log-stream service: partitioned topics, read by consumer groups over HTTP",
-		Version:       version(),
-		SilenceUsage:  true,
-		SilenceErrors: true,
-	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	root, began := rootCommand(), false
+	walk(root, func(cmd *cobra.Command) {
+		if run := cmd.RunE; run != nil {
+			cmd.RunE = func(cmd *cobra.Command, args []string) error {
+				began = true
+				return run(cmd, args)
+			}
+		}
 	})
-	root.AddCommand(serveCommand(), backupCommand(), restoreCommand(), versionCommand())
-	if err := root.ExecuteContext(ctx); err != nil {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-		return 1
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return exitOK
 	}
-	return 0
+	if !began { // Cobra has refused the flags or the arguments.
+		err = usageError{fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())}
+	}
+	fmt.Fprintln(os.Stderr, "weir:", safe(explain(err)))
+	return exitStatus(err)
+}
+
+func rootCommand() *cobra.Command {
+	root := family("weir", "Weir is a log-stream service: partitioned topics, read by consumer groups over HTTP",
+		"  weir serve --demo\n  weir topic create logs --partitions 4\n  weir write logs app.log\n  weir consume logs --group g --from begin")
+	root.Version, root.SilenceUsage, root.SilenceErrors = version(), true, true
+	section := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	section("Records")
+	section("Resources")
+	section("Operation", serveCommand(), backupCommand(), restoreCommand())
+	root.AddCommand(versionCommand())
+	return root
+}
+
+// family makes a command that only holds others. Left to cobra, a misspelt one would print help and exit 0.
+func family(name, short, example string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Example: example, SuggestionsMinimumDistance: 2,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("unknown command %q (did you mean %s?)", args[0], strings.Join(near, " or "))
+			}
+			return fmt.Errorf("unknown command %q", args[0])
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+// arguments accepts what the command's Use line shows: NAME, [OPTIONAL] and MANY...
+func arguments(cmd *cobra.Command, args []string) error {
+	shown := strings.Fields(cmd.Use)[1:]
+	for i, name := range shown {
+		switch {
+		case strings.HasPrefix(name, "-"):
+			shown = shown[:min(i, len(shown))]
+		case i >= len(shown) || strings.HasPrefix(name, "["):
+		case i >= len(args) || args[i] == "":
+			return fmt.Errorf("%s is missing", strings.TrimSuffix(name, "..."))
+		}
+	}
+	if len(args) > len(shown) && !strings.Contains(cmd.Use, "...") {
+		return fmt.Errorf("unexpected argument %q", args[len(shown)])
+	}
+	return nil
+}
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, member := range cmd.Commands() {
+		walk(member, visit)
+	}
 }

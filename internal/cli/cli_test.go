@@ -41,8 +41,8 @@ func TestMistakesExitWithTheirCauseAndCreateNothing(t *testing.T) {
 	} {
 		cmd := weir(t, strings.Fields(args)...)
 		out, _ := cmd.CombinedOutput()
-		if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), want) {
-			t.Errorf("weir %s: %v, %q; want status 1 and %q", args, cmd.ProcessState, out, want)
+		if cmd.ProcessState.Success() || !strings.Contains(string(out), want) {
+			t.Errorf("weir %s: %v, %q; want a failure and %q", args, cmd.ProcessState, out, want)
 		}
 		if made, err := os.ReadDir(cmd.Dir); err != nil || len(made) > 0 {
 			t.Errorf("weir %s made %v, %v", args, made, err)

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/weir/weir/internal/testkit"
 )
 
@@ -21,7 +23,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(beWeir) != "" {
 		os.Exit(Main())
 	}
-	os.Exit(m.Run())
+	testscript.Main(m, map[string]func(){"weir": func() { os.Exit(Main()) }})
 }
 
 func weir(t *testing.T, args ...string) *exec.Cmd {
@@ -32,7 +34,10 @@ func weir(t *testing.T, args ...string) *exec.Cmd {
 	}
 	cmd := exec.CommandContext(t.Context(), self, args...)
 	cmd.Dir = t.TempDir()
-	cmd.Env = []string{beWeir + "=1", "WEIR_PUBLIC=127.0.0.1:0", "WEIR_INTERNAL=127.0.0.1:0", "GORACE=atexit_sleep_ms=0"}
+	cmd.Env = []string{
+		beWeir + "=1", "WEIR_PUBLIC=127.0.0.1:0", "WEIR_INTERNAL=127.0.0.1:0", "GORACE=atexit_sleep_ms=0",
+		"WEIR_PROFILE_DIR=" + filepath.Join(cmd.Dir, "profiles"),
+	}
 	return cmd
 }
 

@@ -64,6 +64,10 @@ func serve(cmd *cobra.Command) error {
 		if err != nil {
 			return fmt.Errorf("set up the demo: %w", err)
 		}
+		_, unsaved := profile{Endpoint: demo.PublicURL, Key: demo.Key, CA: demo.SelfSignedCert}.save(demoProfile)
+		if unsaved != nil {
+			log.Warn("the command line will need WEIR_ENDPOINT and WEIR_KEY", "error", unsaved)
+		}
 		if err := printDemo(cmd.OutOrStdout(), demo); err != nil {
 			return err
 		}

@@ -12,9 +12,10 @@ import (
 
 func versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version, and the newest data format that it can open",
-		Args:  cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version, and the newest data format that it can open",
+		Example: "  weir version",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := fmt.Fprintf(cmd.OutOrStdout(), "weir %s, data format %d, %s %s/%s\n",
 				version(), node.FormatVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)

@@ -1,0 +1,112 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"slices"
+)
+
+// sampleRows is how many rows, not counting empty ones, decide the delimiter and the header.
+const sampleRows = 40
+
+var (
+	delimiters = []byte{',', ';', '\t', '|'}
+	number     = regexp.MustCompile(`^\s*[-+]?[0-9][0-9.,:/TZ -]*$`)
+)
+
+// shape is what matters of a row in the search for the header.
+type shape struct {
+	start, cells, width, filled, numbers int
+	dated                                bool // it has a digit or a colon, as the lines of a title often do
+	afterGap                             bool
+}
+
+// layout is a reading of the first rows with one delimiter.
+type layout struct {
+	delimiter byte
+	header    shape
+	agreeing  int // rows from the header on that are as wide as it, if it has several columns
+}
+
+// findLayout judges by the lines that have arrived, and waits for more only while they show no table.
+func (p *parser) findLayout() layout {
+	candidates := delimiters
+	if p.Delimiter != 0 {
+		candidates = []byte{p.Delimiter}
+	}
+	for {
+		sample := p.data
+		if !p.ended() {
+			sample = sample[:bytes.LastIndexByte(sample, '\n')+1]
+		}
+		var best layout
+		for i, delimiter := range candidates {
+			l := judge(shapes(sample, delimiter), p.HeaderLine != 0)
+			if i == 0 || l.agreeing > best.agreeing || l.agreeing == best.agreeing && l.header.width > best.header.width {
+				best, best.delimiter = l, delimiter
+			}
+		}
+		if best.agreeing > 1 || bytes.Count(sample, []byte{'\n'}) >= sampleRows || !p.fill() {
+			return best
+		}
+	}
+}
+
+func shapes(sample []byte, delimiter byte) (found []shape) {
+	w := &window{data: sample, err: io.EOF}
+	var r row
+	for at, gap := 0, false; len(found) < sampleRows; {
+		next, err := w.rowAt(at, delimiter, &r)
+		if errors.Is(err, errNoRow) {
+			break
+		}
+		s := shape{start: at, cells: len(r.ends), width: r.width(), filled: r.filled(), afterGap: gap}
+		s.dated = bytes.ContainsAny(r.text, "0123456789:")
+		for i := range r.ends {
+			if number.Match(r.cell(i)) {
+				s.numbers++
+			}
+		}
+		if at, gap = next, s.filled == 0 && err == nil; !gap {
+			found = append(found, s)
+		}
+	}
+	return found
+}
+
+// judge finds the header: the first row with several names, unless that is plainly part of a title above a wider one.
+func judge(rows []shape, isFirst bool) layout {
+	if len(rows) == 0 {
+		return layout{}
+	}
+	at := 0
+	if !isFirst {
+		at = max(slices.IndexFunc(rows, func(s shape) bool { return s.filled > 1 }), 0)
+		for i := at + 1; i < len(rows) && rows[at].filled > 1; i++ {
+			above, s := rows[at], rows[i]
+			if s.width <= above.width {
+				continue
+			}
+			if s.numbers > 0 || s.filled < s.width || !s.afterGap && (!above.dated || s.dated) || agreeing(rows[i:]) <= agreeing(rows[at:i]) && !s.afterGap {
+				break
+			}
+			at = i
+		}
+	}
+	if n := agreeing(rows[at:]); rows[at].cells > 1 && (at == 0 || 2*n > len(rows)-at) {
+		return layout{header: rows[at], agreeing: n}
+	}
+	return layout{header: rows[0]}
+}
+
+// agreeing counts the rows that fit the first.
+func agreeing(rows []shape) (n int) {
+	for _, s := range rows {
+		if s.cells >= rows[0].width && s.width <= rows[0].cells {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,132 @@
+// Package source streams records out of users' files, in constant memory: NDJSON, JSON, CSV and plain lines, compressed
+// or not, in the encodings and with the line ends that people save them in.
+//
+// Only the end of the input completes a last line that has no line break. After any other error from the reader, such
+// as a file's rotation, that line is withheld.
+package source
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/weir/weir/internal/record"
+)
+
+// Format says how an input is cut into records.
+type Format string
+
+// The formats.
+const (
+	Auto   Format = "auto"   // by the file's name, or else by its first lines
+	NDJSON Format = "ndjson" // a JSON value a line
+	JSON   Format = "json"   // the elements of an array, or values in sequence
+	CSV    Format = "csv"    // an object a row, with the header's names and text values
+	Lines  Format = "lines"  // a record a line: JSON if it is an object, and otherwise text
+	Text   Format = "text"   // a record a line, never JSON
+)
+
+// ParseFormat reads a format's name, or another that it commonly goes by.
+func ParseFormat(name string) (Format, error) {
+	switch f := Format(strings.ToLower(name)); f {
+	case Auto, NDJSON, JSON, CSV, Lines, Text:
+		return f, nil
+	case "jsonl":
+		return NDJSON, nil
+	case "tsv":
+		return CSV, nil
+	}
+	return "", fmt.Errorf("%q is not a format; give auto, ndjson, json, csv, lines or text", name)
+}
+
+// Options override what would be guessed. The zero value guesses everything.
+type Options struct {
+	Format     Format
+	Encoding   Encoding // of an input with no byte-order mark
+	Delimiter  byte     // of CSV
+	HeaderLine int      // of CSV, counted from 1
+	// Notice, if set, is told of guesses that the user should check, and of text that was left out.
+	Notice func(string)
+}
+
+// Emit takes a record, whose body is valid only until it returns. Its error stops the reading, and is returned as it is.
+type Emit func(kind record.Kind, body []byte) error
+
+// Error is a fault in the input. Every record before it has been emitted.
+type Error struct {
+	Name   string
+	Line   int
+	Reason string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s: line %d: %s", e.Name, e.Line, e.Reason) }
+
+// Read emits each record of r as soon as it is whole. The name appears in messages, and its extension hints at the format.
+func Read(r io.Reader, name string, opts Options, emit Emit) error {
+	p := &parser{window: &window{from: r, line: 1}, Options: opts, name: name, emit: emit}
+	release, err := p.decode()
+	defer release()
+	if err != nil {
+		return err
+	}
+	if p.Format == "" || p.Format == Auto {
+		p.Format = p.guess()
+	}
+	switch p.Format {
+	case JSON:
+		return p.jsonValues()
+	case CSV:
+		return p.csvRows()
+	default:
+		return p.lines()
+	}
+}
+
+// parser reads one input.
+type parser struct {
+	*window
+	Options
+	name    string
+	emit    Emit
+	scratch []byte
+}
+
+func (p *parser) fail(line int, format string, args ...any) error {
+	return &Error{Name: p.name, Line: line, Reason: fmt.Sprintf(format, args...)}
+}
+
+func (p *parser) notice(format string, args ...any) {
+	if p.Notice != nil {
+		p.Notice(p.name + ": " + fmt.Sprintf(format, args...))
+	}
+}
+
+// finish says why the window can give no more. It is nil at the end of the input.
+func (p *parser) finish() error {
+	_, unreadable := errors.AsType[*fs.PathError](p.err)
+	switch {
+	case errors.Is(p.err, io.EOF):
+		return nil
+	case p.err == nil:
+		return p.fail(p.line, "the record is over the limit of %d bytes; shorten or split it", record.MaxBody)
+	case errors.Is(p.err, ErrStopped), errors.Is(p.err, errReplaced):
+		if skipGap(p.data, 0) < len(p.data) {
+			p.notice("line %d was left out, because it was unfinished", p.line)
+		}
+		return p.err
+	case unreadable:
+		return p.err
+	case errors.Is(p.err, io.ErrUnexpectedEOF):
+		return p.fail(p.line, "the compressed file is cut short")
+	}
+	return p.fail(p.line, "%v", p.err)
+}
+
+func (p *parser) put(line int, kind record.Kind, body []byte) error {
+	if len(body) > record.MaxBody {
+		return p.fail(line, "the record has %d bytes, and the most is %d; shorten or split it", len(body), record.MaxBody)
+	}
+	return p.emit(kind, body)
+}

@@ -96,3 +96,16 @@ func (c *Coordinator) DeleteLogset(ctx context.Context, l *topics.Logset, force 
 		return nil
 	})
 }
+
+// DeleteTenant removes all that a tenant has in the region. It can be run again after a failure.
+func (c *Coordinator) DeleteTenant(ctx context.Context, tenantID string) error {
+	if err := c.cfg.Catalog.Sync(ctx); err != nil {
+		return err
+	}
+	for _, l := range c.cfg.Topics.LogsetsOf(tenantID) {
+		if err := c.DeleteLogset(ctx, l, true); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -75,7 +75,7 @@ func (c *Coordinator) Describe(g *Group) api.Group {
 
 // newGroup returns a group with the default settings. It is for use within a change of the catalog.
 func (c *Coordinator) newGroup(l *topics.Logset, field, name string) (*Group, error) {
-	if err := cmp.Or(api.CheckName(field, name), c.cfg.Topics.CheckLogset(l), c.groups.Free(l.ID, name)); err != nil {
+	if err := cmp.Or(api.CheckName(field, name), c.cfg.Topics.CheckLogset(l), c.groups.Free(l.ID, name), c.checkGroups(l.Parent)); err != nil {
 		return nil, err
 	}
 	return &Group{

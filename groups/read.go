@@ -3,11 +3,13 @@ package groups
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/topics"
 )
 
@@ -40,6 +42,10 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	queue, cancel := context.WithTimeout(ctx, max(time.Until(f.arrived.Add(heartbeatInterval(f.member))), 50*time.Millisecond))
 	defer cancel()
 	if err := f.ticket.Enter(queue, f.member.MaxBytes); err != nil {
+		// A consumer that only fetches must come back in time to keep its lease.
+		if refusal, ok := errors.AsType[*api.Error](err); ok {
+			refusal.RetryAfter = min(refusal.RetryAfter, heartbeatInterval(f.member))
+		}
 		return err
 	}
 

@@ -35,6 +35,10 @@ func NewGate(bytes int64) *Gate {
 
 // Ticket is one call's place at a gate. It is not for concurrent use. A nil Ticket admits everything.
 type Ticket struct {
+	// Check, if set, is asked at the first Enter, and may refuse it. A fetch enters only once it has renewed its lease,
+	// committed and found something to read, so a quota that is checked here holds back nothing but records.
+	Check func() error
+
 	gate   *Gate
 	tenant string
 	share  *share
@@ -48,6 +52,12 @@ func (g *Gate) Ticket(tenant string) *Ticket { return &Ticket{gate: g, tenant: t
 func (t *Ticket) Enter(ctx context.Context, bytes int) error {
 	if t == nil || t.share != nil {
 		return nil
+	}
+	if t.Check != nil {
+		if err := t.Check(); err != nil {
+			return err
+		}
+		t.Check = nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

@@ -143,7 +143,7 @@ func (s Stream) Get(ctx context.Context, key string) (Message, error) {
 // once they pass maxBytes. Any replica may answer, so fewer messages than asked for says nothing about the end of the
 // stream. ErrNoMessage, though, is the leader's word.
 func (s Stream) Read(ctx context.Context, from Seq, count, maxBytes int) ([]Message, error) {
-	if messages := s.readReplica(ctx, from, count, maxBytes); len(messages) > 0 {
+	if messages := s.readReplica(ctx, ">", from, count, maxBytes); len(messages) > 0 {
 		return messages, nil
 	}
 	m, err := s.ReadLeader(ctx, from)
@@ -153,17 +153,41 @@ func (s Stream) Read(ctx context.Context, from Seq, count, maxBytes int) ([]Mess
 	return []Message{m}, nil
 }
 
+// Scan calls fn, in order, with a table's messages whose keys have prefix as their leading part, or with all if it is
+// empty. It ends on the leader's word that there are no more. A key that is rewritten meanwhile may come twice.
+func (s Stream) Scan(ctx context.Context, prefix string, fn func(Message) error) error {
+	subject := s.subject + strings.TrimPrefix(prefix+".>", ".")
+	for from := Seq(1); ; {
+		messages := s.readReplica(ctx, subject, from, 1024, 4<<20)
+		if len(messages) == 0 {
+			m, err := s.leaderGet(ctx, map[string]any{"seq": from, "next_by_subj": subject})
+			if errors.Is(err, ErrNoMessage) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			messages = []Message{m}
+		}
+		for _, m := range messages {
+			if err := fn(m); err != nil {
+				return err
+			}
+			from = m.Seq + 1
+		}
+	}
+}
+
 // ReadLeader asks the leader for the first message that exists at or after from.
 func (s Stream) ReadLeader(ctx context.Context, from Seq) (Message, error) {
 	return s.leaderGet(ctx, map[string]any{"seq": from, "next_by_subj": ">"})
 }
 
 // readReplica returns what came before any failure. The leader has the last word on what went wrong.
-func (s Stream) readReplica(ctx context.Context, from Seq, count, maxBytes int) (messages []Message) {
+func (s Stream) readReplica(ctx context.Context, subject string, from Seq, count, maxBytes int) (messages []Message) {
 	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout/2)
 	defer cancel()
 	replies, err := jetstreamext.GetBatch(ctx, s.conn.reads, s.name, count,
-		jetstreamext.GetBatchSeq(uint64(from)), jetstreamext.GetBatchMaxBytes(maxBytes))
+		jetstreamext.GetBatchSeq(uint64(from)), jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchMaxBytes(maxBytes))
 	if err != nil {
 		return nil
 	}

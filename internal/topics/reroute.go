@@ -39,6 +39,9 @@ func (s *Service) reroute(ctx context.Context, t *Topic, decide func(*Topic) (*C
 			if t.Change, err = decide(t); err == nil && t.Change == nil {
 				return errNoChange
 			}
+			if err == nil && t.Change.Next.Writable() > t.Writable() {
+				return s.checkPartitions(t, t.Change.Next.Writable())
+			}
 			return err
 		})
 		if err != nil && !errors.Is(err, errUnfinished) && !errors.Is(err, errNoChange) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/peers"
@@ -22,6 +23,7 @@ type Config struct {
 	Region  string
 	Conn    *broker.Conn
 	Catalog *catalog.Catalog
+	Quotas  func(tenantID string) api.Quotas // nil for none
 	Log     *slog.Logger
 }
 
@@ -39,6 +41,7 @@ type Service struct {
 	recent   *loader
 	filters  filters
 	rerouted atomic.Pointer[func(context.Context, *Topic)]
+	storage  storageTotals
 	grown    wake.Hub[Key]
 	peers    *peers.Set
 

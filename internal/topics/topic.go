@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"context"
 
 	"golang.org/x/sync/errgroup"
@@ -87,7 +88,7 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 		if err := s.CheckLogset(l); err != nil {
 			return catalog.Write{}, err
 		}
-		return s.topics.Put(t), s.topics.Free(l.ID, t.Name)
+		return s.topics.Put(t), cmp.Or(s.topics.Free(l.ID, t.Name), s.checkPartitions(t, count))
 	})
 }
 

@@ -29,6 +29,9 @@ type Source = func(emit func(*record.Record) error) error
 // Write stores a request's records. Nothing is stored unless source succeeds, and each partition gets all of its share
 // or none. Parsing and compression happen here, in the caller's goroutine, before any lock.
 func (s *Service) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
+	if err := s.checkStorage(ctx, t.Tenant); err != nil {
+		return api.WriteReply{}, err
+	}
 	// A partition that this gateway does not know may be one that another has just made.
 	if options.Partition != 0 && options.check(t) != nil {
 		var err error

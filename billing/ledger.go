@@ -1,0 +1,107 @@
+package billing
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/record"
+)
+
+// maxUsageSpan bounds the rows of one reply.
+const maxUsageSpan = 400 * 24 * time.Hour
+
+// Ledger is every region's usage. It outlives the tenants in it.
+type Ledger struct {
+	conn  *broker.Conn
+	table broker.Stream
+}
+
+// OpenLedger creates the ledger in the control store if need be.
+func OpenLedger(ctx context.Context, control *broker.Conn) (*Ledger, error) {
+	l := &Ledger{conn: control, table: control.Table("usage")}
+	if err := l.table.Create(ctx); err != nil {
+		return nil, fmt.Errorf("open the usage ledger: %w", err)
+	}
+	return l, nil
+}
+
+// sheets returns a tenant's sheets for the month that starts at first.
+func (l *Ledger) sheets(ctx context.Context, tenantID string, first time.Time) ([]*sheet, error) {
+	latest := map[string]*sheet{} // A sheet that is rewritten during the scan comes twice.
+	err := l.table.Scan(ctx, tenantID+"."+first.Format(monthLayout), func(m broker.Message) error {
+		latest[m.Key] = new(sheet)
+		return json.Unmarshal(m.Data, latest[m.Key])
+	})
+	return slices.Collect(maps.Values(latest)), err
+}
+
+func monthOf(t time.Time) time.Time {
+	t = t.UTC()
+	return time.Date(t.Year(), t.Month(), 1, 0, 0, 0, 0, time.UTC)
+}
+
+// Usage returns a tenant's usage in the hours that overlap a span. from defaults to the start of to's month, or of this
+// one, and to defaults to the end of this month.
+func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment) (api.Usage, error) {
+	u, err := usageSpan(from, to)
+	if err != nil {
+		return u, err
+	}
+	type rowKey struct {
+		hour          record.Millis
+		region, topic string
+	}
+	rows := map[rowKey]*api.UsageRow{}
+	for month := monthOf(time.UnixMilli(int64(u.From))); month.UnixMilli() < int64(u.To); month = month.AddDate(0, 1, 0) {
+		sheets, err := l.sheets(ctx, tenantID, month)
+		if err != nil {
+			return u, err
+		}
+		for _, s := range sheets {
+			if s.Hour.Add(time.Hour) <= u.From || s.Hour >= u.To {
+				continue
+			}
+			for id, e := range s.Topics {
+				key := rowKey{s.Hour, s.Region, id}
+				if rows[key] == nil {
+					rows[key] = &api.UsageRow{Hour: s.Hour, Region: s.Region, Logset: e.Logset, Topic: e.Topic}
+				}
+				add(&rows[key].Meters, e.Meters)
+				add(&u.Totals, e.Meters)
+			}
+		}
+	}
+	for _, row := range rows {
+		u.Rows = append(u.Rows, *row)
+	}
+	slices.SortFunc(u.Rows, func(a, b api.UsageRow) int {
+		return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Logset, b.Logset), cmp.Compare(a.Topic, b.Topic))
+	})
+	return u, nil
+}
+
+func usageSpan(from, to api.Moment) (u api.Usage, err error) {
+	u.Rows = []api.UsageRow{}
+	if u.From, err = from.OptionalTime("from"); err != nil {
+		return u, err
+	}
+	if u.To, err = to.OptionalTime("to"); err != nil {
+		return u, err
+	}
+	u.To = cmp.Or(u.To, record.Millis(monthOf(time.Now()).AddDate(0, 1, 0).UnixMilli()))
+	u.From = cmp.Or(u.From, record.Millis(monthOf(time.UnixMilli(int64(u.To)-1)).UnixMilli()))
+	switch {
+	case u.To < u.From:
+		return u, api.Errorf(api.InvalidArgument, "to is before from; swap them")
+	case u.From.Add(maxUsageSpan) < u.To:
+		return u, api.Errorf(api.InvalidArgument, "from and to are over %d days apart; ask for less at a time", maxUsageSpan/(24*time.Hour))
+	}
+	return u, nil
+}

@@ -1,0 +1,103 @@
+package topics
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// storageCheckEvery is how old a tenant's total may be when a write is checked against its quota.
+const storageCheckEvery = 500 * time.Millisecond
+
+// Quotas returns a tenant's bounds in this region.
+func (s *Service) Quotas(tenantID string) api.Quotas {
+	if s.cfg.Quotas == nil {
+		return api.Quotas{}
+	}
+	return s.cfg.Quotas(tenantID)
+}
+
+// LogsetsOf returns a tenant's logsets, from this gateway's copy of the catalog.
+func (s *Service) LogsetsOf(tenantID string) []*Logset { return s.logsets.Children(tenantID) }
+
+// AllLogsets returns every tenant's.
+func (s *Service) AllLogsets() []*Logset { return s.logsets.All() }
+
+// Stored returns the bytes that one replica of a topic holds.
+func (s *Service) Stored(ctx context.Context, t *Topic) (int64, error) {
+	var bytes int64
+	for _, p := range t.Partitions {
+		b, err := s.Bounds(ctx, t.Key(p.ID), sweepEvery)
+		if err != nil {
+			return 0, err
+		}
+		bytes += int64(b.Bytes)
+	}
+	return bytes, nil
+}
+
+// checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota. It is for use
+// within a change of the catalog.
+func (s *Service) checkPartitions(t *Topic, writable int) error {
+	limit := s.Quotas(t.Tenant).Partitions
+	if limit == 0 {
+		return nil
+	}
+	total := int64(writable)
+	for _, l := range s.LogsetsOf(t.Tenant) {
+		for _, other := range s.TopicsOf(l) {
+			if other.ID == t.ID {
+				continue
+			}
+			if other.Change != nil {
+				total += int64(other.Change.Next.Writable())
+			} else {
+				total += int64(other.Writable())
+			}
+		}
+	}
+	if total > limit {
+		return api.Errorf(api.QuotaExceeded, "that makes %d partitions in region %s, and the tenant's partitions quota is %d; "+
+			"delete a topic, or ask for more", total, s.cfg.Region, limit)
+	}
+	return nil
+}
+
+// storageTotals remembers how much the tenants that have a storage quota hold.
+type storageTotals struct {
+	mu     sync.Mutex
+	totals map[string]int64
+	since  time.Time
+}
+
+// checkStorage refuses writes from a tenant that is at its storage quota.
+func (s *Service) checkStorage(ctx context.Context, tenantID string) error {
+	limit := s.Quotas(tenantID).StorageBytes
+	if limit == 0 {
+		return nil
+	}
+	s.storage.mu.Lock()
+	if time.Since(s.storage.since) > storageCheckEvery {
+		s.storage.totals, s.storage.since = map[string]int64{}, time.Now()
+	}
+	total, known := s.storage.totals[tenantID]
+	s.storage.mu.Unlock()
+	if !known {
+		for _, l := range s.LogsetsOf(tenantID) {
+			for _, t := range s.TopicsOf(l) {
+				bytes, _ := s.Stored(ctx, t) // One topic that is out of reach must not stop writes to the others.
+				total += bytes
+			}
+		}
+		s.storage.mu.Lock()
+		s.storage.totals[tenantID] = total
+		s.storage.mu.Unlock()
+	}
+	if total >= limit {
+		return api.Errorf(api.QuotaExceeded, "the tenant stores %d bytes in region %s, and its storage_bytes quota is %d; "+
+			"shorten a retention, delete a topic, or ask for more", total, s.cfg.Region, limit)
+	}
+	return nil
+}

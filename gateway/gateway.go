@@ -12,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/billing"
 	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
@@ -32,6 +33,9 @@ type Config struct {
 	Tenancy *tenancy.Service
 	Regions *regions.Set
 	Backups *backup.Service
+	Ledger  *billing.Ledger
+	// Prices returns a tenant's prices in a region, as they are now.
+	Prices  func(tenantID, region string) billing.Prices
 	Metrics *metrics.Metrics // nil for none
 	Log     *slog.Logger
 }
@@ -41,6 +45,8 @@ type Gateway struct {
 	tenancy       *tenancy.Service
 	regions       *regions.Set
 	backups       *backup.Service
+	ledger        *billing.Ledger
+	prices        func(tenantID, region string) billing.Prices
 	metrics       *metrics.Metrics
 	log           *slog.Logger
 	writes, reads *admit.Gate
@@ -50,6 +56,7 @@ type Gateway struct {
 func New(config Config) *Gateway {
 	return &Gateway{
 		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
+		ledger: config.Ledger, prices: config.Prices,
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
 	}
 }

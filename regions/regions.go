@@ -8,8 +8,12 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/weir/weir/billing"
 	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/internal/topics"
 )
 
@@ -28,9 +32,12 @@ type Region struct {
 	PublicEndpoint   string
 	InternalEndpoint string
 
+	Conn    *broker.Conn // which other regions, and the control store, may share
 	Catalog *catalog.Catalog
 	Topics  *topics.Service
 	Groups  *groups.Coordinator
+	Meter   *billing.Meter
+	Limiter *quota.Limiter
 	// Backends are the stores that the services need.
 	Backends []Backend
 }
@@ -62,13 +69,38 @@ func (r *Region) Ready(ctx context.Context) error {
 
 // Set is the regions of a process. It never changes, so it is safe for concurrent use.
 type Set struct {
-	regions []*Region
+	regions   []*Region
+	elsewhere []api.Region
 }
 
 // NewSet makes a set of regions whose names have passed CheckNames. The first is the default.
 func NewSet(regions ...*Region) *Set { return &Set{regions: slices.Clone(regions)} }
 
-// Get finds a region by name.
+// WithElsewhere returns a set that also knows the regions of other deployments.
+func (s *Set) WithElsewhere(others ...api.Region) *Set {
+	return &Set{regions: s.regions, elsewhere: slices.Concat(s.elsewhere, others)}
+}
+
+// Elsewhere finds a region that another deployment serves.
+func (s *Set) Elsewhere(name string) (api.Region, bool) {
+	for _, r := range s.elsewhere {
+		if r.Name == name {
+			return r, true
+		}
+	}
+	return api.Region{}, false
+}
+
+// Known lists the regions that are served here, and then those of other deployments.
+func (s *Set) Known() []api.Region {
+	known := make([]api.Region, 0, len(s.regions)+len(s.elsewhere))
+	for _, r := range s.regions {
+		known = append(known, api.Region{Name: r.Name, PublicEndpoint: r.PublicEndpoint, InternalEndpoint: r.InternalEndpoint})
+	}
+	return append(known, s.elsewhere...)
+}
+
+// Get finds a region that is served here.
 func (s *Set) Get(name string) (*Region, bool) {
 	for _, r := range s.regions {
 		if r.Name == name {
@@ -78,7 +110,7 @@ func (s *Set) Get(name string) (*Region, bool) {
 	return nil, false
 }
 
-// All lists the regions, the default first.
+// All lists the regions that are served here, the default first.
 func (s *Set) All() []*Region { return slices.Clone(s.regions) }
 
 // A region's name is part of stream names and can be a label of a host name, so it is stricter than other names.

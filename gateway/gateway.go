@@ -9,6 +9,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"github.com/labstack/echo/v4"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -30,6 +32,9 @@ const (
 
 // Config is what a Gateway needs.
 type Config struct {
+	// TrustedProxies are the peers whose X-Forwarded-For and X-Forwarded-Host count.
+	TrustedProxies []netip.Prefix
+
 	Tenancy *tenancy.Service
 	Regions *regions.Set
 	Backups *backup.Service
@@ -42,6 +47,7 @@ type Config struct {
 
 // Gateway serves the API. It holds no state that another gateway would need.
 type Gateway struct {
+	proxies       []netip.Prefix
 	tenancy       *tenancy.Service
 	regions       *regions.Set
 	backups       *backup.Service
@@ -50,13 +56,15 @@ type Gateway struct {
 	metrics       *metrics.Metrics
 	log           *slog.Logger
 	writes, reads *admit.Gate
+	bounds [classes]*quota.Bound
 }
 
 // New returns a gateway. It starts nothing, so there is nothing to close.
 func New(config Config) *Gateway {
 	return &Gateway{
+		proxies: config.TrustedProxies,
 		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
-		ledger: config.Ledger, prices: config.Prices,
+		ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
 )
 
 // ErrUnknownKey is the cause of Verify's refusal of an id that names no key.
@@ -14,7 +13,7 @@ var ErrUnknownKey = errors.New("no key has that id")
 // Verify is Authenticate for a request that is signed with its key's secret and does not carry it. signed is given
 // the secret, must not keep it, and fails unless the signature was made with it.
 func (s *Service) Verify(ctx context.Context, keyID string, signed func(secret []byte) error) (*Caller, error) {
-	k, err := catalog.Find(ctx, s.catalog, func() *key { return s.keys.Get(keyID) })
+	k, err := s.findKey(ctx, keyID)
 	if err != nil {
 		return nil, err
 	}

@@ -5,12 +5,16 @@
 package tenancy
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
+	"log/slog"
+	"maps"
 	"slices"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/catalog"
 )
 
@@ -22,7 +26,12 @@ type Config struct {
 	Catalog       *catalog.Catalog // the control store
 	MasterKey     string           // encrypts key secrets; a store accepts only the one it was first opened with
 	OperatorToken string
-	Regions       []string // those that a tenant may be given
+	Regions       []string // every known region, served here or not
+	// Plans are the quotas of each plan. The plan "default" exists even if it is not given.
+	Plans map[string]api.Quotas
+	// OnDelete, if set, removes a tenant's data once its deletion is stored. Deleted lets a failed one be taken up again.
+	OnDelete func(ctx context.Context, tenantID string) error
+	Log      *slog.Logger // nil for slog's default
 }
 
 // Service keeps tenants and their keys. It is safe for concurrent use.
@@ -33,6 +42,9 @@ type Service struct {
 	vault    *vault
 	operator [sha256.Size]byte // the token's digest, so that comparing takes the same time for any length
 	regions  []string
+	plans    map[string]api.Quotas
+	onDelete func(ctx context.Context, tenantID string) error
+	log      *slog.Logger
 }
 
 // Open loads the tenants. It fails if their secrets were encrypted under another master key.
@@ -47,7 +59,11 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		catalog:  config.Catalog,
 		operator: sha256.Sum256([]byte(config.OperatorToken)),
 		regions:  slices.Clone(config.Regions),
+		plans:    map[string]api.Quotas{defaultPlan: {}},
+		onDelete: config.OnDelete,
+		log:      cmp.Or(config.Log, slog.Default()),
 	}
+	maps.Copy(s.plans, config.Plans)
 	var err error
 	if s.vault, err = openVault(ctx, config.Catalog, config.MasterKey); err != nil {
 		return nil, err

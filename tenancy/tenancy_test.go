@@ -78,7 +78,7 @@ func TestAKeyOpensOnlyItsOwnTenant(t *testing.T) {
 }
 
 func TestScopes(t *testing.T) {
-	writer, admin := Caller{scopes: []api.Scope{api.ScopeWrite}}, Caller{scopes: []api.Scope{api.ScopeAdmin}}
+	writer, admin := Caller{key: &key{Scopes: []api.Scope{api.ScopeWrite}}}, Caller{key: &key{Scopes: []api.Scope{api.ScopeAdmin}}}
 	if !writer.Can(api.ScopeView, api.ScopeWrite) || writer.Can(api.ScopeConsume) || writer.Can(api.ScopeAdmin) {
 		t.Error("a write key must have the write scope and no other")
 	}

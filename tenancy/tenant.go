@@ -1,9 +1,10 @@
 package tenancy
 
 import (
+	"cmp"
 	"context"
+	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/catalog"
@@ -12,7 +13,26 @@ import (
 // Tenant is a customer. Values are shared and must not be changed.
 type Tenant struct {
 	catalog.Entry
-	Regions []string `json:"regions,omitempty"` // none means every region
+	Regions      []string       `json:"regions,omitempty"` // none means every region
+	Plan         string         `json:"plan,omitempty"`
+	Quotas       api.Quotas     `json:"quotas,omitzero"` // its own, which override the plan's
+	Suspended    bool           `json:"suspended,omitempty"`
+	InternalOnly bool           `json:"internal_only,omitempty"`
+	AllowedCIDRs []netip.Prefix `json:"allowed_cidrs,omitempty"` // none means any address
+
+	FormerName string `json:"former_name,omitempty"` // of a deleted tenant
+}
+
+// CheckPublic fails unless the tenant takes calls from that address on the public network.
+func (t *Tenant) CheckPublic(from netip.Addr) error {
+	if t.InternalOnly {
+		return api.Errorf(api.NetworkDenied, "tenant %q has public access turned off; call the internal endpoint", t.Name)
+	}
+	if len(t.AllowedCIDRs) > 0 && !slices.ContainsFunc(t.AllowedCIDRs, func(p netip.Prefix) bool { return p.Contains(from) }) {
+		return api.Errorf(api.NetworkDenied, "this call's address (%s) is outside the allowed_cidrs of tenant %q; ask the operator to add it",
+			from, t.Name)
+	}
+	return nil
 }
 
 // Reaches reports whether the tenant may use the region.
@@ -22,12 +42,12 @@ func (t *Tenant) Reaches(region string) bool {
 
 // Create makes a tenant and its first key, an admin key.
 func (s *Service) Create(ctx context.Context, settings api.TenantSettings) (api.NewTenant, error) {
-	regions, err := s.checkRegions(settings.Regions)
-	if err != nil {
+	t := &Tenant{Entry: catalog.NewEntry("", settings.Name)}
+	if err := s.apply(t, settings); err != nil {
 		return api.NewTenant{}, err
 	}
-	t := &Tenant{Entry: catalog.NewEntry("", settings.Name), Regions: regions}
-	k, shown := s.newKey(t.ID, api.ScopeAdmin)
+	k := &key{Scopes: []api.Scope{api.ScopeAdmin}}
+	shown := s.issue(t.ID, k)
 	// The key goes first. A key without its tenant opens nothing, whereas a crash between the writes in the other
 	// order would leave a tenant that nobody can enter.
 	for _, write := range []catalog.Write{s.keys.Put(k), s.tenants.Put(t)} {
@@ -66,20 +86,44 @@ func (s *Service) Ensure(ctx context.Context, name string) (api.NewTenant, error
 	if t == nil {
 		return api.NewTenant{}, s.tenants.Missing(name)
 	}
-	shown, err := s.adminKey(t)
+	shown, err := s.adminKey(ctx, t)
 	return api.NewTenant{Tenant: s.view(t), Key: shown}, err
 }
 
-// Describe returns the tenant that has ref as its name or id.
-func (s *Service) Describe(ctx context.Context, ref string) (api.Tenant, error) {
+// Find returns the tenant that has ref as its name or id, as the control store has it now.
+func (s *Service) Find(ctx context.Context, ref string) (*Tenant, error) {
 	if err := s.catalog.Sync(ctx); err != nil {
-		return api.Tenant{}, err
+		return nil, err
 	}
 	t := s.tenants.Child("", ref)
 	if t == nil {
-		return api.Tenant{}, s.tenants.Missing(ref)
+		return nil, s.tenants.Missing(ref)
+	}
+	return t, nil
+}
+
+// Describe is Find, as the API shows it.
+func (s *Service) Describe(ctx context.Context, ref string) (api.Tenant, error) {
+	t, err := s.Find(ctx, ref)
+	if err != nil {
+		return api.Tenant{}, err
 	}
 	return s.view(t), nil
+}
+
+// Change applies the settings that are given.
+func (s *Service) Change(ctx context.Context, tenantID string, settings api.TenantSettings) (api.Tenant, error) {
+	var changed Tenant
+	err := s.catalog.Change(ctx, func() (catalog.Write, error) {
+		t := s.live(tenantID)
+		if t == nil {
+			return catalog.Write{}, s.tenants.Missing(tenantID)
+		}
+		changed = *t
+		err := s.apply(&changed, settings)
+		return s.tenants.Put(&changed), err
+	})
+	return s.view(&changed), err
 }
 
 // List returns a page of tenants, by name.
@@ -100,23 +144,15 @@ func (s *Service) view(t *Tenant) api.Tenant {
 	if len(regions) == 0 {
 		regions = s.regions
 	}
-	return api.Tenant{ID: t.ID, Name: t.Name, Regions: append([]string{}, regions...), CreatedAt: t.CreatedAt}
-}
-
-// checkRegions returns the regions without repeats.
-func (s *Service) checkRegions(given []string) ([]string, error) {
-	if given != nil && len(given) == 0 {
-		return nil, api.Errorf(api.InvalidArgument, "regions is empty; name at least one, or leave it out to allow all")
+	view := api.Tenant{
+		ID: t.ID, Name: t.Name, Status: api.TenantStatusActive, Regions: append([]string{}, regions...), CreatedAt: t.CreatedAt,
+		Plan: cmp.Or(t.Plan, defaultPlan), PublicAccess: !t.InternalOnly, Quotas: t.Quotas, EffectiveQuotas: s.quotasOf(t),
 	}
-	var regions []string
-	for _, name := range given {
-		if !slices.Contains(s.regions, name) {
-			return nil, api.Errorf(api.InvalidArgument, "regions holds %q, which is not a region; choose from %s",
-				api.Clip(name), strings.Join(s.regions, ", "))
-		}
-		if !slices.Contains(regions, name) {
-			regions = append(regions, name)
-		}
+	if t.Suspended {
+		view.Status = api.TenantStatusSuspended
 	}
-	return regions, nil
+	for _, p := range t.AllowedCIDRs {
+		view.AllowedCIDRs = append(view.AllowedCIDRs, p.String())
+	}
+	return view
 }

@@ -1,19 +1,43 @@
 package api
 
-import "github.com/weir/weir/internal/record"
+import (
+	"encoding/json"
 
-// TenantSettings creates a tenant.
+	"github.com/weir/weir/internal/record"
+)
+
+// TenantSettings creates or changes a tenant. What is absent keeps its value, or gets its default.
 type TenantSettings struct {
-	Name    string   `json:"name,omitempty"`
-	Regions []string `json:"regions,omitzero"` // absent means every region, later ones included
+	Name         string       `json:"name,omitempty"`
+	Regions      []string     `json:"regions,omitzero"` // by default, and as ["*"], every region, later ones included
+	Plan         string       `json:"plan,omitempty"`
+	PublicAccess *bool        `json:"public_access,omitempty"`
+	AllowedCIDRs []string     `json:"allowed_cidrs,omitzero"` // empty means any address
+	Quotas       *Quotas      `json:"quotas,omitempty"`       // replaces all of the tenant's own
+	Status       TenantStatus `json:"status,omitempty"`
 }
+
+// TenantStatus says whether a tenant's keys work.
+type TenantStatus string
+
+// The statuses.
+const (
+	TenantStatusActive    TenantStatus = "active"
+	TenantStatusSuspended TenantStatus = "suspended"
+)
 
 // Tenant is a customer.
 type Tenant struct {
-	ID        string        `json:"id"`
-	Name      string        `json:"name"`
-	Regions   []string      `json:"regions"`
-	CreatedAt record.Millis `json:"created_at"`
+	ID              string        `json:"id"`
+	Name            string        `json:"name"`
+	Status          TenantStatus  `json:"status"`
+	Regions         []string      `json:"regions"`
+	Plan            string        `json:"plan"`
+	PublicAccess    bool          `json:"public_access"`
+	AllowedCIDRs    []string      `json:"allowed_cidrs,omitempty"`
+	Quotas          Quotas        `json:"quotas,omitzero"`           // its own
+	EffectiveQuotas Quotas        `json:"effective_quotas,omitzero"` // its own, laid over its plan's
+	CreatedAt       record.Millis `json:"created_at"`
 }
 
 // NewTenant is a tenant with its first key, whose secret no later call shows.
@@ -36,6 +60,51 @@ type Key struct {
 
 // Token is the key as it follows "Bearer" in an Authorization header.
 func (k Key) Token() string { return k.ID + ":" + k.Secret }
+
+// KeySettings creates a key.
+type KeySettings struct {
+	Name      string   `json:"name,omitempty"`
+	Scopes    []Scope  `json:"scopes,omitzero"`
+	Logsets   []string `json:"logsets,omitzero"` // names or ids; absent means all
+	ExpiresAt Moment   `json:"expires_at,omitempty"`
+}
+
+// KeyInfo describes a key.
+type KeyInfo struct {
+	ID        string        `json:"id"`
+	Secret    string        `json:"secret,omitempty"` // only in the reply that creates it
+	Name      string        `json:"name,omitempty"`
+	Scopes    []Scope       `json:"scopes"`
+	Logsets   []string      `json:"logsets,omitempty"`
+	ExpiresAt record.Millis `json:"expires_at,omitempty"`
+	CreatedAt record.Millis `json:"created_at"`
+}
+
+// KeyList is a page of keys.
+type KeyList struct {
+	Keys []KeyInfo `json:"keys"`
+	Next string    `json:"next,omitempty"`
+}
+
+// AuditEvent is one change: who made it, and to what.
+type AuditEvent struct {
+	ID        string          `json:"id"`
+	Time      record.Millis   `json:"time"`
+	Tenant    string          `json:"tenant,omitempty"`
+	Actor     string          `json:"actor"`  // a key's id, or "operator"
+	Action    string          `json:"action"` // an HTTP method, or a CLS action
+	Resource  string          `json:"resource"`
+	Settings  json.RawMessage `json:"settings,omitempty"`
+	Network   string          `json:"network"`
+	Address   string          `json:"address,omitempty"`
+	RequestID string          `json:"request_id"`
+}
+
+// AuditList is a page of an audit trail, newest first.
+type AuditList struct {
+	Events []AuditEvent `json:"events"`
+	Next   string       `json:"next,omitempty"`
+}
 
 // Scope is a kind of call that a key may make.
 type Scope string

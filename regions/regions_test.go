@@ -3,9 +3,11 @@ package regions_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/regions"
 )
 
@@ -35,6 +37,19 @@ func TestSetKeepsTheDefaultFirst(t *testing.T) {
 	}
 	if _, ok := set.Get("north"); ok {
 		t.Error("Get found a region that is not served")
+	}
+}
+
+func TestSetKnowsRegionsElsewhere(t *testing.T) {
+	east := api.Region{Name: "east", PublicEndpoint: "there"}
+	set := regions.NewSet(&regions.Region{Name: "west", InternalEndpoint: "here"}).WithElsewhere(east)
+	if got := set.Known(); !slices.Equal(got, []api.Region{{Name: "west", InternalEndpoint: "here"}, east}) {
+		t.Errorf("Known() = %v", got)
+	}
+	_, served := set.Get("east")
+	_, away := set.Elsewhere("west")
+	if got, _ := set.Elsewhere("east"); got != east || served || away {
+		t.Errorf("Elsewhere(east) = %v; east is served: %t; west is elsewhere: %t", got, served, away)
 	}
 }
 

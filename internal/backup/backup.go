@@ -23,16 +23,25 @@ const attempts = 5
 // checkpoints and other tables, the regions' catalogs, the control catalog, and then the logs. The catalogs are written
 // last, because a topic's routing may have to be taken again with its logs.
 func (s *Service) Backup(ctx context.Context, w io.Writer) error {
-	tables, err := s.cfg.Conn.Tables(ctx)
+	// This moves the regions' outboxes into the ledger, so they need no copy.
+	for _, region := range s.cfg.Regions.All() {
+		if region.Meter == nil {
+			continue
+		}
+		if err := region.Meter.Flush(ctx); err != nil {
+			return err
+		}
+	}
+	tables, err := s.streams(ctx, (*broker.Conn).Tables)
 	if err != nil {
 		return err
 	}
 	manifest := Manifest{Version: version, ID: uuid.NewString(), CreatedAt: record.Now()}
 	var plain, catalogs []string
-	for _, name := range slices.Sorted(slices.Values(tables)) {
+	for _, name := range tables {
 		if region, ok := strings.CutSuffix(name, catalogSuffix); ok {
 			catalogs, manifest.Regions = append(catalogs, name), append(manifest.Regions, region)
-		} else if name != controlTable {
+		} else if name != controlTable && !strings.HasSuffix(name, outboxSuffix) {
 			plain = append(plain, name)
 		}
 	}
@@ -75,7 +84,7 @@ func (a *writer) entry(key string, value []byte) error {
 
 // copyTable asks the leader for each key, so that none is missed however often it is rewritten.
 func (s *Service) copyTable(ctx context.Context, a *writer, name string) error {
-	table := s.cfg.Conn.Table(name)
+	table := s.table(name)
 	keys, err := table.Keys(ctx)
 	if err != nil {
 		return err
@@ -115,7 +124,7 @@ type documents map[string][]byte
 // readCatalog follows a catalog until it has caught up with the leader, which gives the documents as they all stood at
 // one moment.
 func (s *Service) readCatalog(ctx context.Context, name string) (documents, error) {
-	stream, found := s.cfg.Conn.Table(name), documents{}
+	stream, found := s.table(name), documents{}
 	for seen := broker.Seq(0); ; {
 		_, last, err := stream.Range(ctx)
 		if err != nil {
@@ -151,7 +160,7 @@ func (a *writer) table(name string, entries documents) error {
 // copyLog takes a log's snapshot. It starts over if retention removed all of that meanwhile, because the snapshot may
 // then lack the batch that holds the next offset.
 func (s *Service) copyLog(ctx context.Context, a *writer, name string) error {
-	log := s.cfg.Conn.Log(name)
+	log := s.log(name)
 	for range attempts {
 		state, failure := log.Snapshot(ctx, func(chunk []byte) error { return a.frame(chunkFrame, chunk) })
 		first, _, err := log.Range(ctx)

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 
@@ -14,14 +15,16 @@ const progressID = "current"
 // again, because gateways begin to use, and to cache, what it restored as soon as the next one starts.
 type progress struct {
 	catalog.Entry
-	Archive string `json:"archive"`
-	Stage   int    `json:"stage"`
-	Run     string `json:"run"` // the newest run, to which any other gives way
+	Archive     string `json:"archive"`
+	Stage       int    `json:"stage"`
+	RegionsOnly bool   `json:"regions_only,omitempty"`
+	Run         string `json:"run"` // the newest run, to which any other gives way
 }
 
 func (r *restore) runStages(ctx context.Context) error {
 	stages := []func(context.Context) error{r.restoreLogs, r.restoreTables, r.restoreTenants}
 	p, err := r.claim(ctx)
+	r.regionsOnly = p.RegionsOnly
 	for err == nil && p.Stage < len(stages) {
 		r.cfg.Log.Info("restoring", "archive", r.ID, "stage", p.Stage+1, "stages", len(stages))
 		if err := stages[p.Stage](ctx); err != nil {
@@ -46,13 +49,17 @@ func (r *restore) claim(ctx context.Context) (p progress, err error) {
 		p.ID = progressID
 		earlier := r.progress.Get(progressID)
 		if earlier == nil {
-			return r.progress.Put(&p), r.checkEmpty(ctx)
+			var err error
+			if p.RegionsOnly, err = r.checkEmpty(ctx); err == nil && p.RegionsOnly {
+				err = r.checkSameControl(ctx)
+			}
+			return r.progress.Put(&p), err
 		}
 		if earlier.Archive != r.ID {
 			return catalog.Write{}, api.Errorf(api.Conflict, "the restore of another archive, %s, is unfinished; "+
 				"run that one again, or start this deployment with empty data", earlier.Archive)
 		}
-		p.Stage = earlier.Stage
+		p.Stage, p.RegionsOnly = earlier.Stage, earlier.RegionsOnly
 		return r.progress.Put(&p), nil
 	})
 	return p, err
@@ -65,24 +72,36 @@ func (r *restore) stillRunning() error {
 	return nil
 }
 
+// checkSameControl refuses an archive whose topics belong to another control store's tenants. The lock tells stores
+// apart: each makes its own, and a restore carries it over.
+func (r *restore) checkSameControl(ctx context.Context) error {
+	m, err := r.table(controlTable).Get(ctx, lockKey)
+	if err == nil && !bytes.Equal(m.Data, r.lock) {
+		return api.Errorf(api.Conflict, "the shared control store has tenants, and the archive was made with another control store; "+
+			"restore into one that is empty")
+	}
+	return err
+}
+
 // checkEmpty also refuses a deployment whose tenants have gone, since its records of deletion would remove restored logs.
-func (s *Service) checkEmpty(ctx context.Context) error {
+// A shared control store may have tenants.
+func (s *Service) checkEmpty(ctx context.Context) (hasTenants bool, err error) {
 	list, err := s.cfg.Tenancy.List(ctx, api.Page{Limit: 1})
 	if err != nil {
-		return err
+		return false, err
 	}
-	if len(list.Tenants) > 0 {
-		return api.Errorf(api.Conflict, "this deployment has tenants, such as %q; restore into a new one, with empty data",
+	if hasTenants = len(list.Tenants) > 0; hasTenants && !s.sharesControl() {
+		return false, api.Errorf(api.Conflict, "this deployment has tenants, such as %q; restore into a new one, with empty data",
 			list.Tenants[0].Name)
 	}
 	for _, region := range s.cfg.Regions.All() {
-		_, last, err := s.cfg.Conn.Table(region.Name + catalogSuffix).Range(ctx)
+		_, last, err := s.table(region.Name + catalogSuffix).Range(ctx)
 		if err != nil {
-			return err
+			return false, err
 		}
 		if last > 0 {
-			return api.Errorf(api.Conflict, "region %q has been in use; restore into a new deployment, with empty data", region.Name)
+			return false, api.Errorf(api.Conflict, "region %q has been in use; restore into a new deployment, with empty data", region.Name)
 		}
 	}
-	return nil
+	return hasTenants, nil
 }

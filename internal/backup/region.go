@@ -80,7 +80,7 @@ func (r *restore) layoutOf(ctx context.Context, region string) (layout, error) {
 			err = json.Unmarshal(value, &t)
 			l.partitions[id] = len(t.Partitions)
 			for i := 0; err == nil && i < len(t.Partitions); i++ {
-				l.ends[partitionKey(id, i)], err = endOf(ctx, r.cfg.Conn.Log(fmt.Sprintf("%s_%s_%d", region, id, i+1)))
+				l.ends[partitionKey(id, i)], err = endOf(ctx, r.log(fmt.Sprintf("%s_%s_%d", region, id, i+1)))
 			}
 		}
 		return err

@@ -26,9 +26,13 @@ type restore struct {
 	contents
 	archive io.ReaderAt
 	run     string
+	// regionsOnly is set where a shared control store has its tenants still, and is left as it is.
+	regionsOnly bool
+	lock        []byte // the archive's
 }
 
-// Restore fills a deployment that has no tenants from an archive. It changes nothing until it has verified the whole
+// Restore fills a deployment that has no tenants from an archive, or else the empty regions of one that shares its control
+// store. It changes nothing until it has verified the whole
 // archive and the master key. If it is interrupted, a run with the same archive finishes the work.
 func (s *Service) Restore(ctx context.Context, archive io.Reader) (Summary, error) {
 	if !s.restoring.CompareAndSwap(false, true) {
@@ -39,7 +43,7 @@ func (s *Service) Restore(ctx context.Context, archive io.Reader) (Summary, erro
 		return Summary{}, err
 	}
 	if s.progress.Get(progressID) == nil { // Refuse before a long upload where that can be known.
-		if err := s.checkEmpty(ctx); err != nil {
+		if _, err := s.checkEmpty(ctx); err != nil {
 			return Summary{}, err
 		}
 	}
@@ -76,17 +80,16 @@ func (r *restore) checkFit() error {
 			}
 		}
 	}
-	var lock []byte
 	err := r.entries(controlTable, func(key string, value []byte) error {
 		if kindOf(key) == lockKind {
-			lock = value
+			r.lock = value
 		}
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	if err := r.cfg.Tenancy.CheckLock(lock); errors.Is(err, tenancy.ErrWrongMasterKey) {
+	if err := r.cfg.Tenancy.CheckLock(r.lock); errors.Is(err, tenancy.ErrWrongMasterKey) {
 		return api.Errorf(api.Conflict, "the archive was made under another master key; "+
 			"start this deployment, with empty data, with WEIR_MASTER_KEY set to that key")
 	} else if err != nil {
@@ -128,7 +131,7 @@ func (r *restore) restoreLogs(ctx context.Context) error {
 			if err := errors.Join(ctx.Err(), r.stillRunning()); err != nil {
 				return err
 			}
-			log, chunks := r.cfg.Conn.Log(entry.Name), r.section(entry.from, entry.to)
+			log, chunks := r.log(entry.Name), r.section(entry.from, entry.to)
 			// An earlier run may have left a part of it.
 			if err := log.Delete(ctx); err != nil {
 				return err
@@ -149,7 +152,7 @@ func (r *restore) restoreLogs(ctx context.Context) error {
 // restoreTables writes all but the tenants. It uses ordinary writes, which running gateways follow as they do any other.
 func (r *restore) restoreTables(ctx context.Context) error {
 	for _, t := range r.tables {
-		if isCatalog(t.name) || strings.HasSuffix(t.name, checkpointsSuffix) {
+		if isCatalog(t.name) || strings.HasSuffix(t.name, checkpointsSuffix) || r.regionsOnly && !strings.Contains(t.name, "_") {
 			continue
 		}
 		if err := r.fill(ctx, t.name, func(put putFunc) error { return r.entries(t.name, put) }); err != nil {
@@ -162,7 +165,7 @@ func (r *restore) restoreTables(ctx context.Context) error {
 		}
 	}
 	return r.entries(controlTable, func(key string, value []byte) error {
-		if kindOf(key) == tenantKind {
+		if r.regionsOnly || kindOf(key) == tenantKind {
 			return nil
 		}
 		return r.store(ctx, r.cfg.Control, key, value)
@@ -172,11 +175,11 @@ func (r *restore) restoreTables(ctx context.Context) error {
 // restoreTenants opens the doors: until its tenant exists, a key opens nothing.
 func (r *restore) restoreTenants(ctx context.Context) error {
 	return r.entries(controlTable, func(key string, value []byte) error {
-		if kindOf(key) != tenantKind {
+		if r.regionsOnly || kindOf(key) != tenantKind {
 			return nil
 		}
 		// One that an earlier run restored may have been changed since.
-		if _, err := r.cfg.Conn.Table(controlTable).Get(ctx, key); !errors.Is(err, broker.ErrNoMessage) {
+		if _, err := r.table(controlTable).Get(ctx, key); !errors.Is(err, broker.ErrNoMessage) {
 			return err
 		}
 		return r.store(ctx, r.cfg.Control, key, value)
@@ -194,7 +197,7 @@ type putFunc = func(key string, value []byte) error
 
 // fill creates a table if need be, and stores what source puts, several entries at a time.
 func (r *restore) fill(ctx context.Context, name string, source func(putFunc) error) error {
-	table := r.cfg.Conn.Table(name)
+	table := r.table(name)
 	if err := table.Create(ctx); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"log/slog"
 	"strings"
 	"sync/atomic"
@@ -16,12 +17,15 @@ const (
 	controlTable      = "control"
 	catalogSuffix     = "_catalog"
 	checkpointsSuffix = "_checkpoints"
+	outboxSuffix      = "_usage"
 
 	tenantKind  = "tenant"
 	topicKind   = "topic"
 	groupKind   = "group"
 	lockKind    = "lock"
 	restoreKind = "restore"
+
+	lockKey = lockKind + ".master"
 )
 
 // parallel bounds the small calls to JetStream that are made at once.
@@ -38,12 +42,13 @@ func kindOf(key string) string {
 
 // Config is what a Service needs.
 type Config struct {
-	Conn    *broker.Conn
-	Control *catalog.Catalog
-	Tenancy *tenancy.Service
-	Regions *regions.Set
-	Spool   string // the folder that holds an archive while it is restored
-	Log     *slog.Logger
+	Conn        *broker.Conn // the deployment's own NATS
+	ControlConn *broker.Conn // nil if the control store is on Conn
+	Control     *catalog.Catalog
+	Tenancy     *tenancy.Service
+	Regions     *regions.Set
+	Spool       string // the folder that holds an archive while it is restored
+	Log         *slog.Logger
 }
 
 // Service backs up and restores the deployment that its gateway is part of.
@@ -55,6 +60,10 @@ type Service struct {
 
 // New returns a service. It starts nothing, so there is nothing to close.
 func New(cfg Config) (*Service, error) {
+	cfg.ControlConn = cmp.Or(cfg.ControlConn, cfg.Conn)
 	table, err := catalog.NewTable[progress](cfg.Control, restoreKind)
 	return &Service{cfg: cfg, progress: table}, err
 }
+
+// Restoring reports whether a restore has begun, through any gateway, and has not ended.
+func (s *Service) Restoring() bool { return s.progress.Get(progressID) != nil }

@@ -22,7 +22,7 @@ type topicCopier struct {
 }
 
 func (c *topicCopier) listLogs(ctx context.Context) error {
-	names, err := c.cfg.Conn.Logs(ctx)
+	names, err := c.streams(ctx, (*broker.Conn).Logs)
 	c.logs = map[string][]string{}
 	for _, name := range names {
 		topic := name[:strings.LastIndex(name, "_")+1]
@@ -91,7 +91,7 @@ func (c *topicCopier) copyTopic(ctx context.Context, region string, t *topics.To
 
 // readTopic asks the leader. It returns nil for a topic that has been deleted.
 func (s *Service) readTopic(ctx context.Context, region, id string) (t *topics.Topic, err error) {
-	m, err := s.cfg.Conn.Table(region+catalogSuffix).Get(ctx, topicKind+"."+id)
+	m, err := s.table(region+catalogSuffix).Get(ctx, topicKind+"."+id)
 	if errors.Is(err, broker.ErrNoMessage) || err == nil && len(m.Data) == 0 {
 		return nil, nil
 	}

@@ -17,7 +17,8 @@ const serveHelp = `Run a gateway. With no settings it embeds NATS JetStream and 
 
 Each flag is also a variable (--tls-cert is WEIR_TLS_CERT) and a key of the YAML file
 given by --config (tls-cert or tls_cert). A flag wins over a variable, and a variable
-over the file.
+over the file. Only the file gives plans and prices, a region's own backends, other
+deployments' regions and a shared control store; see deploy/weir.yaml.
 
 WEIR_OPERATOR_TOKEN authenticates the operator, and WEIR_MASTER_KEY encrypts tenants'
 keys. Each is 16 characters or more. One that is not given is made at the first start

@@ -62,6 +62,18 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 	return m
 }
 
+// WatchControlStore adds a gauge for the store that readiness leaves out. Call it before the first scrape.
+func (m *Metrics) WatchControlStore(ping func(context.Context) error) {
+	m.surveys.all = append(m.surveys.all, &survey{measure: func(ctx context.Context) []prometheus.Metric {
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		defer cancel()
+		if ping(ctx) != nil {
+			return []prometheus.Metric{gauge(controlUp, 0)}
+		}
+		return []prometheus.Metric{gauge(controlUp, 1)}
+	}})
+}
+
 // Close ends any survey that is running.
 func (m *Metrics) Close() { m.surveys.stop() }
 
@@ -89,6 +101,8 @@ func (m *Metrics) Observe(r Request) {
 const pingTimeout = 1500 * time.Millisecond
 
 var backendUp = prometheus.NewDesc("weir_backend_up", "Whether a backend can serve calls.", []string{"region", "backend"}, nil)
+
+var controlUp = prometheus.NewDesc("weir_control_store_up", "Whether the store of tenants and usage answers.", nil, nil)
 
 func measureBackends(ctx context.Context, served *regions.Set) (found []prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -23,12 +24,18 @@ type Config struct {
 	InternalEndpoint string     `koanf:"internal-endpoint"`
 	TLSCert          string     `koanf:"tls-cert"`
 	TLSKey           string     `koanf:"tls-key"`
+	PublicTLSCert    string     `koanf:"public-tls-cert"`
+	PublicTLSKey     string     `koanf:"public-tls-key"`
+	InternalTLSCert  string     `koanf:"internal-tls-cert"`
+	InternalTLSKey   string     `koanf:"internal-tls-key"`
+	TrustedProxies   []string   `koanf:"trusted-proxies"`
 	Regions          []string   `koanf:"regions"`
 	Redis            string     `koanf:"redis"`
 	LogLevel         slog.Level `koanf:"log-level"`
 	Demo             bool       `koanf:"demo"`
 	NATS             NATS       `koanf:",squash"`
 	Cluster          Cluster    `koanf:",squash"`
+	Sections         `koanf:"-"`
 
 	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
 	OperatorToken string `koanf:"-"`
@@ -46,6 +53,11 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String("internal-endpoint", "", "`URL` at which callers reach the internal listener")
 	flags.String("tls-cert", "", "serve TLS on both listeners, with the certificate chain in this PEM `FILE`")
 	flags.String("tls-key", "", "PEM `FILE` with the certificate's private key")
+	flags.String("public-tls-cert", "", "serve TLS on the public listener with this PEM `FILE`, in place of --tls-cert")
+	flags.String("public-tls-key", "", "PEM `FILE` with its private key")
+	flags.String("internal-tls-cert", "", "serve TLS on the internal listener with this PEM `FILE`, in place of --tls-cert")
+	flags.String("internal-tls-key", "", "PEM `FILE` with its private key")
+	flags.String("trusted-proxies", "", "believe forwarding headers from these addresses or `CIDRS`, with commas")
 	flags.String("regions", "local", "`NAMES` of the regions served here, with commas; the first is the default")
 	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
 	flags.String("nats", "", "keep records in the NATS at this `URL`, or several with commas (default embedded)")
@@ -69,10 +81,12 @@ func (c *Config) check() error {
 	if c.Data == "" {
 		return errors.New("data: name a folder")
 	}
-	if (c.TLSCert == "") != (c.TLSKey == "") {
-		return errors.New("tls-cert and tls-key: give both, or neither")
-	}
+	_, badProxy := c.proxies()
 	return errors.Join(
+		checkPair("tls", c.TLSCert, c.TLSKey),
+		checkPair("public-tls", c.PublicTLSCert, c.PublicTLSKey),
+		checkPair("internal-tls", c.InternalTLSCert, c.InternalTLSKey),
+		about("trusted-proxies", badProxy),
 		about("public", checkAddr(c.Public)),
 		about("internal", checkAddr(c.Internal)),
 		about("public-endpoint", checkEndpoint(c.PublicEndpoint)),
@@ -80,9 +94,32 @@ func (c *Config) check() error {
 		about("regions", regions.CheckNames(c.Regions)),
 		about("redis", checkRedisURL(c.Redis)),
 		c.checkNATS(),
+		c.checkSections(),
 		about(operatorToken.variable, checkGivenSecret(c.OperatorToken)),
 		about(masterKey.variable, checkGivenSecret(c.MasterKey)),
 	)
+}
+
+func checkPair(prefix, cert, key string) error {
+	if (cert == "") != (key == "") {
+		return fmt.Errorf("%[1]s-cert and %[1]s-key: give both, or neither", prefix)
+	}
+	return nil
+}
+
+// proxies reads TrustedProxies, where an address stands for itself alone.
+func (c *Config) proxies() (ranges []netip.Prefix, err error) {
+	for _, text := range c.TrustedProxies {
+		prefix, err := netip.ParsePrefix(strings.TrimSpace(text))
+		if addr, notOne := netip.ParseAddr(strings.TrimSpace(text)); notOne == nil {
+			prefix, err = addr.Unmap().Prefix(addr.Unmap().BitLen())
+		}
+		if err != nil || prefix.Addr().Is4In6() {
+			return nil, fmt.Errorf("%q is not an address or a range; give one such as 10.0.0.7 or 10.0.0.0/24", text)
+		}
+		ranges = append(ranges, prefix.Masked())
+	}
+	return ranges, nil
 }
 
 // tidy forgives the spaces of "a, b" and the slash that ends a pasted URL.

@@ -49,7 +49,7 @@ func wantError(t *testing.T, err error, words ...string) {
 
 func TestDefaults(t *testing.T) {
 	want := Config{Data: "./weir-data", Public: "127.0.0.1:7480", Internal: "127.0.0.1:7481", Regions: []string{"local"}}
-	want.Cluster.Peers = []string{}
+	want.Cluster.Peers, want.TrustedProxies = []string{}, []string{}
 	for _, file := range []string{"", "# nothing yet\n", "data:\nregions:\n"} {
 		if got, err := load(t, file, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("with file %q: %+v, %v", file, got, err)
@@ -61,12 +61,14 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 	settings := map[string]string{
 		"data": "d", "public": "127.0.0.1:1", "internal": "127.0.0.1:2", "public-endpoint": "https://a.test/",
 		"internal-endpoint": "http://b.test", "tls-cert": "c", "tls-key": "k", "regions": "west, east",
-		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true",
+		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true", "trusted-proxies": "10.0.0.0/8,::1",
+		"public-tls-cert": "pc", "public-tls-key": "pk", "internal-tls-cert": "ic", "internal-tls-key": "ik",
 	}
 	want := Config{
 		Data: "d", Public: "127.0.0.1:1", Internal: "127.0.0.1:2", PublicEndpoint: "https://a.test",
 		InternalEndpoint: "http://b.test", TLSCert: "c", TLSKey: "k", Regions: []string{"west", "east"},
-		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true,
+		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true, TrustedProxies: []string{"10.0.0.0/8", "::1"},
+		PublicTLSCert: "pc", PublicTLSKey: "pk", InternalTLSCert: "ic", InternalTLSKey: "ik",
 	}
 	inCluster, onNATS := want, want
 	inCluster.Cluster = Cluster{

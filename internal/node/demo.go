@@ -42,9 +42,9 @@ func (n *Node) SeedDemo(ctx context.Context) (Demo, error) {
 		PublicURL: cmp.Or(n.cfg.PublicEndpoint, n.public.url), InternalURL: cmp.Or(n.cfg.InternalEndpoint, n.internal.url),
 		Tenant: demoTenant, Region: region.Name, Topic: demoTopic, Key: tenant.Key.Token(),
 	}
-	if n.tls != nil {
-		if leaf := n.tls.Certificates[0].Leaf; leaf != nil && bytes.Equal(leaf.RawIssuer, leaf.RawSubject) {
-			demo.SelfSignedCert, err = filepath.Abs(n.cfg.TLSCert)
+	if cert := n.public.cert; cert != nil {
+		if leaf := cert.latest().Leaf; leaf != nil && bytes.Equal(leaf.RawIssuer, leaf.RawSubject) {
+			demo.SelfSignedCert, err = filepath.Abs(cert.certFile)
 		}
 	}
 	return demo, err

@@ -1,8 +1,8 @@
 package node
 
 import (
+	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -30,6 +30,7 @@ const (
 type listener struct {
 	network regions.Network
 	socket  net.Listener
+	cert    *certificate // nil without TLS
 	server  *http.Server
 	handler atomic.Pointer[http.Handler]
 	started sync.Once
@@ -38,24 +39,17 @@ type listener struct {
 	url, endpoint string
 }
 
-func loadTLS(certFile, keyFile string) (*tls.Config, error) {
-	if certFile == "" {
-		return nil, nil
-	}
-	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+func (n *Node) listen(network regions.Network, addr, endpoint, certFile, keyFile string) (*listener, error) {
+	cert, err := loadCertificate(cmp.Or(certFile, n.cfg.TLSCert), cmp.Or(keyFile, n.cfg.TLSKey), n.log.With("network", network))
 	if err != nil {
-		return nil, fmt.Errorf("tls-cert %s and tls-key %s: %w", certFile, keyFile, err)
+		return nil, fmt.Errorf("%s listener: %w", network, err)
 	}
-	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
-}
-
-func (n *Node) listen(network regions.Network, addr, endpoint string) (*listener, error) {
 	socket, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)
 	}
-	l := &listener{network: network, socket: socket, server: &http.Server{
-		TLSConfig:         n.tls.Clone(),
+	l := &listener{network: network, socket: socket, cert: cert, server: &http.Server{
+		TLSConfig:         cert.config(),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -67,7 +61,7 @@ func (n *Node) listen(network regions.Network, addr, endpoint string) (*listener
 		_, _ = l.server.Close(), socket.Close() // Either may have been closed already.
 		l.running.Wait()
 	})
-	l.url, l.endpoint = urlsOf(addr, socket.Addr().String(), n.tls != nil)
+	l.url, l.endpoint = urlsOf(addr, socket.Addr().String(), cert != nil)
 	if endpoint != "" {
 		l.endpoint = endpoint
 	}

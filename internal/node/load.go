@@ -41,7 +41,7 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 	if f := flags.Lookup(configFlag); f.Changed {
 		path = f.Value.String()
 	}
-	file, err := readConfigFile(path, defaults)
+	file, sections, err := readConfigFile(path, defaults)
 	if err != nil {
 		return Config{}, fmt.Errorf("config file %s: %w", path, err)
 	}
@@ -49,6 +49,7 @@ func LoadConfig(flags *pflag.FlagSet, getenv func(string) string) (Config, error
 	if err != nil {
 		return Config{}, err
 	}
+	cfg.Sections = sections
 	cfg.OperatorToken, cfg.MasterKey = getenv(operatorToken.variable), getenv(masterKey.variable)
 	cfg.Cluster.Secret = getenv(clusterSecretVariable)
 	cfg.tidy()
@@ -80,28 +81,39 @@ func merge(layers ...layer) (Config, error) {
 	return cfg, about("settings", err)
 }
 
-func readConfigFile(path string, known layer) (layer, error) {
-	settings := layer{}
+func readConfigFile(path string, known layer) (layer, Sections, error) {
 	if path == "" {
-		return settings, nil
+		return layer{}, Sections{}, nil
 	}
 	text, err := readText(path)
 	if err != nil {
-		return nil, err
+		return nil, Sections{}, err
 	}
+	settings, err := readSettings(text, known)
+	if err != nil {
+		return nil, Sections{}, err
+	}
+	sections, err := readSections(text)
+	return settings, sections, err
+}
+
+// readSettings checks all the top-level keys, and returns those that are also flags.
+func readSettings(text []byte, known layer) (layer, error) {
 	parsed, err := yaml.Parser().Unmarshal(text)
 	if err != nil {
 		return nil, err
 	}
+	keys := append(slices.Sorted(maps.Keys(known)), sectionNames...)
+	settings, seen := layer{}, map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(parsed)) {
 		name := strings.ReplaceAll(key, "_", "-")
-		if _, ok := known[name]; !ok {
-			return nil, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
+		if !slices.Contains(keys, name) {
+			return nil, fmt.Errorf("unknown key %q; the keys are %s", key, strings.Join(keys, ", "))
 		}
-		if _, ok := settings[name]; ok {
+		if seen[name] {
 			return nil, fmt.Errorf("%s is given twice", name)
 		}
-		if parsed[key] != nil {
+		if seen[name] = true; parsed[key] != nil && known[name] != nil {
 			settings[name] = parsed[key]
 		}
 	}

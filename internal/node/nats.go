@@ -74,15 +74,24 @@ func (c *Config) mode() mode {
 	return standalone
 }
 
+func (s NATS) check() error {
+	switch {
+	case s.URL == "" && s != NATS{}:
+		return errors.New("nats: the other nats- settings are for an outside NATS; give its URL")
+	case !parses(s.URL):
+		return errors.New("nats: give nats://[USER:PASSWORD@]HOST:PORT, with special characters of the password percent-encoded")
+	case s.Replicas < 0 || s.Replicas > 5:
+		return fmt.Errorf("nats-replicas is %d; give 1 to 5", s.Replicas)
+	}
+	return nil
+}
+
 func (c *Config) checkNATS() error {
+	if err := c.NATS.check(); err != nil {
+		return err
+	}
 	cluster := &c.Cluster
 	switch {
-	case c.NATS.URL == "" && c.NATS != NATS{}:
-		return errors.New("nats: the other nats- settings are for an outside NATS; give its URL")
-	case !parses(c.NATS.URL):
-		return errors.New("nats: give nats://[USER:PASSWORD@]HOST:PORT, with special characters of the password percent-encoded")
-	case c.NATS.Replicas < 0 || c.NATS.Replicas > 5:
-		return fmt.Errorf("nats-replicas is %d; give 1 to 5", c.NATS.Replicas)
 	case !cluster.on() && cluster.CA+cluster.Cert+cluster.Key != "":
 		return errors.New("the cluster-tls- settings need node, cluster-listen and cluster-peers")
 	case !cluster.on():

@@ -3,16 +3,15 @@ package node
 
 import (
 	"context"
-	"crypto/tls"
 	"log/slog"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
+	"github.com/weir/weir/billing"
 	"github.com/weir/weir/gateway"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/metrics"
@@ -23,18 +22,22 @@ import (
 // stopTimeout leaves time to close the stores within the 30 s that process managers commonly allow.
 const stopTimeout = 20 * time.Second
 
+const controlTable = "control"
+
 // Node is a gateway and the backends that it embeds.
 type Node struct {
 	cfg Config
 	log *slog.Logger
 
-	tls              *tls.Config // nil without TLS
 	folder           *folder
 	public, internal *listener
 	failed           chan error // has room for each listener
 	control          *catalog.Catalog
 	tenancy          *tenancy.Service
 	regions          *regions.Set
+	backups          *backup.Service
+	prices           priceList
+	missingPlans     sync.Map // the names that have been logged
 
 	closers []func() // in the order of opening
 }
@@ -55,14 +58,14 @@ func Open(ctx context.Context, cfg Config, log *slog.Logger) (*Node, error) {
 
 // claim takes what the machine may refuse, so that a mistake shows before the store is opened, which can be slow.
 func (n *Node) claim() (err error) {
-	if n.tls, err = loadTLS(n.cfg.TLSCert, n.cfg.TLSKey); err != nil {
+	if n.prices, err = n.cfg.priceList(); err != nil {
 		return err
 	}
 	if n.folder, err = openFolder(n.cfg.Data, n.cfg.mode(), n.cfg.Cluster.Node); err != nil {
 		return err
 	}
 	n.onClose(n.folder.close)
-	if n.cfg.mode() == outside && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
+	if (n.cfg.mode() == outside || n.cfg.Control.URL != "") && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
 		n.log.Warn("using secrets from the data folder; give every gateway the same WEIR_MASTER_KEY and WEIR_OPERATOR_TOKEN, and keep a copy")
 	}
 	if n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder); err != nil {
@@ -71,29 +74,26 @@ func (n *Node) claim() (err error) {
 	if n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder); err != nil {
 		return err
 	}
-	if n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint); err != nil {
+	n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint, n.cfg.PublicTLSCert, n.cfg.PublicTLSKey)
+	if err != nil {
 		return err
 	}
-	n.internal, err = n.listen(regions.Internal, n.cfg.Internal, n.cfg.InternalEndpoint)
+	n.internal, err = n.listen(regions.Internal, n.cfg.Internal, n.cfg.InternalEndpoint, n.cfg.InternalTLSCert, n.cfg.InternalTLSKey)
 	return err
 }
 
 // open starts the backends, and then the services. A shared JetStream may have no quorum yet, so that is waited for.
 func (n *Node) open(ctx context.Context) error {
-	leases, err := n.openRedis(ctx, n.cfg.Redis)
-	if err != nil {
-		return err
-	}
-	conn, err := n.openBroker()
+	b, err := n.openBackends(ctx)
 	if err != nil {
 		return err
 	}
 	for opened := len(n.closers); ; {
-		if conn.Shared() {
+		if b.anyShared() {
 			n.startListeners()
 		}
-		err := n.openServices(ctx, conn, leases)
-		if !conn.Shared() || api.CodeOf(err) != api.Unavailable {
+		err := n.openServices(ctx, b)
+		if !b.anyShared() || api.CodeOf(err) != api.Unavailable {
 			return err
 		}
 		n.closeFrom(opened)
@@ -106,25 +106,50 @@ func (n *Node) open(ctx context.Context) error {
 	}
 }
 
-func (n *Node) openServices(ctx context.Context, conn *broker.Conn, leases redis.UniversalClient) (err error) {
-	if err := n.openTenancy(ctx, conn); err != nil {
+func (n *Node) openServices(ctx context.Context, b backends) error {
+	control := b.nats[n.cfg.Control]
+	n.warnOfLeftBehind(ctx, b, control, controlTable)
+	if err := n.openTenancy(ctx, control); err != nil {
+		return err
+	}
+	ledger, err := billing.OpenLedger(ctx, control)
+	if err != nil {
 		return err
 	}
 	served := make([]*regions.Region, len(n.cfg.Regions))
 	for i, name := range n.cfg.Regions {
-		if served[i], err = n.openRegion(ctx, name, conn, leases); err != nil {
+		if served[i], err = n.openRegion(ctx, name, b); err != nil {
 			return about("region "+name, err)
 		}
 	}
-	n.regions = regions.NewSet(served...)
-	backups, err := n.openBackups(conn)
+	n.regions = regions.NewSet(served...).WithElsewhere(n.cfg.elsewhere()...)
+	n.backups, err = backup.New(backup.Config{
+		Conn: b.own(), ControlConn: control, Control: n.control, Tenancy: n.tenancy, Regions: n.regions, Spool: n.cfg.Data, Log: n.log,
+	})
 	if err != nil {
 		return err
 	}
+	for _, r := range served {
+		if err := n.openMeter(ctx, r, ledger); err != nil {
+			return about("region "+r.Name, err)
+		}
+		n.onClose(n.followDeletions(r))
+	}
+	return n.openGateway(ledger)
+}
 
+func (n *Node) openGateway(ledger *billing.Ledger) error {
+	proxies, err := n.cfg.proxies()
+	if err != nil {
+		return err
+	}
 	m := metrics.New(n.tenancy, n.regions, n.log)
+	m.WatchControlStore(n.control.Sync)
 	n.onClose(m.Close)
-	g := gateway.New(gateway.Config{Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: backups, Log: n.log})
+	g := gateway.New(gateway.Config{
+		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
+		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies,
+	})
 	for _, l := range n.listeners() {
 		l.handler.Store(new(g.Handler(l.network)))
 	}
@@ -132,14 +157,15 @@ func (n *Node) openServices(ctx context.Context, conn *broker.Conn, leases redis
 }
 
 func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
-	control, err := catalog.Open(ctx, conn, "control", n.log)
+	control, err := catalog.Open(ctx, conn, controlTable, n.log)
 	if err != nil {
 		return err
 	}
 	n.onClose(control.Close)
 	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
-		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken, Regions: n.cfg.Regions,
+		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
+		Regions: n.cfg.knownRegions(), Plans: n.cfg.planQuotas(), OnDelete: n.deleteTenant, Log: n.log,
 	})
 	return err
 }

@@ -1,23 +1,27 @@
 package node
 
 import (
+	"cmp"
 	"context"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )
 
-// openRegion builds one region's services on the given backends, which other regions may share.
-func (n *Node) openRegion(ctx context.Context, name string, conn *broker.Conn, leases redis.UniversalClient) (*regions.Region, error) {
+// openRegion builds one region's services on its backends, which other regions may share. The control store is
+// not among them, so it has no say in the region's readiness.
+func (n *Node) openRegion(ctx context.Context, name string, b backends) (*regions.Region, error) {
+	settings := n.cfg.RegionSettings[name]
+	conn, leases, endpoints := b.nats[settings.NATS], b.redis[settings.Redis], settings.Endpoints.tidied()
+	n.warnOfLeftBehind(ctx, b, conn, name+"_catalog")
 	log := n.log.With("region", name)
 	r := &regions.Region{
-		Name: name, PublicEndpoint: n.public.endpoint, InternalEndpoint: n.internal.endpoint,
+		Name: name, Conn: conn,
+		PublicEndpoint: cmp.Or(endpoints.Public, n.public.endpoint), InternalEndpoint: cmp.Or(endpoints.Internal, n.internal.endpoint),
 		Backends: []regions.Backend{
 			{Name: "JetStream", Ping: conn.Ping},
 			{Name: "Redis", Ping: func(ctx context.Context) error { return pingRedis(ctx, leases) }},
@@ -29,10 +33,12 @@ func (n *Node) openRegion(ctx context.Context, name string, conn *broker.Conn, l
 	}
 	n.onClose(r.Catalog.Close)
 
-	if r.Topics, err = topics.Open(ctx, topics.Config{Region: name, Conn: conn, Catalog: r.Catalog, Log: log}); err != nil {
+	r.Topics, err = topics.Open(ctx, topics.Config{Region: name, Conn: conn, Catalog: r.Catalog, Quotas: n.tenancy.Quotas, Log: log})
+	if err != nil {
 		return nil, err
 	}
 	n.onClose(r.Topics.Close)
+	r.Limiter = quota.New(leases, name, r.Topics.Peers().Count)
 	if conn.Shared() {
 		n.onClose(watchSameRedis(leases, r.Topics.Peers(), signEvery, log))
 	}

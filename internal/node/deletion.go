@@ -1,0 +1,57 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/regions"
+)
+
+const sweepEvery = 2 * time.Second
+
+// deleteTenant removes what a tenant has in the regions served here.
+func (n *Node) deleteTenant(ctx context.Context, tenantID string) error {
+	var failures []error
+	for _, r := range n.regions.All() {
+		failures = append(failures, about("region "+r.Name, r.Groups.DeleteTenant(ctx, tenantID)))
+	}
+	return errors.Join(failures...)
+}
+
+// followDeletions removes what deleted tenants still have in a region: the deletion may have been made through another
+// deployment, been interrupted, or raced with a call that made a logset.
+func (n *Node) followDeletions(r *regions.Region) (stop func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for failing := false; ; {
+			select {
+			case <-time.After(sweepEvery):
+			case <-ctx.Done():
+				return
+			}
+			err := n.sweep(ctx, r)
+			if err != nil && !failing && ctx.Err() == nil {
+				n.log.Warn("cannot remove a deleted tenant's data; will go on trying", "region", r.Name, "error", err)
+			}
+			failing = err != nil
+		}
+	})
+	return func() { cancel(); running.Wait() }
+}
+
+func (n *Node) sweep(ctx context.Context, r *regions.Region) error {
+	// A logset that was removed before a restore had brought its topics would strand them.
+	if n.backups.Restoring() {
+		return nil
+	}
+	var failures []error
+	for _, id := range n.tenancy.Deleted() {
+		if len(r.Topics.LogsetsOf(id)) > 0 && r.Topics.Peers().Choose(id) == nil {
+			failures = append(failures, about("tenant "+id, r.Groups.DeleteTenant(ctx, id)))
+		}
+	}
+	return errors.Join(failures...)
+}

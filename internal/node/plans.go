@@ -1,0 +1,93 @@
+package node
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/billing"
+	"github.com/weir/weir/internal/api"
+)
+
+const defaultPlan = "default"
+
+// Plan is a named set of quotas and prices. A price that it leaves out is the built-in one.
+type Plan struct {
+	Quotas   api.Quotas        `koanf:"quotas"`
+	Currency string            `koanf:"currency"`
+	Prices   map[string]string `koanf:"prices"` // by meter
+	// RegionPrices replace some of Prices in a region. They have no currency of their own, since an invoice has one.
+	RegionPrices map[string]map[string]string `koanf:"region-prices"`
+}
+
+// plans returns the file's plans, and the default one.
+func (c *Config) plans() map[string]Plan {
+	plans := map[string]Plan{defaultPlan: {}}
+	maps.Copy(plans, c.Plans)
+	return plans
+}
+
+func (c *Config) planQuotas() map[string]api.Quotas {
+	quotas := map[string]api.Quotas{}
+	for name, plan := range c.plans() {
+		quotas[name] = plan.Quotas
+	}
+	return quotas
+}
+
+// priceList holds prices by plan, and then by region. Under "" are those of a region that has none of its own.
+type priceList map[string]map[string]billing.Prices
+
+// of falls back on the default plan, and says so, since a tenant may be on a plan that this file lacks.
+func (l priceList) of(plan, region string) (prices billing.Prices, known bool) {
+	byRegion, known := l[plan]
+	if !known {
+		byRegion = l[defaultPlan]
+	}
+	if prices, own := byRegion[region]; own {
+		return prices, known
+	}
+	return byRegion[""], known
+}
+
+func (c *Config) priceList() (priceList, error) {
+	list, plans := priceList{}, c.plans()
+	for _, name := range slices.Sorted(maps.Keys(plans)) {
+		if err := api.CheckName("a plan's name", name); err != nil {
+			return nil, about("plans."+name, err)
+		}
+		var err error
+		if list[name], err = plans[name].resolve(c.knownRegions()); err != nil {
+			return nil, fmt.Errorf("plans.%s.%w", name, err)
+		}
+	}
+	return list, nil
+}
+
+// resolve checks a plan, and returns its prices. An error begins with the key at fault.
+func (p Plan) resolve(known []string) (map[string]billing.Prices, error) {
+	q := p.Quotas
+	for key, limit := range map[string]int64{
+		"write_bytes_per_second": q.WriteBytesPerSecond, "read_bytes_per_second": q.ReadBytesPerSecond,
+		"requests_per_second": q.RequestsPerSecond, "storage_bytes": q.StorageBytes, "partitions": q.Partitions, "groups": q.Groups,
+	} {
+		if limit < 0 {
+			return nil, fmt.Errorf("quotas.%s is %d; give a number above 0, or leave it out for no limit", key, limit)
+		}
+	}
+	base, err := billing.DefaultPrices().With(p.Currency, p.Prices)
+	if err != nil {
+		return nil, about("prices", err)
+	}
+	byRegion := map[string]billing.Prices{"": base}
+	for _, region := range slices.Sorted(maps.Keys(p.RegionPrices)) {
+		if !slices.Contains(known, region) {
+			return nil, fmt.Errorf("region-prices.%s: no such region; the regions are %s", region, strings.Join(known, ", "))
+		}
+		if byRegion[region], err = base.With("", p.RegionPrices[region]); err != nil {
+			return nil, about("region-prices."+region, err)
+		}
+	}
+	return byRegion, nil
+}

@@ -6,8 +6,8 @@ import (
 	"encoding/csv"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -91,11 +91,13 @@ func WriteCSV(w io.Writer, invoice api.Invoice) error {
 	return csv.NewWriter(w).WriteAll(rows)
 }
 
-// asText keeps a spreadsheet from taking a name for a formula, a number or a date. A name that starts with a letter or
-// an underscore is left alone.
+// notText matches what a spreadsheet would take for a formula, a number, a truth value or a date.
+var notText = regexp.MustCompile(`(?i)^([^a-z_]|(true|false)$|` +
+	`(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)[-.\d]+$)`)
+
 func asText(name string) string {
-	if name == "" || strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_", rune(name[0])) {
-		return name
+	if notText.MatchString(name) {
+		return "'" + name
 	}
-	return "'" + name
+	return name
 }

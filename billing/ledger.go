@@ -39,7 +39,12 @@ func (l *Ledger) sheets(ctx context.Context, tenantID string, first time.Time) (
 		latest[m.Key] = new(sheet)
 		return json.Unmarshal(m.Data, latest[m.Key])
 	})
-	return slices.Collect(maps.Values(latest)), err
+	// A fixed order gives a topic that was renamed within an hour the same name in every reply.
+	sheets := make([]*sheet, 0, len(latest))
+	for _, key := range slices.Sorted(maps.Keys(latest)) {
+		sheets = append(sheets, latest[key])
+	}
+	return sheets, err
 }
 
 func monthOf(t time.Time) time.Time {

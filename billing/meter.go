@@ -59,7 +59,7 @@ type Meter struct {
 	unsaved map[sheetKey]bool
 	hour    record.Millis // the latest that has been counted in
 
-	saving sync.Mutex
+	saving chan struct{} // held by the one save in progress
 	stop   func()
 }
 
@@ -70,7 +70,7 @@ func OpenMeter(ctx context.Context, cfg MeterConfig) (*Meter, error) {
 	}
 	m := &Meter{
 		cfg: cfg, run: rand.Text()[:12], table: cfg.Ledger.table, outbox: cfg.Conn != cfg.Ledger.conn,
-		sheets: map[sheetKey]*sheet{}, unsaved: map[sheetKey]bool{},
+		sheets: map[sheetKey]*sheet{}, unsaved: map[sheetKey]bool{}, saving: make(chan struct{}, 1),
 	}
 	if m.outbox {
 		m.table = cfg.Conn.Table(cfg.Region + "_usage")
@@ -163,8 +163,12 @@ func (m *Meter) Flush(ctx context.Context) error {
 }
 
 func (m *Meter) save(ctx context.Context) error {
-	m.saving.Lock()
-	defer m.saving.Unlock()
+	select {
+	case m.saving <- struct{}{}:
+		defer func() { <-m.saving }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 	var g errgroup.Group
 	g.SetLimit(parallel)
 	for _, s := range m.takeUnsaved() {

@@ -32,10 +32,14 @@ var kinds = [...]kind{
 	{"partition_hours", func(m *api.Meters) *int64 { return &m.PartitionHours }, "partition-day", 24, "0.007"},
 }
 
+// add does not go through kinds, which would put the figures of every request on the heap.
 func add(to *api.Meters, more api.Meters) {
-	for _, k := range kinds {
-		*k.of(to) += *k.of(&more)
-	}
+	to.WriteBytes += more.WriteBytes
+	to.ReadBytesPublic += more.ReadBytesPublic
+	to.ReadBytesInternal += more.ReadBytesInternal
+	to.Requests += more.Requests
+	to.StorageByteHours += more.StorageByteHours
+	to.PartitionHours += more.PartitionHours
 }
 
 // Prices is what a unit of each meter costs. The zero value is not valid: start from DefaultPrices.

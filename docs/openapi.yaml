@@ -35,6 +35,7 @@ security:
 tags:
   - { name: Health }
   - { name: Tenants, description: Customers and the regions that they may use. }
+  - { name: Billing, description: Usage and invoices. See billing.md. }
   - { name: Backups, description: "What `weir backup` and `weir restore` call. See backup.md." }
   - { name: Logsets, description: "Folders of topics and groups. Every tenant has one named `default` in each region." }
   - { name: Topics, description: Partitioned logs. }
@@ -203,6 +204,56 @@ paths:
                 required: [regions]
                 properties:
                   regions: { type: array, items: { $ref: "#/components/schemas/Region" } }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/usage:
+    get:
+      operationId: usage
+      tags: [Billing]
+      summary: Show usage, by hour and topic
+      description: A key that is limited to some logsets is refused.
+      x-access: [view]
+      parameters: [{ $ref: "#/components/parameters/from" }, { $ref: "#/components/parameters/to" }]
+      responses:
+        "200": { $ref: "#/components/responses/Usage" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/invoices/{month}:
+    parameters:
+      - { $ref: "#/components/parameters/month" }
+    get:
+      operationId: invoice
+      tags: [Billing]
+      summary: Show a month's invoice
+      description: A key that is limited to some logsets is refused.
+      x-access: [view]
+      responses:
+        "200": { $ref: "#/components/responses/Invoice" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}/usage:
+    parameters:
+      - { name: tenant, in: path, required: true, description: "A name or an id, of a deleted tenant too.", schema: { type: string } }
+    get:
+      operationId: tenantUsage
+      tags: [Billing]
+      summary: Show a tenant's usage
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters: [{ $ref: "#/components/parameters/from" }, { $ref: "#/components/parameters/to" }]
+      responses:
+        "200": { $ref: "#/components/responses/Usage" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}/invoices/{month}:
+    parameters:
+      - { name: tenant, in: path, required: true, description: "A name or an id, of a deleted tenant too.", schema: { type: string } }
+      - { $ref: "#/components/parameters/month" }
+    get:
+      operationId: tenantInvoice
+      tags: [Billing]
+      summary: Show a tenant's invoice
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200": { $ref: "#/components/responses/Invoice" }
         default: { $ref: "#/components/responses/Error" }
 
   /v1/regions/{region}/logsets:
@@ -839,6 +890,9 @@ components:
     consumer: { name: consumer, in: path, required: true, description: "A name that is unique in the group. It may end in `@canary` or `@default`.", schema: { type: string } }
     limit: { name: limit, in: query, description: The most items in a page., schema: { type: integer, minimum: 1, maximum: 1000, default: 100 } }
     after: { name: after, in: query, description: The previous page's `next`., schema: { type: string } }
+    month: { name: month, in: path, required: true, description: A month of UTC., schema: { type: string }, example: 2026-01 }
+    from: { name: from, in: query, description: "A time. By default, the start of the month that `to` ends in.", schema: { type: string } }
+    to: { name: to, in: query, description: "A time, excluded, at most 400 days after `from`. By default, the end of this month.", schema: { type: string } }
     force: { name: force, in: query, description: Deletes it even if it is in use., schema: { type: boolean, default: false } }
 
   requestBodies:
@@ -859,6 +913,14 @@ components:
           example: { name: indexer, topic_ids: [logs], offset_start_time: begin }
 
   responses:
+    Usage:
+      description: The hours that overlap the span, whole. What other gateways counted in the last five seconds may be missing.
+      content: { application/json: { schema: { $ref: "#/components/schemas/Usage" } } }
+    Invoice:
+      description: "The invoice, so far if the month is not over. `Accept: text/csv` gives its lines under a header."
+      content:
+        application/json: { schema: { $ref: "#/components/schemas/Invoice" } }
+        text/csv: { schema: { type: string } }
     Health:
       description: All is well.
       content:
@@ -897,6 +959,58 @@ components:
       content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
 
   schemas:
+    Meters:
+      type: object
+      required: [write_bytes, read_bytes_public, read_bytes_internal, requests, storage_byte_hours, partition_hours]
+      properties:
+        write_bytes: { type: integer, format: int64, description: "The bodies of accepted writes, as sent." }
+        read_bytes_public: { type: integer, format: int64, description: "The bodies of replies with records, as sent on the public listener." }
+        read_bytes_internal: { type: integer, format: int64, description: The same on the internal listener. }
+        requests: { type: integer, format: int64, description: "Accepted writes, and replies with records." }
+        storage_byte_hours: { type: integer, format: int64 }
+        partition_hours: { type: integer, format: int64 }
+    Usage:
+      type: object
+      required: [from, to, totals, rows]
+      properties:
+        from: { type: integer, format: int64 }
+        to: { type: integer, format: int64 }
+        totals: { $ref: "#/components/schemas/Meters" }
+        rows:
+          type: array
+          items:
+            allOf:
+              - { $ref: "#/components/schemas/Meters" }
+              - type: object
+                required: [hour, region, logset, topic]
+                properties:
+                  hour: { type: integer, format: int64, description: Its start. }
+                  region: { type: string }
+                  logset: { type: string }
+                  topic: { type: string }
+    Decimal: { type: string, pattern: '^[0-9]+(\.[0-9]+)?$' }
+    Invoice:
+      type: object
+      required: [tenant, month, currency, total, lines]
+      properties:
+        tenant: { type: string }
+        month: { type: string }
+        currency: { type: string, example: USD }
+        total: { $ref: "#/components/schemas/Decimal" }
+        lines:
+          type: array
+          description: One for each region, meter and price that was used. Their amounts add up to the total.
+          items:
+            type: object
+            required: [region, meter, metered, quantity, unit, unit_price, amount]
+            properties:
+              region: { type: string }
+              meter: { type: string }
+              metered: { type: integer, format: int64, description: "In the meter's own unit, as the usage shows it." }
+              quantity: { $ref: "#/components/schemas/Decimal" }
+              unit: { type: string, enum: [GiB, million requests, GiB-day, partition-day] }
+              unit_price: { $ref: "#/components/schemas/Decimal" }
+              amount: { $ref: "#/components/schemas/Decimal" }
     Name: { type: string, pattern: "^[0-9a-zA-Z_.-]{1,128}$" }
     ID: { type: string, format: uuid }
     Millis: { type: integer, format: int64, minimum: 1, description: UNIX milliseconds. }

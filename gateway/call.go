@@ -43,7 +43,10 @@ type call struct {
 	region   *regions.Region
 	logset   *topics.Logset
 
-	ticket *admit.Ticket // held until the reply has been sent
+	change change
+
+	account account
+	ticket  *admit.Ticket // held until the reply has been sent
 }
 
 func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *call {
@@ -80,25 +83,39 @@ func (g *Gateway) answer(c *call) (err error) {
 	if err := g.authorize(c); err != nil {
 		return err
 	}
+	if err := g.admit(c); err != nil {
+		return err
+	}
 	if err := c.parseQuery(); err != nil {
 		return err
 	}
 	if err := g.confine(c); err != nil {
 		return err
 	}
+	if err := c.spendOrdinary(); err != nil {
+		return err
+	}
 	reply, err := c.route.handle(c)
 	if err != nil || c.response.Committed {
 		return err
 	}
+	switch reply.(type) {
+	case api.FetchReply, api.ReadReply, api.DialTest:
+		if err := g.reauthorize(c); err != nil {
+			return err
+		}
+	}
+	g.auditNative(c)
 	return c.succeed(reply)
 }
 
-// settle, when deferred, gives up the call's place at its gate, and turns a panic into its error.
+// settle, when deferred, gives up the call's place at its gate, turns a panic into its error, and closes its account.
 func (c *call) settle(err *error) {
 	c.ticket.Leave()
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 	}
+	c.closeAccount(*err)
 }
 
 // param returns a part of the path, unescaped.

@@ -16,7 +16,7 @@ func (g *Gateway) fetch(c *call) (any, error) {
 		return nil, err
 	}
 	// The coordinator enters the gate only when it has records to read, so a waiting fetch holds nothing.
-	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
+	c.ticket = g.readTicket(c)
 	return c.region.Groups.Fetch(c.ctx, group, c.param("consumer"), request, c.ticket)
 }
 

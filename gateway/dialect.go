@@ -75,19 +75,42 @@ func (h *dialectHost) Authenticate(keyID string, signed func([]byte) error) (ten
 	if h.c.caller, err = h.g.tenancy.Verify(h.c.ctx, keyID, signed); err != nil {
 		return "", err
 	}
+	if err := h.g.checkNetwork(h.c); err != nil {
+		return "", err
+	}
 	return h.c.caller.Tenant.ID, nil
 }
 
-func (h *dialectHost) Permit(scopes ...api.Scope) error { return h.c.permit(access{scopes: scopes}) }
+func (h *dialectHost) Permit(scopes ...api.Scope) error {
+	if err := h.c.permit(access{scopes: scopes}); err != nil {
+		return err
+	}
+	return h.g.admit(h.c)
+}
 
 func (h *dialectHost) EnterRegion(name string) (*regions.Region, error) {
 	err := h.g.enterRegion(h.c, name)
+	if err == nil {
+		err = h.c.spendOrdinary()
+	}
 	return h.c.region, err
 }
 
 func (h *dialectHost) EnterLogset(ref string) (*topics.Logset, error) {
 	err := h.c.enterLogset(ref)
 	return h.c.logset, err
+}
+
+func (h *dialectHost) HostRegion() string { return h.g.hostRegion(h.c.request) }
+
+func (h *dialectHost) PermitLogset(name string) error { return h.c.checkLogset(name) }
+
+func (h *dialectHost) Changed(request any, routine bool) {
+	resource := "/v1/regions/" + h.c.region.Name + "/logsets"
+	if h.c.logset != nil {
+		resource += "/" + h.c.logset.Name
+	}
+	h.g.record(h.c, h.c.action, resource, request, routine)
 }
 
 func (h *dialectHost) Hold(keyID string, bytes int) error {
@@ -109,7 +132,11 @@ func (h *dialectHost) Write(t *topics.Topic, options topics.WriteOptions, most i
 
 func (h *dialectHost) Read(t *topics.Topic, partition record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
 	h.c.ticket.Leave()
-	return h.g.readPartition(h.c, t, partition, request)
+	reply, err := h.g.readPartition(h.c, t, partition, request)
+	if err != nil {
+		return reply, err
+	}
+	return reply, h.g.reauthorize(h.c)
 }
 
 func (h *dialectHost) Send(reply cls.Reply) error {

@@ -100,6 +100,6 @@ func (g *Gateway) dialTest(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
+	c.ticket = g.readTicket(c)
 	return c.region.Groups.DialTest(c.ctx, group, c.ticket)
 }

@@ -18,11 +18,13 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/billing"
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
@@ -67,13 +69,23 @@ func newWorld(t *testing.T) *world {
 		return c
 	}
 	names := []string{"east", "west"}
+	ledger, prices := must(billing.OpenLedger(ctx, conn))(t), billing.DefaultPrices()
 	var served []*regions.Region
 	for _, name := range names {
 		r := &regions.Region{
 			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: openCatalog(name + "_catalog"),
 			Backends: []regions.Backend{{Name: "Redis", Ping: w.ping}},
 		}
-		r.Topics = must(topics.Open(ctx, topics.Config{Region: name, Conn: conn, Catalog: r.Catalog, Log: log}))(t)
+		r.Limiter = quota.New(redis.Client, name, func() int { return 1 })
+		r.Meter = must(billing.OpenMeter(ctx, billing.MeterConfig{
+			Region: name, Conn: conn, Ledger: ledger, Log: log, Prices: func(string) billing.Prices { return prices },
+			Holdings: func(context.Context) ([]billing.Holding, error) { return nil, nil },
+		}))(t)
+		t.Cleanup(r.Meter.Close)
+		r.Topics = must(topics.Open(ctx, topics.Config{
+			Region: name, Conn: conn, Catalog: r.Catalog, Log: log,
+			Quotas: func(tenantID string) api.Quotas { return w.gateway.tenancy.Quotas(tenantID) },
+		}))(t)
 		t.Cleanup(r.Topics.Close)
 		r.Groups = must(groups.Open(ctx, groups.Config{
 			Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics, Log: log,
@@ -83,7 +95,11 @@ func newWorld(t *testing.T) *world {
 		served = append(served, r)
 	}
 	control := openCatalog("control")
+	audit := must(tenancy.OpenAudit(ctx, conn, log))(t)
+	t.Cleanup(audit.Close)
 	w.gateway = New(Config{
+		Ledger: ledger, Prices: func(string, string) billing.Prices { return prices },
+		Audit:   audit,
 		Regions: regions.NewSet(served...),
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{

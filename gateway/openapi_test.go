@@ -222,6 +222,10 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 		c.ok("GET "+path, "")
 	}
 	exerciseControls(c)
+	for _, bill := range []string{"/usage", "/invoices/2026-01"} {
+		c.ok("GET /v1"+bill, "")
+		w.operator.ok("GET /v1/tenants/acme"+bill, "")
+	}
 
 	successor := as[api.Registration](c.ok("PUT "+consumer, settings)).Lease
 	c.refused(api.ConsumerReplaced, "", "POST "+consumer+"/fetch", leased)

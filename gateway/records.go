@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/gateway/cls"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )
@@ -38,17 +39,24 @@ func (g *Gateway) write(c *call) (any, error) {
 
 // store is the way of every write, in either protocol. size bounds the body until it has been loaded.
 func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOptions, size int, load cls.Loader, parse cls.Parser) (any, error) {
+	taken, err := c.spendWrite()
+	if err != nil {
+		return nil, err
+	}
 	c.ticket = g.writes.Ticket(c.caller.Tenant.ID)
 	defer c.ticket.Leave()
 	if err := c.ticket.Enter(c.ctx, size+writeOverhead); err != nil {
 		return nil, err
 	}
 	body, release, err := load()
+	if undeclared := c.body.read - taken; undeclared > 0 {
+		c.charge(quota.WriteBytes, c.account.quotas.WriteBytesPerSecond, undeclared)
+	}
 	if err != nil {
 		return nil, c.body.explain(err)
 	}
 	defer release()
-	return c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
+	reply, err := c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
 		// A shipper's tags are copied to each of its records, so the size is known only once they are parsed.
 		held := len(body) + writeOverhead
 		defer func() { c.ticket.Shrink(held) }()
@@ -57,6 +65,10 @@ func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOption
 			return emit(r)
 		})
 	})
+	if err == nil {
+		c.meter(topic.ID, topic.Name, api.Meters{WriteBytes: c.body.read, Requests: 1})
+	}
+	return reply, err
 }
 
 func (c *call) writeOptions() (topics.WriteOptions, error) {
@@ -87,6 +99,8 @@ func (g *Gateway) read(c *call) (any, error) {
 
 // readPartition is the way of every read with no group, in either protocol.
 func (g *Gateway) readPartition(c *call, topic *topics.Topic, id record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
-	c.ticket = g.reads.Ticket(c.caller.Tenant.ID)
-	return c.region.Topics.ReadPartition(c.ctx, topic, id, request, c.ticket)
+	c.ticket = g.readTicket(c)
+	reply, err := c.region.Topics.ReadPartition(c.ctx, topic, id, request, c.ticket)
+	c.account.carried = reply.Chunks
+	return reply, err
 }

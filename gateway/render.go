@@ -14,6 +14,7 @@ import (
 // sendRecords renders a reply that carries records. The envelope is the rest of the reply, a JSON object with at
 // least one field.
 func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
+	c.account.carried = chunks
 	rest, err := appendJSON(nil, envelope)
 	if err != nil {
 		return err

@@ -71,9 +71,16 @@ func (s *sender) flush() (err error) {
 	if !s.wire.response.Committed {
 		s.start()
 	}
-	if s.encoder != nil {
+	switch last := len(s.buf) - 1; {
+	case s.encoder != nil:
 		_, err = s.encoder.Write(s.buf)
-	} else {
+	case last > 0 && s.wire.response.Size+int64(len(s.buf)) == int64(s.length):
+		// A lone byte stays in net/http's buffer until the handler returns, as the end of a chunked reply does. So no
+		// caller has a whole reply before it has been metered.
+		if _, err = s.wire.Write(s.buf[:last]); err == nil {
+			_, err = s.wire.Write(s.buf[last:])
+		}
+	default:
 		_, err = s.wire.Write(s.buf)
 	}
 	s.buf = s.buf[:0]

@@ -29,8 +29,9 @@ const (
 const (
 	settleShare   = 0.1                    // of a second's worth
 	settleEvery   = 250 * time.Millisecond // while a bucket is in use
-	settleTimeout = 100 * time.Millisecond
-	retryAfter    = time.Second // a failed settling
+	settleTimeout = 250 * time.Millisecond
+	forgiveAfter  = 2 * time.Second // of idleness, in which the bucket has made good what was left unsettled
+	retryAfter    = time.Second     // a failed settling
 	forgetAfter   = time.Minute
 )
 
@@ -99,6 +100,9 @@ func (l *Limiter) spend(ctx context.Context, key bucketKey, limit, n float64, ch
 	if b.alone {
 		perSecond /= float64(l.gateways())
 	}
+	if now.Sub(b.at) > forgiveAfter {
+		b.unsettled = 0
+	}
 	b.level, b.at = min(max(perSecond, 1), b.level+now.Sub(b.at).Seconds()*perSecond), now
 	if now.After(b.settleAt) {
 		l.settle(ctx, key, b, limit)
@@ -119,9 +123,9 @@ func (l *Limiter) settle(ctx context.Context, key bucketKey, b *bucket, limit fl
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
 	name := "weir:quota:" + l.region + ":" + key.tenant + ":" + string(key.rate)
-	// What was spent while Redis was away has been waited for here already.
+	// What was spent while Redis was away has been waited for here, all but what this gateway's share is short of.
 	if b.alone {
-		b.unsettled = 0
+		b.unsettled = max(limit/float64(l.gateways())-b.level, 0)
 	}
 	level, err := settleScript.Run(ctx, l.redis, []string{name}, decimal(limit), decimal(b.unsettled)).Float64()
 	if b.alone = err != nil; b.alone {

@@ -36,6 +36,7 @@ tags:
   - { name: Health }
   - { name: Tenants, description: Customers and the regions that they may use. }
   - { name: Billing, description: Usage and invoices. See billing.md. }
+  - { name: Keys, description: "Credentials of a tenant. See tenants.md." }
   - { name: Backups, description: "What `weir backup` and `weir restore` call. See backup.md." }
   - { name: Logsets, description: "Folders of topics and groups. Every tenant has one named `default` in each region." }
   - { name: Topics, description: Partitioned logs. }
@@ -186,6 +187,148 @@ paths:
           description: The tenant.
           content: { application/json: { schema: { $ref: "#/components/schemas/Tenant" } } }
         default: { $ref: "#/components/responses/Error" }
+    patch:
+      operationId: changeTenant
+      tags: [Tenants]
+      summary: Change or suspend a tenant
+      description: "Every gateway follows within a second."
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/TenantSettings" }
+            example: { status: suspended }
+      responses:
+        "200":
+          description: The tenant.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Tenant" } } }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteTenant
+      tags: [Tenants]
+      summary: Delete a tenant and all its data
+      description: "Its usage and invoices stay, and its name is free at once."
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters: [{ name: force, in: query, description: Makes no difference., schema: { type: boolean } }]
+      responses:
+        "204":
+          description: It is deleted.
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}/keys:
+    parameters: [{ name: tenant, in: path, required: true, description: A name or an id., schema: { type: string } }]
+    post:
+      operationId: createTenantKey
+      tags: [Keys]
+      summary: Create a key for a tenant
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/KeySettings" }
+            example: { name: shipper, scopes: [write], logsets: [shop] }
+      responses:
+        "201":
+          description: The key, with its secret.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Key" } } }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listTenantKeys
+      tags: [Keys]
+      summary: List a tenant's keys
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of keys, by id.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyList" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}/keys/{key}:
+    parameters:
+      - { name: tenant, in: path, required: true, description: A name or an id., schema: { type: string } }
+      - { name: key, in: path, required: true, description: The key's id., schema: { type: string } }
+    delete:
+      operationId: revokeTenantKey
+      tags: [Keys]
+      summary: Revoke a tenant's key
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "204":
+          description: It is revoked.
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenants/{tenant}/audit:
+    parameters: [{ name: tenant, in: path, required: true, description: A name or an id., schema: { type: string } }]
+    get:
+      operationId: listTenantAudit
+      tags: [Tenants]
+      summary: List a tenant's audit trail
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of events, newest first.
+          content: { application/json: { schema: { $ref: "#/components/schemas/AuditList" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/keys:
+    post:
+      operationId: createKey
+      tags: [Keys]
+      summary: Create a key
+      description: "It is `forbidden` to reach more logsets, or expire later, than the caller's key."
+      x-access: [admin]
+      requestBody:
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/KeySettings" }
+            example: { name: shipper, scopes: [write], logsets: [shop] }
+      responses:
+        "201":
+          description: The key, with its secret.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Key" } } }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listKeys
+      tags: [Keys]
+      summary: List keys
+      description: "A key that is limited to some logsets sees only keys within them."
+      x-access: [admin]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of keys, by id.
+          content: { application/json: { schema: { $ref: "#/components/schemas/KeyList" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/keys/{key}:
+    parameters: [{ name: key, in: path, required: true, description: The key's id., schema: { type: string } }]
+    delete:
+      operationId: revokeKey
+      tags: [Keys]
+      summary: Revoke a key
+      description: "This gateway refuses it at once, and the others within a second."
+      x-access: [admin]
+      responses:
+        "204":
+          description: It is revoked.
+        default: { $ref: "#/components/responses/Error" }
+  /v1/audit:
+    get:
+      operationId: listAudit
+      tags: [Tenants]
+      summary: List who changed what
+      description: "A tenant gets its trail, with a key that is not limited to some logsets. The operator gets its own calls."
+      x-access: [operator, view]
+      security: [{ key: [] }, { basic: [] }, { operator: [] }]
+      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      responses:
+        "200":
+          description: A page of events, newest first.
+          content: { application/json: { schema: { $ref: "#/components/schemas/AuditList" } } }
+        default: { $ref: "#/components/responses/Error" }
   /v1/regions:
     get:
       operationId: listRegions
@@ -196,7 +339,7 @@ paths:
       security: [{ key: [] }, { basic: [] }, { operator: [] }]
       responses:
         "200":
-          description: The regions, in the order of `--regions`.
+          description: The regions, those served here first.
           content:
             application/json:
               schema:
@@ -1061,19 +1204,22 @@ components:
                 |---|---|
                 | 400 | `invalid_argument`, `invalid_record`, `invalid_query`, `invalid_cursor` |
                 | 401 | `unauthenticated` |
-                | 403 | `forbidden`: the call or the region is outside the credential's reach |
+                | 403 | `network_denied`; `tenant_suspended`; `forbidden`: the call, region or logset is outside the credential's reach |
                 | 404 | `not_found` |
                 | 405 | `method_not_allowed` |
                 | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit` |
                 | 410 | `lease_expired` |
                 | 413 | `too_large`, for a request or a record |
                 | 415 | `unsupported_type` |
+                | 421 | `wrong_region`: call the `endpoint` in the error |
                 | 429 | `rate_limited`: the tenant has too much data in flight |
                 | 500 | `internal` |
                 | 503 | `unavailable` |
               enum: [invalid_argument, invalid_record, invalid_query, invalid_cursor, unauthenticated, forbidden, not_found,
                      method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
-                     partition_taken, too_large, unsupported_type, rate_limited, internal, unavailable]
+                     partition_taken, too_large, unsupported_type, rate_limited, internal, unavailable,
+                     network_denied, tenant_suspended, wrong_region, quota_exceeded]
+            endpoint: { type: string, description: "With `wrong_region`: the region's URL on the caller's network." }
             message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
             request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
@@ -1085,22 +1231,95 @@ components:
 
     TenantSettings:
       type: object
-      required: [name]
+      description: "`name` is required at creation, and cannot change. A list or an object replaces the old one whole."
       properties:
         name: { $ref: "#/components/schemas/Name" }
         regions:
           type: array
           minItems: 1
           items: { type: string }
-          description: The regions that it may use. By default all, those added later included.
+          description: The regions that it may use. By default, and as `["*"]`, all, those added later included.
+        plan: { type: string, description: "A plan of the configuration; `default` by default." }
+        public_access: { type: boolean, description: "Whether the public listener takes its calls; true by default." }
+        allowed_cidrs:
+          type: array
+          maxItems: 256
+          items: { type: string }
+          description: The ranges or single addresses that may call the public listener. Empty, the default, is any.
+        quotas: { $ref: "#/components/schemas/TenantQuotas" }
+        status: { type: string, enum: [active, suspended] }
+    TenantQuotas:
+      type: object
+      description: Bounds in each region. One that is absent or 0 is the plan's, or none.
+      properties:
+        write_bytes_per_second: { type: integer, format: int64, minimum: 0 }
+        read_bytes_per_second: { type: integer, format: int64, minimum: 0 }
+        requests_per_second: { type: integer, format: int64, minimum: 0 }
+        storage_bytes: { type: integer, format: int64, minimum: 0 }
+        partitions: { type: integer, format: int64, minimum: 0 }
+        groups: { type: integer, format: int64, minimum: 0 }
     Tenant:
       type: object
-      required: [id, name, regions, created_at]
+      description: "`quotas` are its own; `effective_quotas` are those laid over its plan's."
+      required: [id, name, status, regions, plan, public_access, created_at]
       properties:
         id: { $ref: "#/components/schemas/ID" }
         name: { $ref: "#/components/schemas/Name" }
+        status: { type: string, enum: [active, suspended] }
         regions: { type: array, items: { type: string } }
+        plan: { type: string }
+        public_access: { type: boolean }
+        allowed_cidrs: { type: array, items: { type: string } }
+        quotas: { $ref: "#/components/schemas/TenantQuotas" }
+        effective_quotas: { $ref: "#/components/schemas/TenantQuotas" }
         created_at: { $ref: "#/components/schemas/Millis" }
+    Scopes: { type: array, minItems: 1, items: { type: string, enum: [admin, write, consume, view] } }
+    KeySettings:
+      type: object
+      required: [scopes]
+      properties:
+        name: { $ref: "#/components/schemas/Name" }
+        scopes: { $ref: "#/components/schemas/Scopes" }
+        logsets: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: "Names or ids; all by default." }
+        expires_at: { description: "UNIX seconds or milliseconds, or RFC 3339; never by default.", oneOf: [{ type: number }, { type: string }] }
+    Key:
+      type: object
+      required: [id, scopes, created_at]
+      properties:
+        id: { type: string }
+        secret: { type: string, description: Only in the reply that creates the key. }
+        name: { $ref: "#/components/schemas/Name" }
+        scopes: { $ref: "#/components/schemas/Scopes" }
+        logsets: { type: array, items: { type: string } }
+        expires_at: { $ref: "#/components/schemas/Millis" }
+        created_at: { $ref: "#/components/schemas/Millis" }
+    KeyList:
+      type: object
+      required: [keys]
+      properties:
+        keys: { type: array, items: { $ref: "#/components/schemas/Key" } }
+        next: { $ref: "#/components/schemas/Next" }
+    AuditList:
+      type: object
+      required: [events]
+      properties:
+        events:
+          type: array
+          items:
+            type: object
+            required: [id, time, actor, action, resource, network, request_id]
+            properties:
+              id: { type: string }
+              time: { $ref: "#/components/schemas/Millis" }
+              tenant: { type: string }
+              actor: { type: string, description: "A key's id, or `operator`." }
+              action: { type: string, description: "The HTTP method, or the CLS action." }
+              resource: { type: string, description: "The call's path; for a CLS action, that of its logset." }
+              settings: { type: object, description: "What the call asked for, or `truncated: true` if that is over 4 KiB." }
+              network: { type: string, enum: [public, internal] }
+              address: { type: string }
+              request_id: { type: string }
+        next: { $ref: "#/components/schemas/Next" }
     NewTenant:
       allOf:
         - $ref: "#/components/schemas/Tenant"

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -14,18 +15,20 @@ type access struct {
 	internal bool        // the route exists only on the internal network
 	operator bool        // the operator, on the internal network
 	scopes   []api.Scope // a tenant's key that has one of these
+	limited  bool        // even if that key is limited to some logsets
 }
 
 var (
 	anyone           = access{open: true}
 	anyoneInternal   = access{open: true, internal: true}
 	operator         = access{operator: true}
-	admins           = access{scopes: []api.Scope{api.ScopeAdmin}}
-	writers          = access{scopes: []api.Scope{api.ScopeWrite}}
-	consumers        = access{scopes: []api.Scope{api.ScopeConsume}}
-	watchers         = access{scopes: []api.Scope{api.ScopeConsume, api.ScopeView}}
-	anyKey           = access{scopes: []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}}
-	anyKeyOrOperator = access{scopes: anyKey.scopes, operator: true}
+	admins           = access{scopes: []api.Scope{api.ScopeAdmin}, limited: true}
+	writers          = access{scopes: []api.Scope{api.ScopeWrite}, limited: true}
+	consumers        = access{scopes: []api.Scope{api.ScopeConsume}, limited: true}
+	watchers         = access{scopes: []api.Scope{api.ScopeConsume, api.ScopeView}, limited: true}
+	anyKey           = access{scopes: []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}, limited: true}
+	auditors         = access{scopes: []api.Scope{api.ScopeView}, operator: true}
+	anyKeyOrOperator = access{scopes: anyKey.scopes, operator: true, limited: true}
 )
 
 func (a access) operatorOnly() bool { return a.operator && len(a.scopes) == 0 }
@@ -56,7 +59,20 @@ func (g *Gateway) authorize(c *call) error {
 	if c.caller, err = g.tenancy.Authenticate(c.ctx, api.Key{ID: id, Secret: secret}); err != nil {
 		return err
 	}
+	if err := g.checkNetwork(c); err != nil {
+		return err
+	}
 	return c.permit(rule)
+}
+
+// reauthorize is for a call that may have waited for its records: a revocation meanwhile must hold them back.
+func (g *Gateway) reauthorize(c *call) error {
+	caller, err := g.tenancy.Recheck(c.caller)
+	if err != nil {
+		return err
+	}
+	c.caller = caller
+	return cmp.Or(g.checkNetwork(c), c.checkRegion(c.region.Name))
 }
 
 // permit applies a rule to an authenticated tenant, whichever protocol it speaks.
@@ -66,6 +82,9 @@ func (c *call) permit(rule access) error {
 	}
 	if !c.caller.Can(rule.scopes...) {
 		return api.Errorf(api.Forbidden, "key %s lacks the scope for this call; use one with %v", c.caller.KeyID, rule.scopes)
+	}
+	if !rule.limited && c.caller.Limited() {
+		return api.Errorf(api.Forbidden, "key %s is limited to some logsets, and this call covers all; use one with no limit", c.caller.KeyID)
 	}
 	return nil
 }
@@ -94,13 +113,18 @@ func (g *Gateway) confine(c *call) error {
 }
 
 func (g *Gateway) enterRegion(c *call, name string) error {
-	region, ok := g.regions.Get(name)
-	if !ok {
+	region, here := g.regions.Get(name)
+	if _, elsewhere := g.regions.Elsewhere(name); !here && !elsewhere {
 		return api.Errorf(api.NotFound, "region %q does not exist; GET /v1/regions lists yours", api.Clip(name))
 	}
-	if !c.caller.Tenant.Reaches(name) {
-		return api.Errorf(api.Forbidden, "tenant %q may not use region %q; GET /v1/regions lists those it may",
-			c.caller.Tenant.Name, name)
+	if err := c.checkRegion(name); err != nil {
+		return err
+	}
+	if !here {
+		return g.misdirected(c, name, "is served elsewhere")
+	}
+	if named := g.hostRegion(c.request); named != "" && named != name {
+		return g.misdirected(c, name, "is not served under a host name of region "+named)
 	}
 	c.region = region
 	if c.route.plane == control {
@@ -111,7 +135,31 @@ func (g *Gateway) enterRegion(c *call, name string) error {
 	return nil
 }
 
-func (c *call) enterLogset(ref string) (err error) {
-	c.logset, err = c.region.Topics.Logset(c.ctx, c.caller.Tenant.ID, ref)
-	return err
+func (c *call) checkRegion(name string) error {
+	if t := c.caller.Tenant; !t.Reaches(name) {
+		return api.Errorf(api.Forbidden, "tenant %q may not use region %q; GET /v1/regions lists those it may", t.Name, name)
+	}
+	return nil
+}
+
+// enterLogset tells a limited key nothing of other logsets, not even which exist.
+func (c *call) enterLogset(ref string) error {
+	logset, err := c.region.Topics.Logset(c.ctx, c.caller.Tenant.ID, ref)
+	switch {
+	case api.CodeOf(err) == api.NotFound:
+		return cmp.Or(c.checkLogset(ref), err)
+	case err != nil:
+		return err
+	case !c.caller.ReachesLogset(logset.ID, logset.Name):
+		return c.checkLogset(ref)
+	}
+	c.logset = logset
+	return nil
+}
+
+func (c *call) checkLogset(ref string) error {
+	if !c.caller.ReachesLogset(ref) {
+		return api.Errorf(api.Forbidden, "key %s may not use logset %q; use a key that lists it", c.caller.KeyID, api.Clip(ref))
+	}
+	return nil
 }

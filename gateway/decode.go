@@ -35,6 +35,9 @@ func decode[T any](c *call) (T, error) {
 		return value, api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
 	}
 	err = decodeObject(body, &value)
+	if c.route.plane == control {
+		c.change.body = value
+	}
 	return value, err
 }
 

@@ -82,7 +82,7 @@ func (h *dialectHost) Authenticate(keyID string, signed func([]byte) error) (ten
 }
 
 func (h *dialectHost) Permit(scopes ...api.Scope) error {
-	if err := h.c.permit(access{scopes: scopes}); err != nil {
+	if err := h.c.permit(access{scopes: scopes, limited: true}); err != nil {
 		return err
 	}
 	return h.g.admit(h.c)

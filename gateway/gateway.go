@@ -36,7 +36,6 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 
 	Tenancy *tenancy.Service
-	Audit   *tenancy.Audit
 	Regions *regions.Set
 	Backups *backup.Service
 	Ledger  *billing.Ledger
@@ -49,7 +48,6 @@ type Config struct {
 // Gateway serves the API. It holds no state that another gateway would need.
 type Gateway struct {
 	proxies       []netip.Prefix
-	audit         *tenancy.Audit
 	tenancy       *tenancy.Service
 	regions       *regions.Set
 	backups       *backup.Service
@@ -64,7 +62,7 @@ type Gateway struct {
 // New returns a gateway. It starts nothing, so there is nothing to close.
 func New(config Config) *Gateway {
 	return &Gateway{
-		proxies: config.TrustedProxies, audit: config.Audit,
+		proxies: config.TrustedProxies,
 		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
 		ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),

@@ -95,11 +95,8 @@ func newWorld(t *testing.T) *world {
 		served = append(served, r)
 	}
 	control := openCatalog("control")
-	audit := must(tenancy.OpenAudit(ctx, conn, log))(t)
-	t.Cleanup(audit.Close)
 	w.gateway = New(Config{
 		Ledger: ledger, Prices: func(string, string) billing.Prices { return prices },
-		Audit:   audit,
 		Regions: regions.NewSet(served...),
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{

@@ -1,10 +1,18 @@
 package gateway
 
-import "github.com/weir/weir/internal/api"
+import (
+	"math"
+	"slices"
+
+	"github.com/weir/weir/internal/api"
+)
 
 func createLogset(c *call) (any, error) {
 	settings, err := decode[api.LogsetSettings](c)
 	if err != nil {
+		return nil, err
+	}
+	if err := c.checkLogset(settings.Name); err != nil {
 		return nil, err
 	}
 	logset, err := c.region.Topics.CreateLogset(c.ctx, c.caller.Tenant.ID, settings)
@@ -19,7 +27,15 @@ func listLogsets(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Topics.Logsets(c.ctx, c.caller.Tenant.ID, page)
+	if !c.caller.Limited() {
+		return c.region.Topics.Logsets(c.ctx, c.caller.Tenant.ID, page)
+	}
+	list, err := c.region.Topics.Logsets(c.ctx, c.caller.Tenant.ID, api.Page{After: page.After, Limit: math.MaxInt32})
+	list.Logsets = slices.DeleteFunc(list.Logsets, func(l api.Logset) bool { return !c.caller.ReachesLogset(l.ID, l.Name) })
+	if len(list.Logsets) > page.Limit {
+		list.Logsets, list.Next = list.Logsets[:page.Limit], list.Logsets[page.Limit-1].Name
+	}
+	return list, err
 }
 
 func showLogset(c *call) (any, error) { return c.logset.View(), nil }
@@ -28,6 +44,12 @@ func renameLogset(c *call) (any, error) {
 	settings, err := decode[api.LogsetSettings](c)
 	if err != nil {
 		return nil, err
+	}
+	// Keys list logsets by name too, so a limited key must not take a name that belongs to another's reach.
+	if settings.Name != "" && settings.Name != c.logset.Name {
+		if err := c.checkLogset(settings.Name); err != nil {
+			return nil, err
+		}
 	}
 	logset, err := c.region.Topics.RenameLogset(c.ctx, c.logset, settings)
 	if err != nil {

@@ -222,6 +222,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 		c.ok("GET "+path, "")
 	}
 	exerciseControls(c)
+	exerciseTenancy(c)
 	for _, bill := range []string{"/usage", "/invoices/2026-01"} {
 		c.ok("GET /v1"+bill, "")
 		w.operator.ok("GET /v1/tenants/acme"+bill, "")

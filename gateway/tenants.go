@@ -1,13 +1,31 @@
 package gateway
 
-import "github.com/weir/weir/internal/api"
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/tenancy"
+)
+
+// subject is the tenant that a call is about: the key's own, or for the operator the one in the path.
+func (g *Gateway) subject(c *call) (t *tenancy.Tenant, err error) {
+	if !c.operator {
+		return c.caller.Tenant, nil
+	}
+	c.change.tenant, err = g.tenancy.Find(c.ctx, c.param("tenant"))
+	return c.change.tenant, err
+}
 
 func (g *Gateway) createTenant(c *call) (any, error) {
 	settings, err := decode[api.TenantSettings](c)
 	if err != nil {
 		return nil, err
 	}
-	return g.tenancy.Create(c.ctx, settings)
+	t, err := g.tenancy.Create(c.ctx, settings)
+	c.change.tenant, c.change.created = &tenancy.Tenant{Entry: catalog.Entry{ID: t.ID, Name: t.Name}}, t.Name
+	c.response.Header().Set("Cache-Control", "no-store")
+	return t, err
 }
 
 func (g *Gateway) listTenants(c *call) (any, error) {
@@ -22,13 +40,32 @@ func (g *Gateway) showTenant(c *call) (any, error) {
 	return g.tenancy.Describe(c.ctx, c.param("tenant"))
 }
 
-func (g *Gateway) listRegions(c *call) (any, error) {
-	list := api.RegionList{Regions: []api.Region{}}
-	for _, r := range g.regions.All() {
-		if c.operator || c.caller.Tenant.Reaches(r.Name) {
-			list.Regions = append(list.Regions,
-				api.Region{Name: r.Name, PublicEndpoint: r.PublicEndpoint, InternalEndpoint: r.InternalEndpoint})
-		}
+func (g *Gateway) changeTenant(c *call) (any, error) {
+	settings, err := decode[api.TenantSettings](c)
+	if err != nil {
+		return nil, err
 	}
-	return list, nil
+	t, err := g.subject(c)
+	if err != nil {
+		return nil, err
+	}
+	return g.tenancy.Change(c.ctx, t.ID, settings)
+}
+
+// deleteTenant always takes the tenant's data along, so force, which other deletions need for that, changes nothing.
+func (g *Gateway) deleteTenant(c *call) (any, error) {
+	if _, err := c.flag("force"); err != nil {
+		return nil, err
+	}
+	t, err := g.subject(c)
+	if err != nil {
+		return nil, err
+	}
+	c.change.erased = true
+	return nil, g.tenancy.Delete(c.ctx, t.ID)
+}
+
+func (g *Gateway) listRegions(c *call) (any, error) {
+	barred := func(r api.Region) bool { return !c.operator && !c.caller.Tenant.Reaches(r.Name) }
+	return api.RegionList{Regions: slices.DeleteFunc(g.regions.Known(), barred)}, nil
 }

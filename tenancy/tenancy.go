@@ -5,7 +5,6 @@
 package tenancy
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
@@ -31,7 +30,6 @@ type Config struct {
 	Plans map[string]api.Quotas
 	// OnDelete, if set, removes a tenant's data once its deletion is stored. Deleted lets a failed one be taken up again.
 	OnDelete func(ctx context.Context, tenantID string) error
-	Log      *slog.Logger // nil for slog's default
 }
 
 // Service keeps tenants and their keys. It is safe for concurrent use.
@@ -40,6 +38,7 @@ type Service struct {
 	tenants  *catalog.Table[Tenant, *Tenant]
 	keys     *catalog.Table[key, *key]
 	vault    *vault
+	audit    *Audit
 	operator [sha256.Size]byte // the token's digest, so that comparing takes the same time for any length
 	regions  []string
 	plans    map[string]api.Quotas
@@ -47,7 +46,8 @@ type Service struct {
 	log      *slog.Logger
 }
 
-// Open loads the tenants. It fails if their secrets were encrypted under another master key.
+// Open loads the tenants. It fails if their secrets were encrypted under another master key. Closing the catalog
+// stops the service.
 func Open(ctx context.Context, config Config) (*Service, error) {
 	if len(config.MasterKey) < minSecret {
 		return nil, fmt.Errorf("the master key (WEIR_MASTER_KEY) must have %d characters or more", minSecret)
@@ -55,13 +55,14 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if len(config.OperatorToken) < minSecret {
 		return nil, fmt.Errorf("the operator token (WEIR_OPERATOR_TOKEN) must have %d characters or more", minSecret)
 	}
+	conn, log := config.Catalog.Home()
 	s := &Service{
 		catalog:  config.Catalog,
 		operator: sha256.Sum256([]byte(config.OperatorToken)),
 		regions:  slices.Clone(config.Regions),
 		plans:    map[string]api.Quotas{defaultPlan: {}},
 		onDelete: config.OnDelete,
-		log:      cmp.Or(config.Log, slog.Default()),
+		log:      log,
 	}
 	maps.Copy(s.plans, config.Plans)
 	var err error
@@ -74,8 +75,15 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if s.keys, err = catalog.NewTable[key](config.Catalog, "key"); err != nil {
 		return nil, err
 	}
+	if s.audit, err = openAudit(ctx, conn, log); err != nil {
+		return nil, err
+	}
+	config.Catalog.OnClose(s.audit.close)
 	return s, nil
 }
+
+// Audit returns the trails of changes.
+func (s *Service) Audit() *Audit { return s.audit }
 
 // IsOperator reports, in constant time, whether token is the operator's.
 func (s *Service) IsOperator(token string) bool {

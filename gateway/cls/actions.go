@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"maps"
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/ingest"
@@ -24,6 +26,7 @@ type action struct {
 	handle   func(*call) (Reply, error)
 	frequent bool // see Host.Name
 	upload   bool // its body is records
+	changes  bool // it is audited even where it needs no admin scope
 }
 
 var (
@@ -40,8 +43,8 @@ var actions = map[string]action{
 	pullPath:    {scopes: consumers, handle: pull, frequent: true},
 
 	// A worker creates or modifies its group each time it starts, as registering does in the native API.
-	"CreateConsumerGroup":     {scopes: consumers, handle: cloud(createGroup)},
-	"ModifyConsumerGroup":     {scopes: consumers, handle: cloud(modifyGroup)}, // admins, to change its topics
+	"CreateConsumerGroup":     {scopes: consumers, handle: cloud(createGroup), changes: true},
+	"ModifyConsumerGroup":     {scopes: consumers, handle: cloud(modifyGroup), changes: true}, // admins, to change its topics
 	"DeleteConsumerGroup":     {scopes: admins, handle: cloud(deleteGroup)},
 	"DescribeConsumerGroups":  {scopes: anyKey, handle: cloud(describeGroups)},
 	"SendConsumerHeartbeat":   {scopes: consumers, handle: cloud(heartbeat), frequent: true},
@@ -59,6 +62,9 @@ var actions = map[string]action{
 	"SplitPartition":     {scopes: admins, handle: cloud(splitPartition)},
 	"MergePartition":     {scopes: admins, handle: cloud(mergePartition)},
 }
+
+// Actions lists what the dialect serves: the paths that are actions themselves, and the values of X-TC-Action.
+func Actions() []string { return slices.Sorted(maps.Keys(actions)) }
 
 func findAction(r *http.Request) (name string, a action, err error) {
 	if r.URL.Path != cloudPath {
@@ -90,6 +96,9 @@ func cloud[T any](do func(*call, T) (fields, error)) func(*call) (Reply, error) 
 		response, err := do(c, request)
 		if err != nil {
 			return Reply{}, err
+		}
+		if c.admin || c.action.changes {
+			c.host.Changed(request, !c.admin)
 		}
 		return cloudReply(c.id, response), nil
 	}

@@ -8,6 +8,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -36,6 +37,10 @@ type Host interface {
 	Authenticate(keyID string, signed func(secret []byte) error) (tenantID string, err error)
 	// Permit fails unless the key has one of the scopes.
 	Permit(scopes ...api.Scope) error
+	// PermitLogset fails unless a logset of that name would be within the key's reach.
+	PermitLogset(name string) error
+	// HostRegion returns the region that the request's host name names, if any.
+	HostRegion() string
 	// EnterRegion and EnterLogset fail for what is outside the key's reach. The calls below act in the last ones entered.
 	EnterRegion(name string) (*regions.Region, error)
 	EnterLogset(ref string) (*topics.Logset, error)
@@ -48,6 +53,8 @@ type Host interface {
 	Write(t *topics.Topic, options topics.WriteOptions, most int, load Loader, parse Parser) error
 	// Read reads a partition. What it returns is accounted for until the call ends, or reads again.
 	Read(t *topics.Topic, partition record.PartitionID, request api.ReadRequest) (api.ReadReply, error)
+	// Changed puts a request that succeeded in the audit trail. A routine one is what consumers send by running.
+	Changed(request any, routine bool)
 	// Send answers the call.
 	Send(Reply) error
 }
@@ -89,6 +96,7 @@ type call struct {
 	id      string
 	action  action
 
+	admin  bool // the call has needed the admin scope
 	tenant string
 	region *regions.Region
 
@@ -141,5 +149,10 @@ func (c *call) authorize() error {
 	if err != nil {
 		return err
 	}
-	return c.host.Permit(c.action.scopes...)
+	return c.permit(c.action.scopes)
+}
+
+func (c *call) permit(scopes []api.Scope) error {
+	c.admin = slices.Equal(scopes, admins)
+	return c.host.Permit(scopes...)
 }

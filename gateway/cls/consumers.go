@@ -127,7 +127,7 @@ type commitRequest struct {
 
 func commitOffsets(c *call, r commitRequest) (fields, error) {
 	if r.Consumer == "" {
-		if err := c.host.Permit(admins...); err != nil {
+		if err := c.permit(admins); err != nil {
 			return nil, err
 		}
 	}

@@ -58,7 +58,7 @@ func modifyGroup(c *call, r groupRequest) (fields, error) {
 	}
 	settings := api.GroupSettings{LeaseTimeout: r.Timeout}
 	if ids != nil && !slices.Equal(sortedSet(ids), sortedSet(group.Topics)) {
-		if err := c.host.Permit(admins...); err != nil {
+		if err := c.permit(admins); err != nil {
 			return nil, err
 		}
 		settings.TopicIDs = ids

@@ -2,8 +2,6 @@ package cls
 
 import (
 	"math"
-	"net/url"
-	"strings"
 
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
@@ -17,13 +15,7 @@ func (c *call) namedRegion() string {
 	if name := c.request.Header.Get("X-TC-Region"); name != "" {
 		return name
 	}
-	host := (&url.URL{Host: c.request.Host}).Hostname()
-	for label := range strings.SplitSeq(strings.ToLower(host), ".") {
-		if _, served := c.regions.Get(label); served {
-			return label
-		}
-	}
-	return ""
+	return c.host.HostRegion()
 }
 
 // search enters the region that the request names, or else each that the tenant may use, until look finds something.
@@ -38,11 +30,13 @@ func (c *call) search(look func() (found bool, err error)) (found bool, err erro
 		}
 		return look()
 	}
-	var forbidden error
-	for _, r := range c.regions.All() {
+	// Served regions come first. One that is served elsewhere is the answer only if the tenant may use none here.
+	var barred error
+	c.region = nil
+	for _, r := range c.regions.Known() {
 		region, err := c.host.EnterRegion(r.Name)
-		if api.CodeOf(err) == api.Forbidden {
-			forbidden = err
+		if code := api.CodeOf(err); code == api.Forbidden || code == api.WrongRegion && c.region != nil {
+			barred = err
 			continue
 		}
 		if err != nil {
@@ -54,7 +48,7 @@ func (c *call) search(look func() (found bool, err error)) (found bool, err erro
 		}
 	}
 	if c.region == nil {
-		return false, forbidden
+		return false, barred
 	}
 	return false, nil
 }
@@ -69,14 +63,18 @@ func (c *call) logset(ref string) (logset *topics.Logset, err error) {
 	if ref == "" {
 		return nil, missing("LogsetId")
 	}
+	absent := refuse(noLogset, api.NotFound, "logset %q does not exist; check its id and the region", api.Clip(ref))
 	found, err := c.search(func() (_ bool, err error) {
-		if logset, err = c.host.EnterLogset(ref); api.CodeOf(err) == api.NotFound {
-			return false, nil
+		// To a limited key, a logset that is in another region looks like one outside its reach.
+		if logset, err = c.host.EnterLogset(ref); api.CodeOf(err) == api.Forbidden {
+			absent = err
+		} else if api.CodeOf(err) != api.NotFound {
+			return true, err
 		}
-		return true, err
+		return false, nil
 	})
 	if !found && err == nil {
-		err = refuse(noLogset, api.NotFound, "logset %q does not exist; check its id and the region", api.Clip(ref))
+		err = absent
 	}
 	return logset, err
 }

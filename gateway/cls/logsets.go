@@ -26,7 +26,7 @@ func createLogset(c *call, r logsetRequest) (fields, error) {
 	if r.LogsetName == "" {
 		return nil, missing("LogsetName")
 	}
-	if err := c.enterRegion(); err != nil {
+	if err := cmp.Or(c.enterRegion(), c.host.PermitLogset(r.LogsetName)); err != nil {
 		return nil, err
 	}
 	logset, err := c.region.Topics.CreateLogset(c.ctx, c.tenant, api.LogsetSettings{Name: r.LogsetName})

@@ -1,0 +1,260 @@
+package gateway
+
+import (
+	"fmt"
+	"maps"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/weir/weir/gateway/cls"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/regions"
+)
+
+// nativeRules says who may call each route, apart from routes.go on purpose. Beside the scopes and the operator:
+// "anyone" needs no key, "internal" is absent from the public listener, and "limited" lets in an admin key that is
+// limited to another logset.
+var nativeRules = map[string]string{
+	"GET /healthz": "anyone", "HEAD /healthz": "anyone", "GET /readyz": "anyone", "HEAD /readyz": "anyone",
+	"GET /metrics": "anyone internal", "HEAD /metrics": "anyone internal",
+
+	"GET /v1/backup":                          "operator internal",
+	"POST /v1/restore":                        "operator internal",
+	"POST /v1/tenants":                        "operator internal",
+	"GET /v1/tenants":                         "operator internal",
+	"GET /v1/tenants/:tenant":                 "operator internal",
+	"PATCH /v1/tenants/:tenant":               "operator internal",
+	"DELETE /v1/tenants/:tenant":              "operator internal",
+	"POST /v1/tenants/:tenant/keys":           "operator internal",
+	"GET /v1/tenants/:tenant/keys":            "operator internal",
+	"DELETE /v1/tenants/:tenant/keys/:key":    "operator internal",
+	"GET /v1/tenants/:tenant/audit":           "operator internal",
+	"GET /v1/tenants/:tenant/usage":           "operator internal",
+	"GET /v1/tenants/:tenant/invoices/:month": "operator internal",
+
+	"GET /v1/regions":         "operator admin write consume view limited",
+	"POST /v1/keys":           "admin limited",
+	"GET /v1/keys":            "admin limited",
+	"DELETE /v1/keys/:key":    "admin limited",
+	"GET /v1/audit":           "operator admin view",
+	"GET /v1/usage":           "admin view",
+	"GET /v1/invoices/:month": "admin view",
+
+	"POST /v1/regions/:region/logsets": "admin",
+	"GET /v1/regions/:region/logsets":  "admin write consume view limited",
+	"GET $L":                           "admin write consume view",
+	"PATCH $L":                         "admin",
+	"DELETE $L":                        "admin",
+
+	"POST $L/topics":                       "admin",
+	"GET $L/topics":                        "admin write consume view",
+	"GET $T":                               "admin write consume view",
+	"PATCH $T":                             "admin",
+	"DELETE $T":                            "admin",
+	"POST $T/partitions/:partition/split":  "admin",
+	"POST $T/partitions/:partition/merge":  "admin",
+	"PUT $T/canary":                        "admin",
+	"DELETE $T/canary":                     "admin",
+	"POST $T/records":                      "admin write",
+	"GET $T/partitions/:partition/records": "admin consume",
+
+	"POST $L/groups":    "admin",
+	"GET $L/groups":     "admin write consume view",
+	"GET $G":            "admin write consume view",
+	"PATCH $G":          "admin",
+	"DELETE $G":         "admin",
+	"GET $G/status":     "admin consume view",
+	"POST $G/reset":     "admin",
+	"POST $G/dial-test": "admin consume",
+
+	"PUT $C":            "admin consume",
+	"POST $C/fetch":     "admin consume",
+	"POST $C/commit":    "admin consume",
+	"POST $C/heartbeat": "admin consume",
+	"POST $C/claim":     "admin consume",
+	"POST $C/release":   "admin consume",
+	"DELETE $C":         "admin consume",
+}
+
+// dialectRules is the same for CLS. "lists" marks an action that shows whoever calls it only what that key reaches.
+var dialectRules = map[string]string{
+	"/structuredlog":          "admin write",
+	"UploadLog":               "admin write",
+	"/pull_log":               "admin consume",
+	"CreateConsumerGroup":     "admin consume",
+	"ModifyConsumerGroup":     "admin consume",
+	"DeleteConsumerGroup":     "admin",
+	"DescribeConsumerGroups":  "admin write consume view",
+	"SendConsumerHeartbeat":   "admin consume",
+	"DescribeConsumerOffsets": "admin consume",
+	"CommitConsumerOffsets":   "admin consume",
+	"CreateLogset":            "admin",
+	"DeleteLogset":            "admin",
+	"DescribeLogsets":         "admin write consume view limited lists",
+	"CreateTopic":             "admin",
+	"ModifyTopic":             "admin",
+	"DeleteTopic":             "admin",
+	"DescribeTopics":          "admin write consume view limited lists",
+	"DescribePartitions":      "admin write consume view",
+	"SplitPartition":          "admin",
+	"MergePartition":          "admin",
+}
+
+// cast is every kind of caller, and what they aim at.
+type cast struct {
+	acme   client
+	tokens map[string]string
+	ids    map[string]string
+}
+
+func newCast(t *testing.T) cast {
+	acme := newWorld(t).tenant(`{"name":"acme"}`)
+	revoked := acme.key(`{"scopes":["admin"]}`)
+	acme.ok("DELETE /v1/keys/"+revoked.keyID(), "")
+	tokens := map[string]string{
+		"nobody": "", "wrong": acme.token + "x", "revoked": revoked.token, "operator": operatorToken,
+		"limited":   acme.key(`{"scopes":["admin"],"logsets":["elsewhere"]}`).token,
+		"stranger":  acme.tenant(`{"name":"stranger"}`).token,
+		"suspended": acme.tenant(`{"name":"suspended","status":"suspended"}`).token,
+		"private":   acme.tenant(`{"name":"private","public_access":false}`).token,
+		"fenced":    acme.tenant(`{"name":"fenced","allowed_cidrs":["192.0.2.0/24"]}`).token,
+	}
+	for _, scope := range []string{"admin", "write", "consume", "view"} {
+		tokens[scope] = acme.key(fmt.Sprintf(`{"scopes":[%q]}`, scope)).token
+	}
+	return cast{acme, tokens, map[string]string{"region": "east", "month": "2026-01"}}
+}
+
+// furnish makes what the calls name, or makes it again after one that deleted it.
+func (k cast) furnish() {
+	const shop = "/v1/regions/east/logsets/shop"
+	k.acme.send("POST /v1/regions/east/logsets", `{"name":"shop"}`)
+	k.acme.send("POST "+shop+"/topics", `{"name":"logs"}`)
+	k.acme.send("POST "+shop+"/groups", `{"name":"g","topic_ids":"logs"}`)
+	for name, path := range map[string]string{"logset": shop, "topic": shop + "/topics/logs", "group": shop + "/groups/g"} {
+		k.ids[name] = as[struct{ ID string }](k.acme.ok("GET "+path, "")).ID
+	}
+}
+
+// each calls try for every caller on every network. want is the refusal that the rule calls for, or "" for none. A
+// foreign caller is the admin of another tenant.
+func (k cast) each(rule []string, deletes bool, try func(who string, c client, want api.Code, foreign bool)) {
+	for _, server := range []*httptest.Server{k.acme.public, k.acme.internal} {
+		for _, who := range slices.Sorted(maps.Keys(k.tokens)) {
+			public, role := server == k.acme.public, who
+			foreign := who == "stranger" || who == "private" || who == "fenced"
+			if foreign {
+				role = "admin"
+			}
+			var want api.Code
+			switch {
+			case public && slices.Contains(rule, "internal"):
+				want = api.NotFound
+			case slices.Contains(rule, "anyone"):
+			case who == "nobody", who == "wrong", who == "revoked", who == "operator" && public:
+				want = api.Unauthenticated
+			case who == "suspended":
+				want = api.TenantSuspended
+			case public && (who == "private" || who == "fenced"):
+				want = api.NetworkDenied
+			case !slices.Contains(rule, role):
+				want = api.Forbidden
+			}
+			try(fmt.Sprintf("%s (public: %v)", who, public), client{k.acme.world, server, k.tokens[who]}, want, foreign)
+			if deletes && want == "" && !foreign {
+				k.furnish()
+			}
+		}
+	}
+}
+
+func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
+	k := newCast(t)
+	k.furnish()
+	const logset = "/v1/regions/:region/logsets/:logset"
+	short := strings.NewReplacer(logset+"/groups/:group/consumers/:consumer", "$C", logset+"/groups/:group", "$G",
+		logset+"/topics/:topic", "$T", logset, "$L")
+	unseen := maps.Clone(nativeRules)
+	// The router is asked, and not the route table, so that a route which is mounted by other means is found too.
+	mounted := slices.Concat(k.acme.gateway.Handler(regions.Internal).(*echo.Echo).Routes(), k.acme.gateway.Handler(regions.Public).(*echo.Echo).Routes())
+	for _, r := range mounted {
+		name := r.Method + " " + short.Replace(r.Path)
+		if r.Method == echo.RouteNotFound || r.Method == "POST" && slices.Contains(cls.Paths(), r.Path) {
+			continue
+		}
+		if nativeRules[name] == "" {
+			t.Errorf("%s has no rule in nativeRules", name)
+		}
+		if unseen[name] == "" {
+			continue
+		}
+		delete(unseen, name)
+		k.each(strings.Fields(nativeRules[name]), r.Method == "DELETE", func(who string, c client, want api.Code, foreign bool) {
+			call := callOf(route{method: r.Method, path: r.Path}, k.ids)
+			if name == "DELETE $C" {
+				call += "?lease=1"
+			}
+			got := c.send(call, "", "X-Forwarded-For", "192.0.2.1")
+			named := strings.Contains(r.Path, ":logset")
+			if want == "" && foreign && named {
+				want = api.NotFound
+			}
+			switch {
+			case want == "":
+				// The bodies are empty, and no tenant or key is named 1, so being let in need not mean success.
+				if got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`) {
+					t.Errorf("%s keeps out %s: %d %s", name, who, got.status, got.body)
+				}
+			case got.status != want.Status() || r.Method != "HEAD" && as[api.ErrorReply](got).Error.Code != want:
+				t.Errorf("%s by %s: want %s, got %d %.200s", name, who, want, got.status, got.body)
+			}
+		})
+	}
+	for name := range unseen {
+		t.Errorf("%s has a rule, but is not served", name)
+	}
+}
+
+func TestEveryDialectActionObeysItsStatedRule(t *testing.T) {
+	if served, stated := cls.Actions(), slices.Sorted(maps.Keys(dialectRules)); !slices.Equal(served, stated) {
+		t.Fatalf("the actions are %v, but dialectRules has %v", served, stated)
+	}
+	k := newCast(t)
+	k.furnish()
+	for _, action := range cls.Actions() {
+		rule := strings.Fields(dialectRules[action])
+		k.each(rule, strings.HasPrefix(action, "Delete"), func(who string, c client, want api.Code, foreign bool) {
+			body := fmt.Sprintf(`{"LogsetId":%q,"TopicId":%q,"ConsumerGroup":"g","Consumer":"c","PartitionId":1,"StartOffset":1,
+				"LogsetName":"fresh","TopicName":"logs"}`, k.ids["logset"], k.ids["topic"])
+			if strings.Contains(dialectRules[action], "admin write") && !slices.Contains(rule, "view") {
+				body = "" // an upload of no logs
+			}
+			code, reply := c.dialect(action, k.ids["topic"], body, "X-Forwarded-For", "192.0.2.1")
+			missing := strings.Contains(code, "NotExist") || strings.Contains(code, "ResourceNotFound")
+			var ok bool
+			switch {
+			case c.token == operatorToken: // It is no key, on either network.
+				ok = code == "AuthFailure.SecretIdNotFound"
+			case want == api.Unauthenticated:
+				ok = strings.Contains(code, "Auth") && !strings.Contains(code, "UnauthorizedOperation")
+			case want == api.Forbidden:
+				ok = code == "AuthFailure.UnauthorizedOperation"
+			case want != "":
+				ok = code == "OperationDenied" || action[0] == '/' && code == "AuthFailure.UnauthorizedOperation"
+			case slices.Contains(rule, "lists"):
+				ok = code == "" && strings.Contains(reply, k.ids["logset"]) == (!foreign && c.token != k.tokens["limited"])
+			case foreign && action != "CreateLogset":
+				ok = missing
+			default:
+				ok = !missing && !strings.Contains(code, "Auth") && code != "OperationDenied" && code != "InternalError"
+			}
+			if !ok {
+				t.Errorf("%s by %s: want %q, got %.200s", action, who, want, reply)
+			}
+		})
+	}
+}

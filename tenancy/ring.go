@@ -1,0 +1,88 @@
+package tenancy
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
+)
+
+// ring is the latest events of one kind. They are numbered from 1, and each takes the key of the one size before it,
+// so the bound needs no clean-up.
+type ring struct {
+	table  broker.Stream
+	prefix string
+	size   int64
+}
+
+// slot is an event as stored. A Number of zero means none.
+type slot struct {
+	Number int64          `json:"number"`
+	Event  api.AuditEvent `json:"event"`
+	seq    broker.Seq
+}
+
+func (r ring) key(number int64) string { return r.prefix + "." + strconv.FormatInt(number%r.size, 10) }
+
+func (r ring) get(ctx context.Context, key string) (s slot, err error) {
+	m, err := r.table.Get(ctx, key)
+	if errors.Is(err, broker.ErrNoMessage) {
+		return s, nil
+	} else if err != nil {
+		return s, err
+	}
+	s.seq = m.Seq
+	if err := json.Unmarshal(m.Data, &s); err != nil {
+		return s, fmt.Errorf("read audit event %s: %w", key, err)
+	}
+	return s, nil
+}
+
+// at returns the event with that number, if the ring holds it.
+func (r ring) at(ctx context.Context, number int64) (slot, error) {
+	if number < 1 {
+		return slot{}, nil
+	}
+	s, err := r.get(ctx, r.key(number))
+	if s.Number != number {
+		return slot{}, err
+	}
+	return s, err
+}
+
+// head returns the newest event's number, and the message that the next one replaces. The last message written is
+// only a starting point, because another gateway may be writing and a restore writes in any order.
+func (r ring) head(ctx context.Context) (number int64, replaced broker.Seq, err error) {
+	s, err := r.get(ctx, r.prefix+".*")
+	for err == nil {
+		number = s.Number
+		if s, err = r.get(ctx, r.key(number+1)); s.Number <= number {
+			break
+		}
+	}
+	return number, s.seq, err
+}
+
+// add stores an event once. tried is the number under which an earlier call, of unknown outcome, may have stored it.
+func (r ring) add(ctx context.Context, event api.AuditEvent, tried *int64) error {
+	return broker.OnConflict(ctx, func(bool) error {
+		last, replaced, err := r.head(ctx)
+		if err != nil {
+			return err
+		}
+		if s, err := r.at(ctx, *tried); err != nil || s.Event.ID == event.ID {
+			return err
+		}
+		*tried = last + 1
+		data, err := json.Marshal(slot{Number: *tried, Event: event})
+		if err != nil {
+			return err
+		}
+		_, err = r.table.Swap(ctx, r.key(*tried), replaced, data)
+		return err
+	})
+}

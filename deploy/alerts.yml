@@ -34,6 +34,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot use {{ $labels.backend }} in {{ $labels.region }}"
 
+      - alert: WeirControlStoreDown
+        expr: weir_control_store_up == 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot reach the control store, so it misses revocations and cannot restart"
+
       - alert: WeirLeasesExpiring
         expr: sum by (region) (increase(weir_expired_leases_total[15m])) > 10
         labels: { severity: warning }

@@ -39,8 +39,8 @@ var (
 	unmeasured = prometheus.NewDesc("weir_groups_unmeasured", "Groups whose lag could not be measured.", []string{"region"}, nil)
 )
 
-func measureGroups(ctx context.Context, tenants *tenancy.Service, served *regions.Set, log *slog.Logger) (found []prometheus.Metric) {
-	names := tenantNames{tenants, map[string]string{}}
+func measureGroups(ctx context.Context, names *tenantNames, served *regions.Set, log *slog.Logger) (found []prometheus.Metric) {
+	names.earlier, names.known, names.unreachable = names.known, map[string]string{}, false
 	for _, r := range served.All() {
 		all := r.Groups.All()
 		missing, failures, askRedis := len(all), 0, true
@@ -67,20 +67,23 @@ func measureGroups(ctx context.Context, tenants *tenancy.Service, served *region
 	return found
 }
 
-// tenantNames remembers names by id, for one survey.
+// tenantNames remembers names by id. While the control store is out of reach, groups are still measured, under the names
+// of the survey before or else under ids.
 type tenantNames struct {
-	tenants *tenancy.Service
-	known   map[string]string
+	tenants        *tenancy.Service
+	known, earlier map[string]string
+	unreachable    bool
 }
 
-func (n tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.Group) ([]string, error) {
-	if n.known[g.Tenant] == "" {
+func (n *tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.Group) ([]string, error) {
+	if n.known[g.Tenant] == "" && !n.unreachable {
 		tenant, err := n.tenants.Describe(ctx, g.Tenant)
-		if err != nil {
+		if n.unreachable = api.CodeOf(err) == api.Unavailable; err != nil && !n.unreachable {
 			return nil, err
 		}
 		n.known[g.Tenant] = tenant.Name
 	}
+	n.known[g.Tenant] = cmp.Or(n.known[g.Tenant], n.earlier[g.Tenant], g.Tenant)
 	logset, err := r.Topics.Logset(ctx, g.Tenant, g.Parent)
 	if err != nil {
 		return nil, err

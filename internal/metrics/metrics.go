@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -42,9 +43,11 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
 		}, []string{"method", "route"}),
 	}
+	names := &tenantNames{tenants: tenants}
 	m.surveys = newSurveys(
 		func(ctx context.Context) []prometheus.Metric { return measureBackends(ctx, served) },
-		func(ctx context.Context) []prometheus.Metric { return measureGroups(ctx, tenants, served, log) },
+		func(ctx context.Context) []prometheus.Metric { return measureControlStore(ctx, tenants) },
+		func(ctx context.Context) []prometheus.Metric { return measureGroups(ctx, names, served, log) },
 	)
 	m.registry.MustRegister(m.requests, m.latency, m.received, m.sent, m.surveys,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
@@ -60,18 +63,6 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 				func() uint64 { return r.Groups.Counts().ExpiredLeases }))
 	}
 	return m
-}
-
-// WatchControlStore adds a gauge for the store that readiness leaves out. Call it before the first scrape.
-func (m *Metrics) WatchControlStore(ping func(context.Context) error) {
-	m.surveys.all = append(m.surveys.all, &survey{measure: func(ctx context.Context) []prometheus.Metric {
-		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
-		defer cancel()
-		if ping(ctx) != nil {
-			return []prometheus.Metric{gauge(controlUp, 0)}
-		}
-		return []prometheus.Metric{gauge(controlUp, 1)}
-	}})
 }
 
 // Close ends any survey that is running.
@@ -103,6 +94,16 @@ const pingTimeout = 1500 * time.Millisecond
 var backendUp = prometheus.NewDesc("weir_backend_up", "Whether a backend can serve calls.", []string{"region", "backend"}, nil)
 
 var controlUp = prometheus.NewDesc("weir_control_store_up", "Whether the store of tenants and usage answers.", nil, nil)
+
+// measureControlStore lists tenants, because a listing is never answered from the gateway's copy alone.
+func measureControlStore(ctx context.Context, tenants *tenancy.Service) []prometheus.Metric {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+	defer cancel()
+	if _, err := tenants.List(ctx, api.Page{Limit: 1}); err != nil {
+		return []prometheus.Metric{gauge(controlUp, 0)}
+	}
+	return []prometheus.Metric{gauge(controlUp, 1)}
+}
 
 func measureBackends(ctx context.Context, served *regions.Set) (found []prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(ctx, pingTimeout)

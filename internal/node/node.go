@@ -144,7 +144,6 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 		return err
 	}
 	m := metrics.New(n.tenancy, n.regions, n.log)
-	m.WatchControlStore(n.control.Sync)
 	n.onClose(m.Close)
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
@@ -165,7 +164,7 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
-		Regions: n.cfg.knownRegions(), Plans: n.cfg.planQuotas(), OnDelete: n.deleteTenant, Log: n.log,
+		Regions: n.cfg.knownRegions(), Plans: n.cfg.planQuotas(), OnDelete: n.deleteTenant,
 	})
 	return err
 }

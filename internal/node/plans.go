@@ -14,11 +14,21 @@ const defaultPlan = "default"
 
 // Plan is a named set of quotas and prices. A price that it leaves out is the built-in one.
 type Plan struct {
-	Quotas   api.Quotas        `koanf:"quotas"`
+	Quotas   Quotas            `koanf:"quotas"`
 	Currency string            `koanf:"currency"`
 	Prices   map[string]string `koanf:"prices"` // by meter
 	// RegionPrices replace some of Prices in a region. They have no currency of their own, since an invoice has one.
 	RegionPrices map[string]map[string]string `koanf:"region-prices"`
+}
+
+// Quotas is api.Quotas under the file's keys.
+type Quotas struct {
+	WriteBytesPerSecond int64 `koanf:"write_bytes_per_second"`
+	ReadBytesPerSecond  int64 `koanf:"read_bytes_per_second"`
+	RequestsPerSecond   int64 `koanf:"requests_per_second"`
+	StorageBytes        int64 `koanf:"storage_bytes"`
+	Partitions          int64 `koanf:"partitions"`
+	Groups              int64 `koanf:"groups"`
 }
 
 // plans returns the file's plans, and the default one.
@@ -31,7 +41,7 @@ func (c *Config) plans() map[string]Plan {
 func (c *Config) planQuotas() map[string]api.Quotas {
 	quotas := map[string]api.Quotas{}
 	for name, plan := range c.plans() {
-		quotas[name] = plan.Quotas
+		quotas[name] = api.Quotas(plan.Quotas)
 	}
 	return quotas
 }

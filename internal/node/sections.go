@@ -71,10 +71,10 @@ func readSections(text []byte) (s Sections, err error) {
 			given[name] = v.value
 		}
 	}
-	bare := strings.NewReplacer("-", "", "_", "").Replace
+	dashed := strings.NewReplacer("_", "-").Replace
 	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
 		Result: &s, TagName: "koanf", ErrorUnused: true,
-		MatchName:  func(key, field string) bool { return strings.EqualFold(bare(key), bare(field)) },
+		MatchName:  func(key, field string) bool { return dashed(key) == dashed(field) },
 		DecodeHook: mapstructure.ComposeDecodeHookFunc(mapstructure.StringToIntHookFunc(), mapstructure.StringToInt64HookFunc()),
 	})
 	if err != nil {

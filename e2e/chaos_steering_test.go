@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 )
 
@@ -47,12 +48,10 @@ func (a *actor) settle(method, path string, body any) (r reply, attempts int) {
 }
 
 // parse requires success, unless the round has been given up.
-func (a *actor) parse(r reply, into any) bool {
-	ok := r.status == http.StatusOK && json.Unmarshal(r.body, into) == nil
-	if !ok && a.alive.Err() == nil {
+func (a *actor) parse(r reply, into any) {
+	if (r.status != http.StatusOK || json.Unmarshal(r.body, into) != nil) && a.alive.Err() == nil {
 		a.fail("unexpected reply: %s", r)
 	}
-	return ok
 }
 
 // reshapable returns the partitions that may be split or merged, in random order.
@@ -125,7 +124,7 @@ func (a *actor) setCanary(e changeEvent, method string, body any) {
 
 // behind returns an offset for each partition that the group has already committed, so that going there skips nothing.
 func (a *actor) behind() map[int]int {
-	checkpoints := a.describe().Checkpoints
+	checkpoints := maps.Clone(a.describe().Checkpoints)
 	for p := 1; p <= len(checkpoints); p++ {
 		checkpoints[p] = max(1, checkpoints[p]-a.random.IntN(40))
 	}

@@ -9,13 +9,16 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/netip"
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/billing"
 	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -29,27 +32,39 @@ const (
 
 // Config is what a Gateway needs.
 type Config struct {
+	// TrustedProxies are the peers whose X-Forwarded-For and X-Forwarded-Host count.
+	TrustedProxies []netip.Prefix
+
 	Tenancy *tenancy.Service
 	Regions *regions.Set
 	Backups *backup.Service
+	Ledger  *billing.Ledger
+	// Prices returns a tenant's prices in a region, as they are now.
+	Prices  func(tenantID, region string) billing.Prices
 	Metrics *metrics.Metrics // nil for none
 	Log     *slog.Logger
 }
 
 // Gateway serves the API. It holds no state that another gateway would need.
 type Gateway struct {
+	proxies       []netip.Prefix
 	tenancy       *tenancy.Service
 	regions       *regions.Set
 	backups       *backup.Service
+	ledger        *billing.Ledger
+	prices        func(tenantID, region string) billing.Prices
 	metrics       *metrics.Metrics
 	log           *slog.Logger
 	writes, reads *admit.Gate
+	bounds        [classes]*quota.Bound
 }
 
 // New returns a gateway. It starts nothing, so there is nothing to close.
 func New(config Config) *Gateway {
 	return &Gateway{
+		proxies: config.TrustedProxies,
 		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
+		ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
 	}
 }

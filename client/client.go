@@ -65,7 +65,9 @@ func New(cfg Config) (*Client, error) {
 	}
 	c := &Client{cfg: cfg, ownHTTP: cfg.HTTPClient == nil}
 	if c.ownHTTP {
-		c.cfg.HTTPClient = &http.Client{Transport: newTransport()}
+		// A redirect would turn a write or a deletion into a GET, which might seem to succeed.
+		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+		c.cfg.HTTPClient = &http.Client{Transport: newTransport(), CheckRedirect: stay}
 	}
 	return c, nil
 }

@@ -19,10 +19,16 @@ func (s *session) commitOften(ctx context.Context) error {
 		case <-ctx.Done():
 			return ctx.Err()
 		}
-		if err := s.commit(ctx); err != nil {
+		switch err := s.commit(ctx); {
+		case CodeOf(err) == InvalidArgument || CodeOf(err) == NotFound:
+			// It named a topic that has left the group or been renamed. The next fetch sets that right, or fails.
+			s.progressed.send()
+			sleep(ctx, 10*commitEvery)
+		case err != nil:
 			return err
+		default:
+			sleep(ctx, commitEvery)
 		}
-		sleep(ctx, commitEvery)
 	}
 }
 
@@ -31,7 +37,7 @@ func (s *session) commit(ctx context.Context) error {
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	s.mu.Lock()
-	request, held := api.CommitRequest{Cursor: s.cursor}, s.partitions
+	request, held, calls := api.CommitRequest{Cursor: s.cursor}, s.partitions, s.callsHandled
 	for ref, p := range held {
 		if !p.caughtUp() {
 			request.Offsets = append(request.Offsets, Position{PartitionRef: ref, Offset: p.handled})
@@ -43,11 +49,14 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	err := s.post(ctx, "commit", 0, nil, request, nil)
 	e, ok := errors.AsType[*Error](err)
-	if !ok || e.Code != StaleCommit {
+	if err != nil && (!ok || e.Code != StaleCommit) {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.callsCommitted = calls; err == nil {
+		return nil
+	}
 	for _, stale := range e.Partitions {
 		if p := held[stale.PartitionRef]; p != nil && p == s.partitions[p.ref] {
 			s.lose(p)

@@ -22,22 +22,17 @@ func (s *session) fetch(ctx context.Context) error {
 	// A paused partition may want more at any moment, so a fetch that leaves one out waits only briefly.
 	briefly := backoff{first: 10 * time.Millisecond, most: time.Second}
 	for {
-		request, ready := s.nextFetch()
-		if !ready {
-			select {
-			case <-s.roomMade:
-				continue
-			case <-ctx.Done():
-				return ctx.Err()
-			}
+		request, err := s.awaitRoom(ctx)
+		if err != nil {
+			return err
 		}
-		if len(request.Paused) > 0 {
+		if len(request.Paused) > 0 && request.Wait == nil {
 			request.Wait = new(api.SecondsOf(briefly.next()))
 		}
 		var body []byte
 		var reply api.FetchReply
 		sent := time.Now()
-		err := s.post(ctx, "fetch", min(s.DataFetchInterval.Duration(), s.interval), acceptBinary, request, &body)
+		err = s.post(ctx, "fetch", min(s.DataFetchInterval.Duration(), s.interval), acceptBinary, request, &body)
 		if err == nil {
 			reply.Chunks, err = decodeReply(body, &reply)
 		}
@@ -56,19 +51,47 @@ func (s *session) fetch(ctx context.Context) error {
 	}
 }
 
-// nextFetch returns the next request, and whether there is any point in making it now.
-func (s *session) nextFetch() (api.FetchRequest, bool) {
+// awaitRoom returns the next request once there is a point in making it. Only a fetch tells of a reset, which is how a
+// stuck handler is freed, so one is made now and then even with every partition paused.
+func (s *session) awaitRoom(ctx context.Context) (api.FetchRequest, error) {
+	var look <-chan time.Time
+	for overdue := false; ; {
+		request, room, claiming := s.nextFetch()
+		switch {
+		case claiming:
+		case room:
+			return request, nil
+		case overdue:
+			request.Wait = new(Seconds(0))
+			return request, nil
+		case look == nil:
+			look = time.After(min(s.interval, time.Second))
+		}
+		select {
+		case <-s.roomMade:
+		case <-look:
+			overdue = true
+		case <-ctx.Done():
+			return request, ctx.Err()
+		}
+	}
+}
+
+// nextFetch returns the next request, whether it could bring records, and whether it must wait for the first claims.
+func (s *session) nextFetch() (request api.FetchRequest, room, claiming bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	request := api.FetchRequest{Lease: s.Lease, Cursor: s.cursor}
+	request = api.FetchRequest{Lease: s.Lease, Cursor: s.cursor}
+	full := s.buffered >= aheadAll*s.MaxFetchLogGroupSize
 	for ref, p := range s.partitions {
-		if p.buffered >= aheadEach*s.MaxFetchLogGroupSize {
+		// One that is being released would only have its records thrown away.
+		if full || p.releasing || p.buffered >= aheadEach*s.MaxFetchLogGroupSize {
 			request.Paused = append(request.Paused, ref)
 		}
 	}
 	allPaused := len(request.Paused) > 0 && len(request.Paused) == len(s.partitions) && !s.gained
 	s.gained = false
-	return request, !allPaused && !s.claiming && s.buffered < aheadAll*s.MaxFetchLogGroupSize
+	return request, !allPaused && !full, s.claiming
 }
 
 func (s *session) reportGap(gap Gap) {

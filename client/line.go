@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -152,9 +153,14 @@ func (p *Producer) write(frames []record.Frame) error {
 	if p.cfg.Lane != "" {
 		query.Set("lane", string(p.cfg.Lane))
 	}
-	return p.client.persist(ctx, &request{
+	var reply api.WriteReply
+	err := p.client.persist(ctx, &request{
 		method: http.MethodPost, regional: true, path: p.client.inLogset("topics", p.topic, "records"), query: query,
 		header: http.Header{"Content-Type": {record.MediaType}, "Content-Encoding": {"zstd"}, "Idempotency-Key": {rand.Text()}},
-		body:   record.EncodeWrite(frames), timeout: 30 * time.Second,
+		body:   record.EncodeWrite(frames), reply: &reply, timeout: 30 * time.Second,
 	})
+	if sent := record.Count(frames); err == nil && reply.Count != sent {
+		return fmt.Errorf("the reply counts %d of %d records, and so is not Weir's; check the endpoint", reply.Count, sent)
+	}
+	return err
 }

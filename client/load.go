@@ -2,14 +2,19 @@ package client
 
 import (
 	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -28,11 +33,9 @@ func LoadConsumerConfig(path string) (ConsumerConfig, error) {
 	return cfg, nil
 }
 
-// parse leaves encodings, and JSON, to the YAML parser, which takes them all.
 func (cfg *ConsumerConfig) parse(text []byte) error {
-	// JSON may have tabs and escapes that YAML has not.
-	if plain := bytes.TrimPrefix(text, []byte("\uFEFF")); json.Valid(plain) {
-		text = []byte(jsonAsYAML.Replace(string(plain)))
+	if text = asUTF8(text); json.Valid(text) {
+		text = jsonAsYAML(text)
 	}
 	var document, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
@@ -63,7 +66,32 @@ func (cfg *ConsumerConfig) parse(text []byte) error {
 	return nil
 }
 
-var jsonAsYAML = strings.NewReplacer("\t", " ", `\\`, `\\`, `\/`, "/")
+// asUTF8 decodes UTF-16 that has a byte-order mark, and drops any mark.
+func asUTF8(text []byte) []byte {
+	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
+		if len(text) >= 2 && len(text)%2 == 0 && order.Uint16(text) == '\uFEFF' {
+			var units []uint16
+			for pair := range slices.Chunk(text[2:], 2) {
+				units = append(units, order.Uint16(pair))
+			}
+			return []byte(string(utf16.Decode(units)))
+		}
+	}
+	return bytes.TrimPrefix(text, []byte("\uFEFF"))
+}
+
+var stringOrTab = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`)
+
+// jsonAsYAML respells what valid JSON may have and YAML may not: tabs, and some escapes. Lines keep their numbers.
+func jsonAsYAML(text []byte) []byte {
+	return stringOrTab.ReplaceAllFunc(text, func(token []byte) []byte {
+		var s string
+		if json.Unmarshal(token, &s) != nil {
+			return []byte(" ")
+		}
+		return strconv.AppendQuote(nil, s)
+	})
+}
 
 // fields returns pointers to the fields that a file may set, by name.
 func (cfg *ConsumerConfig) fields() map[string]any {
@@ -93,7 +121,9 @@ func setField(field any, value *yaml.Node) (wanted string) {
 			return wanted
 		}
 	case *Seconds:
-		wanted = "a number of seconds"
+		if value.Decode(field) != nil || math.IsNaN(float64(*field)) || math.IsInf(float64(*field), 0) {
+			return "a number of seconds"
+		}
 	case *bool:
 		wanted = "true or false"
 	default:

@@ -117,6 +117,9 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 	if p.handled = max(p.handled, next); last != nil && next == 0 || p.ctx.Err() != nil {
 		s.drop(p)
 	}
+	if next != 0 {
+		s.callsHandled++
+	}
 	if p.dropped.IsZero() {
 		for _, c := range last {
 			p.buffered, s.buffered = p.buffered-weight(c), s.buffered-weight(c)
@@ -141,7 +144,8 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 func (s *session) deliver(p *partition, chunks []record.Chunk, records []Record) bool {
 	for pauses := (backoff{first: 100 * time.Millisecond, most: 30 * time.Second}); ; {
 		err := s.handle(p.ctx, records)
-		if _, stop := errors.AsType[*stopError](err); stop {
+		if stop, ok := errors.AsType[*stopError](err); ok {
+			s.stopped.CompareAndSwap(nil, stop)
 			s.end(err)
 			return false
 		}

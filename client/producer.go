@@ -81,6 +81,8 @@ func (c *Client) Producer(topic string, cfg ProducerConfig) (*Producer, error) {
 		return nil, fmt.Errorf("BatchBytes is %d; give 1 to %d", cfg.BatchBytes, maxBatchBytes)
 	case cfg.Connections < 1 || cfg.Connections > 64:
 		return nil, fmt.Errorf("Connections is %d; give 1 to 64", cfg.Connections) //nolint:staticcheck // It starts with a field's name.
+	case cfg.Linger < 0 || cfg.DeliveryTimeout < 0:
+		return nil, errors.New("neither Linger nor DeliveryTimeout may be negative")
 	case cfg.KeyField != "" && cfg.Connections > 1:
 		return nil, errors.New("KeyField needs Connections to be 1, or keys would lose their order")
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,8 +16,11 @@ var (
 	errDone      = errors.New("the group is done")
 )
 
-// farewell bounds the last commit and the leave. It outlasts an election.
-const farewell = 15 * time.Second
+// A farewell bounds the last commit and the leave. With work to commit, it outlasts an election.
+const (
+	farewell      = 15 * time.Second
+	briefFarewell = 3 * time.Second
+)
 
 // session is the life of one lease. A goroutine fetches, one heartbeats, one commits, and each partition that has
 // records waiting has one that handles them.
@@ -30,6 +34,8 @@ type session struct {
 	// handling is the parent of the handlers' contexts.
 	handling context.Context
 	workers  sync.WaitGroup
+	// stopped is a handler's Stop, which counts even if the session was already ending.
+	stopped atomic.Pointer[stopError]
 
 	mu         sync.Mutex
 	cursor     string
@@ -39,6 +45,8 @@ type session struct {
 	renewed    time.Time                        // when the last call that renewed the lease was sent
 	claiming   bool                             // whether the first claims are yet to be made
 	gained     bool                             // whether a heartbeat has told of a partition that the cursor lacks
+	// How many calls of the handler have succeeded, and how many of those a commit has covered.
+	callsHandled, callsCommitted uint64
 
 	committing                    sync.Mutex
 	roomMade, progressed, revised nudge
@@ -96,32 +104,35 @@ func (s *session) run(parent context.Context) error {
 	s.dropAll()
 	s.workers.Wait()
 
-	last, cancel := context.WithTimeout(context.WithoutCancel(parent), farewell)
+	owed, limit := s.callsHandled > s.callsCommitted, briefFarewell
+	if owed {
+		limit = farewell
+	}
+	last, cancel := context.WithTimeout(context.WithoutCancel(parent), limit)
 	defer cancel()
-	commitErr := s.commit(last)
+	var commitErr error
+	if err := s.commit(last); err != nil && owed {
+		commitErr = fmt.Errorf("the last commit failed, so some records will be delivered again: %w", err)
+	}
 	stopBeating()
 	heart.Wait()
-	if expired && parent.Err() == nil {
+	stop := s.stopped.Load()
+	if expired && parent.Err() == nil && stop == nil {
 		return errStartOver
 	}
 	if CodeOf(cause) != ConsumerReplaced {
 		// If this fails, the partitions move when the lease runs out.
 		_ = s.persist(last, &request{method: http.MethodDelete, regional: true, path: s.path, query: url.Values{"lease": {s.Lease}}})
 	}
-	if stop, ok := errors.AsType[*stopError](cause); ok {
-		return errors.Join(stop.cause, lastCommitError(commitErr))
-	}
-	if expired || errors.Is(cause, errDone) || parent.Err() != nil && errors.Is(cause, context.Cause(parent)) {
-		return lastCommitError(commitErr)
+	switch {
+	case stop != nil && commitErr == nil:
+		return stop.cause
+	case stop != nil:
+		return errors.Join(stop.cause, commitErr)
+	case expired || errors.Is(cause, errDone) || parent.Err() != nil && errors.Is(cause, context.Cause(parent)):
+		return commitErr
 	}
 	return cause
-}
-
-func lastCommitError(err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("the last commit failed, so some records will be delivered again: %w", err)
 }
 
 // post makes a call under the lease, until it is answered. One that is silent for longer than wait and a margin is tried

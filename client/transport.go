@@ -15,6 +15,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -146,6 +147,12 @@ func (c *Client) exchange(parent context.Context, base string, r *request) error
 }
 
 func (c *Client) newRequest(ctx context.Context, base string, r *request) (*http.Request, error) {
+	// Such a part would make the path that of the resource above.
+	for part := range strings.SplitSeq(r.path[1:], "/") {
+		if strings.Trim(part, ".") == "" {
+			return nil, api.Errorf(InvalidArgument, "%q is not a name; it needs a letter or a digit", part)
+		}
+	}
 	body, raw := r.body.([]byte)
 	if !raw && r.body != nil {
 		var err error

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -45,6 +46,7 @@ type round struct {
 	*deployment
 	recorder
 	name string // of the topic and the group
+	sdk  *sdkRound
 
 	alive, busy context.Context // busy ends with the faults; alive when all has been read, or the test has failed
 	abort       context.CancelFunc
@@ -121,8 +123,10 @@ func (r *round) play(seed uint64, totals map[string]int) {
 		"name": r.name, "topic_ids": r.name, "offset_start_time": "begin", "drain_timeout": chaosDrain.Seconds(),
 		"canary_fallback": map[bool]string{true: "hold", false: "default"}[r.h.Hold],
 	}).is(201)
+	r.sdk = r.newSDKRound()
 	r.endure(r.newActor(seed))
-	r.h.Log, r.h.Ends = r.readBack()
+	r.sdk.judge(totals)
+	r.h.Log, r.h.Ends = r.readBack(r.name)
 
 	found := check(&r.h)
 	for _, v := range found.Violations[:min(len(found.Violations), 20)] {
@@ -150,6 +154,7 @@ func (r *round) endure(a *actor) {
 		r.abort()
 		load.Wait()
 		r.consumers.Wait()
+		r.sdk.running.Wait()
 	}()
 	defer calm()
 	r.dropPercent.Store(usualDrops)
@@ -159,7 +164,9 @@ func (r *round) endure(a *actor) {
 			load.Go(func() { w.run(worker, id) })
 		}
 	}
+	r.sdk.start(a.random.Uint64())
 	r.awaitProgress("at the start")
+	r.await("the SDK's goroutines can be recognised", func() bool { return strings.Contains(r.sdk.goroutines(), "weir/client.") })
 	for _, i := range a.random.Perm(len(serverFaults)) {
 		if fault := serverFaults[i]; r.long || !fault.long {
 			begun := time.Now()
@@ -183,6 +190,9 @@ func (r *round) endure(a *actor) {
 		checkpoints := a.describe().Checkpoints
 		return !slices.ContainsFunc(slices.Collect(maps.Keys(ends)), func(p int) bool { return checkpoints[p] < ends[p] })
 	})
+	read := time.Now()
+	r.sdk.running.Wait()
+	r.t.Logf("%s: the SDK finished %.1f s after the rest", r.name, time.Since(read).Seconds())
 }
 
 func (r *round) await(what string, condition func() bool) {
@@ -218,13 +228,13 @@ func (r *round) awaitProgress(when string) {
 	})
 }
 
-// readBack reads the whole topic through the gateways in turn.
-func (r *round) readBack() (log map[int][]storedRecord, ends map[int]int) {
+// readBack reads a whole topic through the gateways in turn.
+func (r *round) readBack(name string) (log map[int][]storedRecord, ends map[int]int) {
 	log, ends = map[int][]storedRecord{}, map[int]int{}
-	for _, p := range decode[topic](r.patiently("GET", "topics/"+r.name), 200).Partitions {
+	for _, p := range decode[topic](r.patiently("GET", "topics/"+name), 200).Partitions {
 		ends[p.Partition] = p.End
 		for next := 1; next < p.End; {
-			page := decode[partitionRead](r.patiently("GET", fmt.Sprintf("topics/%s/partitions/%d/records?offset=%d", r.name, p.Partition, next)), 200)
+			page := decode[partitionRead](r.patiently("GET", fmt.Sprintf("topics/%s/partitions/%d/records?offset=%d", name, p.Partition, next)), 200)
 			for _, got := range page.Records {
 				log[p.Partition] = append(log[p.Partition], storedRecord{got.Offset, got.Time, string(got.Body)})
 			}
@@ -248,12 +258,14 @@ func (r *round) patiently(method, path string) (got reply) {
 // retire requires a round's log to have come through the next round's faults unchanged, and then deletes it.
 func (r *round) retire() {
 	defer r.keepEvidence()
-	r.h.Log, r.h.Ends = r.readBack()
+	r.h.Log, r.h.Ends = r.readBack(r.name)
 	if broken := check(&r.h).Violations; len(broken) > 0 {
 		r.t.Fatalf("a round later, %s has %d violations, such as %v", r.name, len(broken), broken[0])
 	}
-	r.patiently("DELETE", "groups/"+r.name+"?force=true").is(204)
-	r.patiently("DELETE", "topics/"+r.name+"?force=true").is(204)
+	for _, name := range []string{r.name, r.sdk.topic} {
+		r.patiently("DELETE", "groups/"+name+"?force=true").is(204)
+		r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
+	}
 }
 
 // keepEvidence saves the history and the nodes' logs of a round that failed.
@@ -266,6 +278,11 @@ func (r *round) keepEvidence() {
 	text, err := json.Marshal(&r.h)
 	must(r.t, err)
 	must(r.t, os.WriteFile(filepath.Join(dir, "history.json"), text, 0o600))
+	if r.sdk != nil {
+		text, err = json.Marshal(&r.sdk.seen)
+		must(r.t, err)
+		must(r.t, os.WriteFile(filepath.Join(dir, "sdk-history.json"), text, 0o600))
+	}
 	for i, p := range r.nodes {
 		must(r.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("node-%d.log", i+1)), []byte(p.stderr.String()), 0o600))
 	}

@@ -1,0 +1,145 @@
+package client
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/weir/weir/internal/api"
+)
+
+type (
+	// Tenant is a customer.
+	Tenant = api.Tenant
+	// TenantSettings creates or changes a tenant. What is absent keeps its value, or gets its default.
+	TenantSettings = api.TenantSettings
+	// TenantStatus says whether a tenant's keys work.
+	TenantStatus = api.TenantStatus
+	// NewTenant is a tenant with its first key, whose secret no later call shows.
+	NewTenant = api.NewTenant
+	// Quotas bound a tenant in each region. Zero means no bound.
+	Quotas = api.Quotas
+	// Key is a tenant's credential. Its Token is what [Config] takes.
+	Key = api.Key
+	// KeySettings creates a key.
+	KeySettings = api.KeySettings
+	// KeyInfo describes a key. It has the secret only when the key is created.
+	KeyInfo = api.KeyInfo
+	// Scope is a kind of call that a key may make.
+	Scope = api.Scope
+	// AuditEvent is one change: who made it, and to what.
+	AuditEvent = api.AuditEvent
+	// Usage is a tenant's usage over a time.
+	Usage = api.Usage
+	// UsageRow is one topic's usage in one hour.
+	UsageRow = api.UsageRow
+	// Meters are amounts of usage.
+	Meters = api.Meters
+	// Invoice is what a tenant owes for a month. Money and quantities are decimal strings.
+	Invoice = api.Invoice
+	// InvoiceLine is one meter in one region, at one price.
+	InvoiceLine = api.InvoiceLine
+)
+
+// The values of TenantStatus and Scope.
+const (
+	TenantStatusActive    = api.TenantStatusActive
+	TenantStatusSuspended = api.TenantStatusSuspended
+
+	ScopeAdmin   = api.ScopeAdmin
+	ScopeWrite   = api.ScopeWrite
+	ScopeConsume = api.ScopeConsume
+	ScopeView    = api.ScopeView
+)
+
+// CreateTenant creates a tenant. Like the other calls on tenants, it needs the operator's token and the internal listener.
+func (c *Client) CreateTenant(ctx context.Context, settings TenantSettings) (NewTenant, error) {
+	return ask[NewTenant](ctx, c, global(http.MethodPost, settings, "tenants"))
+}
+
+// Tenants lists the tenants.
+func (c *Client) Tenants(ctx context.Context) ([]Tenant, error) {
+	return listAll(ctx, c, global(http.MethodGet, nil, "tenants"), func(p api.TenantList) ([]Tenant, string) { return p.Tenants, p.Next })
+}
+
+// Tenant describes a tenant.
+func (c *Client) Tenant(ctx context.Context, tenant string) (Tenant, error) {
+	return ask[Tenant](ctx, c, global(http.MethodGet, nil, "tenants", tenant))
+}
+
+// ChangeTenant changes the settings that are given.
+func (c *Client) ChangeTenant(ctx context.Context, tenant string, settings TenantSettings) (Tenant, error) {
+	return ask[Tenant](ctx, c, global(http.MethodPatch, settings, "tenants", tenant))
+}
+
+// DeleteTenant deletes a tenant. One that has topics needs force.
+func (c *Client) DeleteTenant(ctx context.Context, tenant string, force bool) error {
+	return c.do(ctx, global(http.MethodDelete, nil, "tenants", tenant).forced(force))
+}
+
+// Account is one tenant's keys, audit trail and bill.
+type Account struct {
+	client *Client
+	tenant string
+}
+
+// Account returns that of the key's own tenant, given "". The operator names a tenant.
+func (c *Client) Account(tenant string) Account { return Account{c, tenant} }
+
+func (a Account) call(method string, body any, parts ...string) *request {
+	if a.tenant != "" {
+		parts = append([]string{"tenants", a.tenant}, parts...)
+	}
+	return global(method, body, parts...)
+}
+
+// CreateKey creates a key. No later call shows its secret.
+func (a Account) CreateKey(ctx context.Context, settings KeySettings) (KeyInfo, error) {
+	return ask[KeyInfo](ctx, a.client, a.call(http.MethodPost, settings, "keys"))
+}
+
+// Keys lists the keys.
+func (a Account) Keys(ctx context.Context) ([]KeyInfo, error) {
+	return listAll(ctx, a.client, a.call(http.MethodGet, nil, "keys"), func(p api.KeyList) ([]KeyInfo, string) { return p.Keys, p.Next })
+}
+
+// RevokeKey revokes a key, by its id.
+func (a Account) RevokeKey(ctx context.Context, id string) error {
+	return a.client.do(ctx, a.call(http.MethodDelete, nil, "keys", id))
+}
+
+// Audit returns the latest events, newest first: at most limit of them, or all if that is 0.
+func (a Account) Audit(ctx context.Context, limit int) ([]AuditEvent, error) {
+	if limit < 0 {
+		return nil, api.Errorf(InvalidArgument, "the limit is %d; give a number of events, or 0 for all", limit)
+	}
+	taken := 0
+	return listAll(ctx, a.client, a.call(http.MethodGet, nil, "audit"), func(p api.AuditList) ([]AuditEvent, string) {
+		if limit > 0 && taken+len(p.Events) >= limit {
+			return p.Events[:limit-taken], ""
+		}
+		taken += len(p.Events)
+		return p.Events, p.Next
+	})
+}
+
+// Usage returns the usage between two times. With both empty, it is this month's.
+func (a Account) Usage(ctx context.Context, from, to Moment) (Usage, error) {
+	r := a.call(http.MethodGet, nil, "usage")
+	r.query = url.Values{}
+	setGiven(r.query, "from", from)
+	setGiven(r.query, "to", to)
+	return ask[Usage](ctx, a.client, r)
+}
+
+// Invoice returns the invoice of a month, such as 2026-01.
+func (a Account) Invoice(ctx context.Context, month string) (Invoice, error) {
+	return ask[Invoice](ctx, a.client, a.call(http.MethodGet, nil, "invoices", month))
+}
+
+// InvoiceCSV is Invoice for a spreadsheet.
+func (a Account) InvoiceCSV(ctx context.Context, month string) ([]byte, error) {
+	r := a.call(http.MethodGet, nil, "invoices", month)
+	r.header = http.Header{"Accept": {"text/csv"}}
+	return ask[[]byte](ctx, a.client, r)
+}

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/client"
+)
+
+// readsAtOnce bounds the calls that look at a topic's partitions.
+const readsAtOnce = 8
+
+// span holds the flags that say which records to print, and how.
+type span struct {
+	from, to, query string
+	json            bool
+}
+
+func (s *span) addFlags(cmd *cobra.Command, fromHelp string) {
+	flags := cmd.Flags()
+	flags.StringVar(&s.from, "from", "", fromHelp)
+	flags.StringVar(&s.to, "to", "", "stop at this `time`, such as now; by default, go on until Ctrl-C")
+	flags.StringVarP(&s.query, "query", "q", "", "print only the records that this `filter` passes")
+	flags.BoolVar(&s.json, "json", false, "print each record in a JSON object, with its partition, offset and time")
+}
+
+// resolve looks the topic up, and reads the times. Either may be empty.
+func (s *span) resolve(ctx context.Context, c *client.Client, name string) (topic client.Topic, from, to client.Moment, err error) {
+	now := time.Now()
+	if from, err = parseMoment("--from", s.from, now); err != nil {
+		return topic, "", "", err
+	}
+	if to, err = parseMoment("--to", s.to, now); err != nil {
+		return topic, "", "", err
+	}
+	if to == client.Begin {
+		return topic, "", "", usagef("--to begin leaves nothing to print; give now, or a time")
+	}
+	start, _ := from.Time("") // It is zero unless it is a time.
+	if end, err := to.Time(""); err == nil && end < start {
+		return topic, "", "", usagef("--to %s is before --from %s; swap them", s.to, s.from)
+	}
+	if topic, err = c.Topic(ctx, name); err == nil && (to == client.End || strings.TrimSpace(s.to) == "now") {
+		to, err = afterNewest(ctx, c, topic, now)
+	}
+	return topic, from, to, err
+}
+
+// afterNewest returns an end that takes in every acknowledged record. An end is exclusive, and records bear the
+// service's clock, which may be ahead of this one.
+func afterNewest(ctx context.Context, c *client.Client, topic client.Topic, newest time.Time) (client.Moment, error) {
+	var mu sync.Mutex
+	reads, ctx := errgroup.WithContext(ctx)
+	reads.SetLimit(readsAtOnce)
+	for _, p := range topic.Partitions {
+		if p.End <= p.Start {
+			continue
+		}
+		reads.Go(func() error {
+			last, err := c.Read(ctx, topic.ID, p.Partition, client.ReadRequest{Offset: p.End - 1, MaxBytes: 1})
+			mu.Lock()
+			defer mu.Unlock()
+			if len(last.Records) > 0 && last.Records[0].Time.After(newest) {
+				newest = last.Records[0].Time
+			}
+			return err
+		})
+	}
+	err := reads.Wait()
+	return client.At(newest.Add(time.Millisecond)), err
+}

@@ -59,7 +59,11 @@ func (s *session) assign(ctx context.Context) error {
 	var offered []TopicPartition
 	var wanted, claimed []Claim
 	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
-		now, err := s.lanePartitions(ctx)
+		now, topics, err := s.lanePartitions(ctx)
+		if err == nil {
+			// Claims end with their topic's subscription, and can no longer be named.
+			claimed = slices.DeleteFunc(slices.Clone(claimed), func(c Claim) bool { return !slices.Contains(topics, c.Topic) })
+		}
 		if err == nil && (!asked || !slices.Equal(now, offered)) {
 			asked, offered = true, now
 			wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered))
@@ -92,7 +96,7 @@ func (s *session) assign(ctx context.Context) error {
 	}
 }
 
-func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, err error) {
+func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, topics []string, err error) {
 	var page api.GroupPage
 	err = s.persist(ctx, &request{
 		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
@@ -102,7 +106,7 @@ func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, er
 			refs = append(refs, p.PartitionRef)
 		}
 	}
-	return refs, err
+	return refs, page.Topics, err
 }
 
 // reclaim releases what is no longer wanted, claims what is new, and returns what is then claimed.

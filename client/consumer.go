@@ -176,6 +176,8 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 	if err := c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r}); err != nil {
 		return nil, err
 	}
+	// The group's subscription may change, or a topic be renamed, before the next registration.
+	c.options.TopicIDs = nil
 	if o.OnRegister != nil {
 		o.OnRegister(r)
 	}

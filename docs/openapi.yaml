@@ -615,6 +615,7 @@ paths:
         | `application/json` | An array of records, or one or more values |
         | `text/plain` | A record on each line |
         | `application/octet-stream` | One record |
+        | `application/vnd.weir.batch` | Frames of records, each with its own kind and key; see `formats.md` |
         | none, or curl's default | JSON, if it is all objects or an array of them; otherwise lines, each JSON if it is an object and text if not |
 
         Byte-order marks, UTF-16 with a mark, CRLF, blank lines and a missing last newline are all accepted. With curl,
@@ -652,6 +653,7 @@ paths:
           application/json: { schema: {} }
           text/plain: { schema: { type: string } }
           application/octet-stream: { schema: { type: string, format: binary } }
+          application/vnd.weir.batch: { schema: { type: string, format: binary } }
       responses:
         "200":
           description: Where the records went. An empty write has a count of 0.
@@ -951,10 +953,11 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [partitions, report]
+                required: [partitions, report, revision]
                 properties:
                   partitions: { $ref: "#/components/schemas/PartitionRefs" }
                   report: { type: boolean, description: "The status is being asked for: send `offsets` in a heartbeat at once." }
+                  revision: { type: integer, minimum: 0, description: "Changes with the group's settings and its topics' partitions. Compare it only for equality." }
         "409": { $ref: "#/components/responses/Replaced" }
         "410": { $ref: "#/components/responses/Expired" }
         default: { $ref: "#/components/responses/Error" }
@@ -1678,6 +1681,10 @@ components:
           type: number
           minimum: 0
           description: Replaces `data_fetch_interval` for this call; 0 does not wait. No wait exceeds `heartbeat_interval`.
+        paused:
+          type: array
+          description: Partitions to return no records from, for this call. Unknown ones are ignored.
+          items: { $ref: "#/components/schemas/PartitionRef" }
     FetchReply:
       type: object
       required: [records, cursor, partitions, gaps, done]
@@ -1685,6 +1692,10 @@ components:
         records: { type: array, items: { $ref: "#/components/schemas/Record" } }
         cursor: { type: string, description: The place after these records. It is opaque. }
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        started:
+          type: array
+          description: The partitions that went on from their checkpoints and not from the cursor, and where that was.
+          items: { $ref: "#/components/schemas/Position" }
         gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
         done:
           type: boolean
@@ -1705,6 +1716,7 @@ components:
         lease: { type: string }
         wait: { type: number, minimum: 0, default: 0, description: "Seconds to wait for a change of partitions or a status request, up to `heartbeat_interval`." }
         offsets: { type: array, items: { $ref: "#/components/schemas/Position" }, description: "Where the consumer is, in memory, for the group's status." }
+        revision: { type: integer, minimum: 0, description: "From the last reply. The wait ends as soon as the group's differs." }
     ClaimRequest:
       type: object
       required: [lease, partitions]

@@ -1,0 +1,24 @@
+package client_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// The examples need a server and print to stdout, so a copy of the test process runs them.
+func TestExamples(t *testing.T) {
+	if os.Getenv("WEIR_TEST_EXAMPLES") != "" {
+		ExampleClient_CreateTopic()
+		ExampleClient_Producer()
+		ExampleConsume()
+		return
+	}
+	w := newWorld(t, 1)
+	run := exec.CommandContext(w.ctx, must(os.Executable()), "-test.run=^TestExamples$")
+	run.Env = append(os.Environ(), "WEIR_TEST_EXAMPLES=1", "WEIR_ENDPOINT="+w.cfg.Endpoint, "WEIR_KEY="+w.cfg.Key)
+	if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), "created with 4 partitions\nstored 1\nada spent 1250\n") {
+		t.Fatalf("%v: %s", err, out)
+	}
+}

@@ -32,7 +32,7 @@ func TestTopicCalls(t *testing.T) {
 	equal(t, "the next offset", read.NextOffset, 11)
 	equal(t, "records from the end", len(must(w.Read(w.ctx, "logs", 1, client.ReadRequest{StartTime: client.End})).Records), 0)
 	equal(t, "partitions after a split", len(must(w.Split(w.ctx, "logs", 1)).Partitions), 2)
-	equal(t, "a merged one", must(w.Merge(w.ctx, "logs", 2)).Partitions[1].Status, client.ReadOnly)
+	equal(t, "a merged one", must(w.Merge(w.ctx, "logs", 1)).Partitions[1].Status, client.ReadOnly)
 	equal(t, "the added lane", must(w.SetCanary(w.ctx, "logs", client.CanarySettings{Add: 1})).Partitions[2].Lane, client.CanaryLane)
 	w.writeWith(w.Client, "logs", client.ProducerConfig{Lane: client.CanaryLane}, 3)
 	equal(t, "its end", must(w.EndCanary(w.ctx, "logs")).Partitions[2].End, 4)

@@ -72,7 +72,7 @@ func (c *Client) ChangeTenant(ctx context.Context, tenant string, settings Tenan
 	return ask[Tenant](ctx, c, global(http.MethodPatch, settings, "tenants", tenant))
 }
 
-// DeleteTenant deletes a tenant. One that has topics needs force.
+// DeleteTenant deletes a tenant and all that it has. The service does so with or without force.
 func (c *Client) DeleteTenant(ctx context.Context, tenant string, force bool) error {
 	return c.do(ctx, global(http.MethodDelete, nil, "tenants", tenant).forced(force))
 }

@@ -39,12 +39,12 @@ func (c *Client) inPartition(topic string, partition PartitionID, action string)
 	return c.inLogset("topics", topic, "partitions", fmt.Sprint(partition), action)
 }
 
-// Split makes a partition read-only, and shares its keys between two new ones.
+// Split gives the upper half of a partition's keys to a new one.
 func (c *Client) Split(ctx context.Context, topic string, partition PartitionID) (Topic, error) {
 	return ask[Topic](ctx, c, regional(http.MethodPost, c.inPartition(topic, partition, "split"), nil))
 }
 
-// Merge makes a partition and its neighbour read-only, and gives their keys to a new one.
+// Merge gives a partition the keys of its right neighbour, which becomes read-only.
 func (c *Client) Merge(ctx context.Context, topic string, partition PartitionID) (Topic, error) {
 	return ask[Topic](ctx, c, regional(http.MethodPost, c.inPartition(topic, partition, "merge"), nil))
 }

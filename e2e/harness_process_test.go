@@ -120,7 +120,7 @@ func (p *process) launch() error {
 	args := []string{"serve", "--data", p.data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0"}
 	cmd := exec.Command(binary, append(args, p.args...)...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WEIR_") })
-	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.env)
+	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0", "WEIR_PROFILE_DIR=" + p.data + "-profiles"}, p.env)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &p.stdout, &p.stderr, dieWithTests()
 	earlierRuns := len(p.stderr.String())
 	if err := cmd.Start(); err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -127,29 +126,6 @@ func replaceFile(path string, fill func(io.Writer) error) error {
 	return nil
 }
 
-// operatorLink reaches a gateway's internal listener as the operator.
-type operatorLink struct{ endpoint, data, ca string }
-
-func (o *operatorLink) addFlags(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&o.endpoint, "endpoint", cmp.Or(os.Getenv("WEIR_ENDPOINT"), "http://127.0.0.1:7481"),
-		"`URL` of a gateway's internal listener (WEIR_ENDPOINT)")
-	flags.StringVar(&o.data, "data", cmp.Or(os.Getenv("WEIR_DATA"), "./weir-data"),
-		"data `folder` whose operator-token is used, unless WEIR_OPERATOR_TOKEN is set (WEIR_DATA)")
-	flags.StringVar(&o.ca, "tls-ca", "", "PEM `file` of the authority that signed the gateway's certificate")
-}
-
-func (o *operatorLink) token() (string, error) {
-	if token := os.Getenv("WEIR_OPERATOR_TOKEN"); token != "" {
-		return token, nil
-	}
-	text, err := os.ReadFile(filepath.Join(o.data, "operator-token"))
-	if err != nil {
-		return "", fmt.Errorf("set WEIR_OPERATOR_TOKEN, or give the gateway's folder as --data: %w", err)
-	}
-	return strings.TrimSpace(string(text)), nil
-}
-
 // call returns the response to a call that succeeded.
 func (o *operatorLink) call(cmd *cobra.Command, method, path string, body io.Reader) (*http.Response, error) {
 	if !strings.HasPrefix(o.endpoint, "http://") && !strings.HasPrefix(o.endpoint, "https://") {
@@ -186,5 +162,5 @@ func (o *operatorLink) call(cmd *cobra.Command, method, path string, body io.Rea
 	if reply.Error.Code == api.NotFound {
 		return nil, fmt.Errorf("%s has no %s; give the gateway's internal listener as --endpoint", o.endpoint, path)
 	}
-	return nil, fmt.Errorf("%s (request %s)", reply.Error.Message, reply.Error.RequestID)
+	return nil, reply.Error
 }

@@ -50,11 +50,27 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Records")
-	section("Resources")
-	section("Operation", serveCommand(), backupCommand(), restoreCommand())
+	section("Records", writeCommand(), consumeCommand(), tailCommand())
+	section("Resources", topicCommand(), groupCommand(), logsetCommand())
+	section("Account", loginCommand(), logoutCommand(), keyCommand(), usageCommand(), invoiceCommand())
+	section("Operation", serveCommand(), tenantCommand(), backupCommand(), restoreCommand())
 	root.AddCommand(versionCommand())
+	addCompletion(root)
 	return root
+}
+
+// addCompletion adds cobra's command now and not at the last moment, to give it examples and a family's strictness.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	cmd, _, _ := root.Find([]string{"completion"})
+	strict := family("", "", "")
+	cmd.Args, cmd.RunE, cmd.Example = strict.Args, strict.RunE, "  source <(weir completion bash)"
+	for _, shell := range cmd.Commands() {
+		shell.Example = map[string]string{
+			"bash": cmd.Example, "zsh": "  source <(weir completion zsh)", "fish": "  weir completion fish | source",
+			"powershell": "  weir completion powershell | Out-String | Invoke-Expression",
+		}[shell.Name()]
+	}
 }
 
 // family makes a command that only holds others. Left to cobra, a misspelt one would print help and exit 0.
@@ -78,13 +94,10 @@ func family(name, short, example string, members ...*cobra.Command) *cobra.Comma
 
 // arguments accepts what the command's Use line shows: NAME, [OPTIONAL] and MANY...
 func arguments(cmd *cobra.Command, args []string) error {
-	shown := strings.Fields(cmd.Use)[1:]
+	beforeFlags, _, _ := strings.Cut(cmd.Use, " -")
+	shown := strings.Fields(beforeFlags)[1:]
 	for i, name := range shown {
-		switch {
-		case strings.HasPrefix(name, "-"):
-			shown = shown[:min(i, len(shown))]
-		case i >= len(shown) || strings.HasPrefix(name, "["):
-		case i >= len(args) || args[i] == "":
+		if !strings.HasPrefix(name, "[") && (i >= len(args) || args[i] == "") {
 			return fmt.Errorf("%s is missing", strings.TrimSuffix(name, "..."))
 		}
 	}

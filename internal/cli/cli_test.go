@@ -208,3 +208,31 @@ func TestSIGTERMFinishesWritesAndAnswersWaitingCalls(t *testing.T) {
 	}
 	s.wait()
 }
+
+func TestDemoNeedsNoSetUpAndLeavesTheUsersProfileAlone(t *testing.T) {
+	s := startServer(t, "--demo")
+	profiles := filepath.Join(s.cmd.Dir, "profiles")
+	run := func(args ...string) string {
+		cmd := weir(t, args...)
+		cmd.Env = append(cmd.Env, "WEIR_PROFILE_DIR="+profiles)
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("weir %v: %v\n%s", args, err, out)
+		}
+		return string(out)
+	}
+	if out := run("topic", "list"); !strings.Contains(out, "sample") {
+		t.Errorf("the demo's topic is missing from:\n%s", out)
+	}
+	run("login", "--endpoint", s.Internal, "--key", s.demoKey())
+	own := read(t, filepath.Join(profiles, "default.json"))
+
+	second := startServerWith(t, []string{"WEIR_PROFILE_DIR=" + profiles}, "--demo")
+	if read(t, filepath.Join(profiles, "default.json")) != own {
+		t.Error("the demo changed the user's profile")
+	}
+	printed := regexp.MustCompile(`consume sample .* --profile demo`).FindString(read(t, second.stdout))
+	if out := run(append(strings.Fields(printed), "--to", "now")...); strings.Count(out, "\n{") < 29 {
+		t.Errorf("%q printed:\n%s", printed, out)
+	}
+}

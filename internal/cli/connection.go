@@ -62,7 +62,15 @@ func (c *connection) config(cmd *cobra.Command) (client.Config, error) {
 
 // open returns a client, which the caller closes.
 func (c *connection) open(cmd *cobra.Command) (*client.Client, error) {
-	cfg, err := c.config(cmd)
+	p, err := c.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return p.open(cmd)
+}
+
+func (p profile) open(cmd *cobra.Command) (*client.Client, error) {
+	cfg, err := p.config(cmd)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"io"
+	"os"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -28,14 +30,36 @@ Paste these into another terminal to write a record, register a consumer and fet
   LEASE=$({{$curl}} -X PUT {{quote $consumer}} -d '{"topic_ids":["{{.Topic}}"],"offset_start_time":"begin","heartbeat_interval":300}' | sed 's/.*"lease":"\([^"]*\)".*/\1/')
   {{$curl}} {{quote (printf "%s/fetch" $consumer)}} -d '{"lease":"'"$LEASE"'"}'
 
-To read on, fetch again with the reply's "cursor" and "commit":true. Ctrl-C stops Weir.
+To read on, fetch again with the reply's "cursor" and "commit":true. The command line does that for you:
+
+  {{.Weir}} consume {{.Topic}} --group cli --from begin{{.Flags}}
+
+Ctrl-C stops Weir.
 
 `))
 
-func printDemo(w io.Writer, demo node.Demo) error {
+var plainWord = regexp.MustCompile(`^[\w./-]+$`)
+
+func printDemo(w io.Writer, demo node.Demo, profileSaved bool) error {
+	// The command is spelt as this process's was, and names the demo's profile if another would be used.
+	weir := os.Args[0]
+	if !plainWord.MatchString(weir) {
+		weir = shellQuote(weir)
+	}
+	if !profileSaved {
+		weir = "WEIR_ENDPOINT=" + shellQuote(demo.PublicURL) + " WEIR_KEY=" + shellQuote(demo.Key) + " " + weir
+	}
+	var flags string
+	if p, err := new(connection).resolve(); profileSaved && (err != nil || p.Key != demo.Key || p.Endpoint != demo.PublicURL) {
+		flags = " --profile " + demoProfile
+	}
 	// One write, so that no log line can land inside a command on a shared terminal.
 	var text strings.Builder
-	if err := demoText.Execute(&text, demo); err != nil {
+	shown := struct {
+		node.Demo
+		Weir, Flags string
+	}{demo, weir, flags}
+	if err := demoText.Execute(&text, shown); err != nil {
 		return err
 	}
 	_, err := io.WriteString(w, text.String())

@@ -52,7 +52,13 @@ type server struct {
 
 func startServer(t *testing.T, args ...string) *server {
 	t.Helper()
+	return startServerWith(t, nil, args...)
+}
+
+func startServerWith(t *testing.T, env []string, args ...string) *server {
+	t.Helper()
 	s := &server{t: t, cmd: weir(t, append([]string{"serve"}, args...)...)}
+	s.cmd.Env = append(s.cmd.Env, env...)
 	create := func(name string) (*os.File, string) {
 		f, err := os.Create(filepath.Join(s.cmd.Dir, name))
 		if err != nil {

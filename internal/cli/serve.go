@@ -69,7 +69,7 @@ func serve(cmd *cobra.Command) error {
 		if unsaved != nil {
 			log.Warn("the command line will need WEIR_ENDPOINT and WEIR_KEY", "error", unsaved)
 		}
-		if err := printDemo(cmd.OutOrStdout(), demo); err != nil {
+		if err := printDemo(cmd.OutOrStdout(), demo, unsaved == nil); err != nil {
 			return err
 		}
 	}

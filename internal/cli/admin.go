@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/api"
+)
+
+// opener makes the client for a command: a tenant's, or the operator's.
+type opener func(*cobra.Command) (*client.Client, error)
+
+// adminCall is the work of a command.
+type adminCall[T any] = func(ctx context.Context, c *client.Client, args []string) (T, error)
+
+func leaf(use, short, example string) *cobra.Command {
+	return &cobra.Command{
+		Use: use, Short: short, Example: "  " + strings.ReplaceAll(example, "\n", "\n  "),
+		Args: arguments, ValidArgsFunction: cobra.NoFileCompletions,
+	}
+}
+
+// showing makes cmd print what call returns: as draw lays it out, or with --json as the API gave it.
+func showing[T any](cmd *cobra.Command, open opener, call adminCall[T], draw func(*sheet, T)) *cobra.Command {
+	asJSON := cmd.Flags().Bool("json", false, "print JSON, for programs")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := open(cmd)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		reply, err := call(cmd.Context(), c, args)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd.OutOrStdout(), reply)
+		}
+		var s sheet
+		draw(&s, reply)
+		return s.print(cmd)
+	}
+	return cmd
+}
+
+// deleting makes cmd delete the thing that it names. forced says what --force allows.
+func deleting(cmd *cobra.Command, open opener, forced string, remove func(*client.Client, context.Context, string, bool) error) *cobra.Command {
+	force := cmd.Flags().Bool("force", false, forced)
+	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (deletion, error) {
+		return deletion{args[0]}, remove(c, ctx, args[0], *force)
+	}, func(s *sheet, d deletion) { s.note("Deleted %s %s.", cmd.Parent().Name(), d.Deleted) })
+}
+
+type deletion struct {
+	Deleted string `json:"deleted"`
+}
+
+// byName is the call of a command whose one argument is all that the SDK needs.
+func byName[T any](get func(*client.Client, context.Context, string) (T, error)) adminCall[T] {
+	return func(ctx context.Context, c *client.Client, args []string) (T, error) { return get(c, ctx, args[0]) }
+}
+
+// needingAChange refuses a change command that was given no setting.
+func needingAChange(cmd *cobra.Command) *cobra.Command {
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		given := false
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) { given = given || f.Changed && f.Name != "json" })
+		if !given {
+			return errors.New("no setting is given to change")
+		}
+		return nil
+	}
+	return cmd
+}
+
+// completing lets a shell complete the first argument of each command from the service's own list.
+func completing[T any](open opener, list func(*client.Client, context.Context) ([]T, error), name func(T) string, commands ...*cobra.Command) {
+	complete := func(cmd *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
+		c, err := open(cmd)
+		if err != nil || len(args) > 0 {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		defer c.Close()
+		ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+		defer cancel()
+		items, _ := list(c, ctx) // A shell has nowhere to show the error.
+		for _, item := range items {
+			names = append(names, safe(name(item)))
+		}
+		return names, cobra.ShellCompDirectiveNoFileComp
+	}
+	for _, cmd := range commands {
+		if words := strings.Fields(cmd.Use); len(words) > 1 && cmd.Name() != "create" {
+			cmd.ValidArgsFunction = complete
+		}
+	}
+}
+
+// setting adds a flag whose field stays nil unless it is given, which is how the API tells "unchanged" from zero.
+func setting[T any](cmd *cobra.Command, field **T, parse func(string) (T, error), name, usage string) {
+	cmd.Flags().Func(name, usage, func(text string) error {
+		value, err := parse(text)
+		*field = &value
+		return err
+	})
+}
+
+func boolSetting(cmd *cobra.Command, field **bool, name, usage string) {
+	cmd.Flags().BoolFunc(name, usage, func(text string) error {
+		value, err := strconv.ParseBool(text)
+		if *field = &value; err != nil {
+			return errors.New("give true or false")
+		}
+		return nil
+	})
+}
+
+func parseCount(text string) (int, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, errors.New("give a whole number")
+	}
+	return int(n), nil
+}
+
+func parseSeconds(text string) (api.Seconds, error) {
+	for _, spelling := range []string{text, text + "s"} {
+		if d, ok := parseDuration(spelling); ok && text != "" {
+			return api.SecondsOf(d), nil
+		}
+	}
+	return 0, errors.New("give seconds, or a duration such as 90s, 12h or 7d")
+}
+
+func parseBytes(text string) (int64, error) {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n > math.MaxInt64 {
+		return 0, errors.New("give a number, or a size such as 500MB or 2GiB")
+	}
+	return int64(n), nil
+}
+
+func parsePartitionID(text string) (client.PartitionID, error) {
+	n, err := parseCount(text)
+	if err != nil || n == 0 {
+		return 0, usagef("%q is not a partition; they are numbered from 1", text)
+	}
+	return client.PartitionID(n), nil
+}

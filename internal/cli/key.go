@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+func keyCommand() *cobra.Command {
+	var a account
+	cmd := family("key", "Manage a tenant's keys", "  weir key create --name shipper --scopes write\n  weir key list --tenant acme",
+		showing(leaf("list", "List the keys, without their secrets", "weir key list"), a.open,
+			func(ctx context.Context, c *client.Client, _ []string) (api.KeyList, error) {
+				all, err := c.Account(a.tenant).Keys(ctx)
+				return api.KeyList{Keys: all}, err
+			}, func(s *sheet, list api.KeyList) {
+				s.table("ID", "NAME", "SCOPES", "LOGSETS", "EXPIRES", "CREATED")
+				for _, k := range list.Keys {
+					s.row(k.ID, k.Name, listText(k.Scopes), k.Logsets, k.ExpiresAt, k.CreatedAt)
+				}
+			}),
+		keyCreate(&a),
+		showing(leaf("revoke ID", "Revoke a key", "weir key revoke KEY_ID"), a.open,
+			func(ctx context.Context, c *client.Client, args []string) (deletion, error) {
+				id, _, _ := strings.Cut(args[0], ":") // A whole key may be pasted, and its secret must stay out of the URL.
+				return deletion{id}, c.Account(a.tenant).RevokeKey(ctx, id)
+			}, func(s *sheet, d deletion) { s.note("Revoked key %s.", d.Deleted) }),
+	)
+	a.addFlags(cmd)
+	return cmd
+}
+
+func keyCreate(a *account) *cobra.Command {
+	var settings api.KeySettings
+	cmd := leaf("create", "Create a key, and print it as ID:SECRET", "weir key create --name shipper --scopes write --logsets default --expires 90d")
+	flags := cmd.Flags()
+	flags.StringVar(&settings.Name, "name", "", "a `name` to know it by")
+	flags.StringSliceVar(&settings.Logsets, "logsets", nil, "`names` or ids of the only logsets that it reaches")
+	scopes := flags.StringSlice("scopes", nil, "its `scopes`, from admin, write, consume and view")
+	expires := flags.String("expires", "", "a `time`, or a duration from now such as 90d; never by default")
+	cmd.MarkFlagsOneRequired("scopes")
+	return showing(cmd, a.open, func(ctx context.Context, c *client.Client, _ []string) (none api.KeyInfo, err error) {
+		for _, scope := range *scopes {
+			settings.Scopes = append(settings.Scopes, api.Scope(scope))
+		}
+		if d, ok := parseDuration(*expires); ok {
+			settings.ExpiresAt = api.At(record.Millis(time.Now().Add(d).UnixMilli()))
+		} else if settings.ExpiresAt, err = parseMoment("--expires", *expires, time.Now()); err != nil {
+			return none, err
+		}
+		return c.Account(a.tenant).CreateKey(ctx, settings)
+	}, func(s *sheet, k api.KeyInfo) {
+		s.row(api.Key{ID: k.ID, Secret: k.Secret}.Token())
+		s.note("Keep the key: it is not shown again.")
+	})
+}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -54,7 +55,7 @@ func (s *sdkRound) start(seed uint64) {
 			producers.Wait()
 			poll(func() (done bool) { // The checker reports what is missing.
 				s.note(func(h *sdkHistory) { done = h.allHandled() })
-				return done || s.alive.Err() != nil
+				return done && s.committedAll() || s.alive.Err() != nil
 			})
 			for _, m := range members {
 				m.cancel()
@@ -63,6 +64,13 @@ func (s *sdkRound) start(seed uint64) {
 			s.pool.CloseIdleConnections()
 		})
 	})
+}
+
+// committedAll can lag behind the handlers by a hand-over, if a consumer has just crashed.
+func (s *sdkRound) committedAll() bool {
+	var group groupPage
+	r := s.tenant.try(s.alive, "GET", "groups/"+s.topic, nil)
+	return r.status == http.StatusOK && json.Unmarshal(r.body, &group) == nil && group.Lag == 0
 }
 
 func (s *sdkRound) goroutines() (stacks string) {
@@ -130,7 +138,7 @@ func (s *sdkRound) produce(a *actor, id int) {
 		sent[key]++
 		if total++; err == nil && a.random.IntN(50) == 0 {
 			if err = p.Flush(s.alive); err == nil && p.Stored() != total {
-				err = fmt.Errorf("Flush returned with %d of %d stored", p.Stored(), total)
+				err = fmt.Errorf("a flush returned with %d of %d stored", p.Stored(), total)
 			}
 		}
 	}

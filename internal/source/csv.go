@@ -55,6 +55,11 @@ func (p *parser) csvRows() error {
 			return p.notUTF8(p.line, p.data[:next])
 		case r.width() == 0:
 		case t == nil:
+			header := p.data[:next]
+			if n := bytes.Count(header, []byte{found.delimiter}); n > 0 && n == bytes.Count(header, []byte{found.delimiter, ' '}) {
+				r.spaced = true
+				_, _ = p.rowAt(0, found.delimiter, &r) // It has been read once.
+			}
 			t = newTable(p.line, &r)
 		default:
 			if err := p.putRow(t, &r); err != nil {

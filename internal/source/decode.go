@@ -18,6 +18,8 @@ import (
 
 const (
 	markUTF8 = "\xef\xbb\xbf"
+	// strayNULs is how many NUL bytes the start of a text may have. Programs and images have more.
+	strayNULs = 2
 	// maxZstdWindow is what the zstd tool itself opens without being told to.
 	maxZstdWindow = 128 << 20
 )
@@ -75,7 +77,7 @@ func (p *parser) decode() (release func(), err error) {
 	if bytes.IndexByte(p.data, '\n') < 0 && bytes.IndexByte(p.data, '\r') >= 0 && (p.err == nil || p.ended()) {
 		p.through(returnsAsFeeds{p.window})
 	}
-	if p.Format != Text && p.Format != Lines && bytes.IndexByte(p.data[:min(len(p.data), 128)], 0) >= 0 {
+	if p.Format != Text && p.Format != Lines && bytes.Count(p.data[:min(len(p.data), 128)], []byte{0}) > strayNULs {
 		return release, p.fail(1, "the file holds NUL bytes, so it is not text; to send its lines anyway, give --format lines")
 	}
 	return release, nil

@@ -85,11 +85,10 @@ func judge(rows []shape, isFirst bool) layout {
 	if !isFirst {
 		at = max(slices.IndexFunc(rows, func(s shape) bool { return s.filled > 1 }), 0)
 		for i := at + 1; i < len(rows) && rows[at].filled > 1; i++ {
-			above, s := rows[at], rows[i]
-			if s.width <= above.width {
+			if rows[i].width <= rows[at].width && !rows[at].groups(rows[i], i-at) {
 				continue
 			}
-			if s.numbers > 0 || s.filled < s.width || !s.afterGap && (!above.dated || s.dated) || agreeing(rows[i:]) <= agreeing(rows[at:i]) && !s.afterGap {
+			if !isTitle(rows[at:i], rows[i:]) {
 				break
 			}
 			at = i
@@ -99,6 +98,23 @@ func judge(rows []shape, isFirst bool) layout {
 		return layout{header: rows[at], agreeing: n}
 	}
 	return layout{header: rows[0]}
+}
+
+// groups reports whether s has only the labels of groups of columns, which are named in the row just below.
+func (s shape) groups(below shape, distance int) bool {
+	return distance == 1 && !below.dated && below.filled >= s.width && s.filled+2 <= below.filled
+}
+
+// isTitle reports whether the rows above could be a title, and those below start with a whole header.
+func isTitle(above, below []shape) bool {
+	title, header := above[0], below[0]
+	switch {
+	case header.numbers > 0 || header.filled < header.width:
+		return false
+	case header.afterGap || title.cells >= header.width && title.groups(header, len(above)):
+		return true
+	}
+	return title.dated && !header.dated && agreeing(below) > agreeing(above)
 }
 
 // agreeing counts the rows that fit the first.

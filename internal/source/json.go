@@ -144,6 +144,8 @@ func (p *parser) notJSON(text []byte, at int, fault jsonscan.Fault) error {
 		found, advice = "the end of the line", "if records span lines, give --format json"
 	case at == len(text):
 		found, advice = "the end of the file", "is it cut short?"
+	case (r == ']' || r == '}') && (at == 0 || bytes.HasSuffix(bytes.TrimSpace(text[:at]), []byte{','})):
+		advice = "is there a comma or a bracket too many?"
 	case r == '\n' || r == '\r':
 		found = "the end of the line"
 		fallthrough

@@ -20,6 +20,8 @@ var (
 type row struct {
 	text []byte
 	ends []int
+	// spaced says that a space after a delimiter belongs to it, as it did all through the header.
+	spaced bool
 }
 
 func (r *row) cell(i int) []byte {
@@ -68,7 +70,10 @@ func (w *window) rowAt(i int, delimiter byte, r *row) (next int, err error) {
 			}
 		} else {
 			value, _, _ := bytes.Cut(line, []byte{delimiter})
-			r.text, line = append(r.text, value...), line[len(value):]
+			if line = line[len(value):]; r.spaced && len(r.ends) > 0 {
+				value = bytes.TrimPrefix(value, []byte{' '})
+			}
+			r.text = append(r.text, value...)
 		}
 		if r.ends = append(r.ends, len(r.text)); len(line) == 0 {
 			return next, nil

@@ -63,6 +63,8 @@ var (
 		{"a.tsv", "Our people\n\nname\tzip\nZoë 🌊\t007\nAl\t1,5\n", people},
 		{"a.csv", "Our people;;\nname;zip;\nZoë 🌊;007;\nname;zip;\nAl;1,5;\n", people},
 		{"a.csv", "sep=;\n name ;\"zip\"\nZoë 🌊;007\nAl;1,5\n", people},
+		{"a.csv", "name, zip\nZoë 🌊, 007\nAl, \"1,5\"\n", people},
+		{"a.csv", "Who,,Where,\na,b,c,d\n1,2, 3,4\n", []string{`{"a":"1","b":"2","c":" 3","d":"4"}`}},
 		{"a.csv", "Exported,2026-01-02\na,b,c\n1,2,3\n", []string{`{"a":"1","b":"2","c":"3"}`}},
 		{"a.csv", "a,a,,b\n\"x\n\"\"y\"\"\",5\" disk,\\,\n", []string{`{"a":"x\n\"y\"","a_2":"5\" disk","column_3":"\\","b":""}`}},
 		{"a.csv", "note\none\ntwo; three\nfour\n", []string{`{"note":"one"}`, `{"note":"two; three"}`, `{"note":"four"}`}},

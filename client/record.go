@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -98,6 +99,10 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 	}
 	free, records := d.bytes[:room], d.records[:0]
 	for _, c := range chunks {
+		// A handler may write to its records, and a retry needs them as they came.
+		if !c.Compressed {
+			c.Data = bytes.Clone(c.Data)
+		}
 		plain, err := c.Decompress(free)
 		if free = free[c.Room():]; err != nil {
 			return nil, err

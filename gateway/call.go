@@ -159,7 +159,11 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 		return
 	}
 	const maxPath = 640 // room for the longest names
-	path := c.request.URL.Path
+	// No name holds a colon, so what follows one is most likely the secret of a key that was pasted in place of its id.
+	path, _, cut := strings.Cut(c.request.URL.Path, ":")
+	if cut {
+		path += ":..."
+	}
 	attrs := []slog.Attr{
 		slog.String("request_id", c.id),
 		slog.String("method", api.Clip(c.request.Method)),

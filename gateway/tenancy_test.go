@@ -189,3 +189,11 @@ func TestTheTrailHoldsEveryChangeAndNoSecret(t *testing.T) {
 		t.Errorf("the operator's trail: %+v", events)
 	}
 }
+
+func TestAKeyPastedWholeIntoAPathIsNotLogged(t *testing.T) {
+	acme := withTopic(t)
+	r := acme.refused(api.NotFound, "give an id, alone", "DELETE /v1/keys/"+acme.token, "")
+	if got, want := acme.logged(r)["path"], "/v1/keys/"+acme.keyID()+":..."; got != want {
+		t.Errorf("the log has the path %q, not %q", got, want)
+	}
+}

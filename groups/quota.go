@@ -1,6 +1,8 @@
 package groups
 
 import (
+	"time"
+
 	"github.com/weir/weir/internal/api"
 )
 
@@ -19,4 +21,11 @@ func (c *Coordinator) checkGroups(tenantID string) error {
 			"or ask for more", count, c.cfg.Region, limit)
 	}
 	return nil
+}
+
+// longestPause is how long a refused fetch may be told to stay away, since its consumer may renew only by fetching. The
+// lease runs from the call's arrival, so the time that it has waited counts. Retry-After is rounded up to whole seconds,
+// so this is rounded down.
+func longestPause(heartbeat, waited time.Duration) time.Duration {
+	return max(min(heartbeat, heartbeat*3/2-waited).Truncate(time.Second), time.Second)
 }

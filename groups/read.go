@@ -47,9 +47,8 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	queue, cancel := context.WithDeadline(ctx, sel.TurnBy)
 	defer cancel()
 	if err := f.ticket.Enter(queue, f.member.MaxBytes); err != nil {
-		// A consumer that only fetches must come back in time to keep its lease.
 		if refusal, ok := errors.AsType[*api.Error](err); ok {
-			refusal.RetryAfter = min(refusal.RetryAfter, heartbeatInterval(f.member))
+			refusal.RetryAfter = min(refusal.RetryAfter, longestPause(heartbeatInterval(f.member), time.Since(f.arrived)))
 		}
 		return err
 	}

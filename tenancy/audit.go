@@ -18,7 +18,9 @@ const (
 	auditTable = "audit"
 	ringSize   = 10000
 	// maxQueued bounds the events that wait for the control store. Consumers' may take only half of the room.
-	maxQueued     = 10000
+	maxQueued = 10000
+	// maxRingQueued is one ring's part of that room, so that a busy tenant cannot cost the others their events.
+	maxRingQueued = maxQueued / 4
 	auditRetry    = 500 * time.Millisecond
 	flushPatience = 3 * time.Second
 )
@@ -31,11 +33,17 @@ type Audit struct {
 	size  int64
 	queue chan func(context.Context) error
 	stop  func()
+
+	mu     sync.Mutex
+	queued map[string]int // by ring, for those that have events waiting
 }
 
 // openAudit starts storing events through conn, which leads to the control store.
 func openAudit(ctx context.Context, conn *broker.Conn, log *slog.Logger) (*Audit, error) {
-	a := &Audit{table: conn.Table(auditTable), log: log, size: ringSize, queue: make(chan func(context.Context) error, maxQueued)}
+	a := &Audit{
+		table: conn.Table(auditTable), log: log, size: ringSize,
+		queue: make(chan func(context.Context) error, maxQueued), queued: map[string]int{},
+	}
 	if err := a.table.Create(ctx); err != nil {
 		return nil, fmt.Errorf("open the audit trail: %w", err)
 	}
@@ -114,10 +122,28 @@ func (a *Audit) Record(tenantID string, event api.AuditEvent, routine bool) {
 	if routine {
 		r, most = consumers, maxQueued/2
 	}
-	if !a.offer(most, func(ctx context.Context) error { return r.add(ctx, event, &tried) }) {
+	store := func(ctx context.Context) error {
+		err := r.add(ctx, event, &tried)
+		if api.CodeOf(err) != api.Unavailable { // Otherwise it is run again.
+			a.count(r, -1)
+		}
+		return err
+	}
+	if a.count(r, 1) > maxRingQueued || !a.offer(most, store) {
+		a.count(r, -1)
 		a.log.Error("too many audit events are waiting; this one is only logged", "tenant", event.Tenant,
 			"actor", event.Actor, "action", event.Action, "resource", event.Resource, "request_id", event.RequestID)
 	}
+}
+
+// count adds n to the events that wait for a ring, and returns the sum.
+func (a *Audit) count(r ring, n int) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.queued[r.prefix] += n; a.queued[r.prefix] == 0 {
+		delete(a.queued, r.prefix)
+	}
+	return a.queued[r.prefix]
 }
 
 // Forget removes the trail of a deleted tenant.

@@ -3,6 +3,7 @@ package tenancy
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"slices"
 	"testing"
 
@@ -67,5 +68,26 @@ func TestATrailIsBoundedAndConsumersCannotFlushIt(t *testing.T) {
 	}
 	if err != nil || !slices.Equal(ids, []string{"19", "18", "17", "11"}) {
 		t.Errorf("the trail is %v, %v", ids, err)
+	}
+}
+
+func TestABusyTenantLeavesRoomForOthersEvents(t *testing.T) {
+	// Nothing takes from this queue, as when the control store is away.
+	a := &Audit{log: slog.New(slog.DiscardHandler), queue: make(chan func(context.Context) error, maxQueued), queued: map[string]int{}}
+	for n := range 2 * maxQueued {
+		a.Record("busy", api.AuditEvent{}, n%2 == 0)
+	}
+	before := len(a.queue)
+	a.Record("quiet", api.AuditEvent{}, false)
+	if len(a.queue) != before+1 {
+		t.Errorf("one tenant queued %d events, and another's was dropped", before)
+	}
+}
+
+func TestStoredEventsGiveBackTheirRoom(t *testing.T) {
+	a := mustStart(t, testkit.Broker(t)).Audit()
+	a.Record("t", api.AuditEvent{ID: "1"}, false)
+	if err := a.flush(t.Context()); err != nil || len(a.queued) != 0 {
+		t.Errorf("still counted: %v, %v", a.queued, err)
 	}
 }

@@ -95,7 +95,7 @@ func newDeployment(t *testing.T) *deployment {
 }
 
 func (r *round) newActor(seed uint64) *actor {
-	return &actor{round: r, random: rand.New(rand.NewPCG(seed, 0)), turn: int(seed % 1024)}
+	return &actor{round: r, random: rand.New(&sharedSource{source: rand.NewPCG(seed, 0)}), turn: int(seed % 1024)}
 }
 
 // fail ends the round from any goroutine.

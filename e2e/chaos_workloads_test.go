@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -30,6 +31,18 @@ type actor struct {
 	random         *rand.Rand
 	turn, failures int
 	patient        bool // loses no reply, and outwaits a paused node
+}
+
+// sharedSource lets a running consumer seed those that it gives rise to.
+type sharedSource struct {
+	mu     sync.Mutex
+	source rand.Source
+}
+
+func (s *sharedSource) Uint64() uint64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.source.Uint64()
 }
 
 // between returns a random span of milliseconds.

@@ -40,3 +40,31 @@ func TestAFileIsRepeatedToFillTheWorkload(t *testing.T) {
 		t.Errorf("the partitions get %+v of %+v; want %d records of a byte each", shared, w.want, records)
 	}
 }
+
+func TestATargetIsJudgedOnMediansAgainstTheFasterPeer(t *testing.T) {
+	got := results{}
+	for name, values := range map[string][]float64{nameWeir: {900, 1, 30}, nameJetStream: {5, 99, 5}, nameRedis: {10, 10, 2}} {
+		for _, v := range values {
+			got.add(name, writeRate, v)
+		}
+	}
+	for bounds, met := range map[[2]float64]bool{{3, 0}: true, {3.5, 0}: false, {0, 3}: true, {0, 2.5}: false} {
+		if r := (target{"", writeRate, messagePeers, writeRate, bounds[0], bounds[1]}).judge(got); r.met != met {
+			t.Errorf("bounds of %v gave %+v", bounds, r)
+		}
+	}
+}
+
+func TestTheChosenFilterKeepsAboutOnePercent(t *testing.T) {
+	w, err := newWorkload(30*perRequest, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s, err := newSelection(w, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if s.want.count < w.want.count/200 || s.want.count > w.want.count/50 {
+		t.Errorf("%s keeps %d of %d", s.query, s.want.count, w.want.count)
+	}
+}

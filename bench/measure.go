@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -21,65 +23,129 @@ type system interface {
 	stop(ctx context.Context) error
 }
 
-// jsonSystem is a system that can also deliver its records as JSON.
-type jsonSystem interface {
-	readJSON(ctx context.Context) ([]worker, error)
-}
-
 // worker is one client's timed work. It tallies the records that it moved.
 type worker func(ctx context.Context, t *tally) error
 
-// A measure prepares its workers off the clock. They run in order, on one system.
-type measure struct {
-	name    string
-	prepare func(s system, ctx context.Context) ([]worker, error)
+// A measure is named as -only takes it.
+type measure string
+
+const (
+	bulkWrite     measure = "write"
+	groupRead     measure = "read"
+	jsonRead      measure = "json"
+	filteredRead  measure = "filter"
+	singleWrites  measure = "single"
+	deliveryDelay measure = "latency"
+	diskUse       measure = "disk"
+)
+
+var allMeasures = []measure{bulkWrite, groupRead, jsonRead, filteredRead, singleWrites, deliveryDelay, diskUse}
+
+// stall ends a measure that waits for records which will never come.
+const stall = 10 * patience
+
+// recorder keeps one run's value of a figure.
+type recorder func(f figure, value float64)
+
+// trial takes one run of a contender's measures. Those that write their own records each get an empty server.
+func (p *plan) trial(ctx context.Context, c contender, got results) error {
+	keep := func(f figure, value float64) { got.add(c.name, f, value) }
+	if p.takes(c, bulkWrite) || p.takes(c, groupRead) || p.takes(c, jsonRead) || p.takes(c, filteredRead) || p.takes(c, diskUse) {
+		stored, err := p.onServer(ctx, c, func(ctx context.Context, s system) error { return p.bulk(ctx, c, s, keep) })
+		if err != nil {
+			return err
+		}
+		keep(figure{measure: diskUse}, float64(stored))
+	}
+	for _, live := range []struct {
+		measure
+		take func(context.Context, liveSystem, recorder) error
+	}{{singleWrites, p.writeSingly}, {deliveryDelay, p.timeDeliveries}} {
+		if !p.takes(c, live.measure) {
+			continue
+		}
+		if _, err := p.onServer(ctx, c, func(ctx context.Context, s system) error {
+			if s, ok := s.(liveSystem); ok {
+				return live.take(ctx, s, keep)
+			}
+			return errors.ErrUnsupported
+		}); err != nil {
+			return fmt.Errorf("%s: %w", live.measure, err)
+		}
+	}
+	return nil
 }
 
-var measures = []measure{
-	{"write", system.write},
-	{"group read, binary", system.read},
-	{"group read, JSON", func(s system, ctx context.Context) ([]worker, error) {
-		if s, ok := s.(jsonSystem); ok {
-			return s.readJSON(ctx)
+// onServer runs use on a new server, and returns the bytes that it left on disk.
+func (p *plan) onServer(ctx context.Context, c contender, use func(context.Context, system) error) (stored int64, err error) {
+	data, err := os.MkdirTemp(p.dir, "data")
+	if err != nil {
+		return 0, err
+	}
+	defer os.RemoveAll(data) // Its unwritten pages would otherwise compete with the next contender for the disk.
+	s, err := c.start(ctx, p.binaries[c.program], data, p.load)
+	if err != nil {
+		return 0, err
+	}
+	bounded, cancel := context.WithTimeout(ctx, stall)
+	defer cancel()
+	if err := errors.Join(use(bounded, s), s.stop(ctx)); err != nil {
+		return 0, err
+	}
+	err = filepath.Walk(data, func(_ string, file fs.FileInfo, err error) error {
+		if err == nil && file.Mode().IsRegular() {
+			stored += file.Size()
 		}
-		return s.read(ctx)
-	}},
+		return err
+	})
+	return stored, err
 }
 
-// rates has the records a second of each measure.
-type rates []float64
-
-func (c contender) measure(ctx context.Context, dir string, w *workload) (_ rates, err error) {
-	home := filepath.Join(dir, c.name)
-	defer os.RemoveAll(home) // Its unwritten pages would otherwise compete with the next contender for the disk.
-	binary, err := build(ctx, c.program, home)
-	if err != nil {
-		return nil, err
-	}
-	s, err := c.start(ctx, binary, filepath.Join(home, "data"), w)
-	if err != nil {
-		return nil, err
-	}
-	defer func() {
-		if stopErr := s.stop(ctx); err == nil {
-			err = stopErr
+// bulk writes the workload, and reads it back in each way that is asked for. Workers are prepared off the clock.
+func (p *plan) bulk(ctx context.Context, c contender, s system, keep recorder) error {
+	for _, m := range []measure{bulkWrite, groupRead, jsonRead, filteredRead} {
+		if m != bulkWrite && !p.takes(c, m) {
+			continue
 		}
-	}()
-	result := make(rates, len(measures))
-	for i, m := range measures {
-		workers, err := m.prepare(s, ctx)
+		var (
+			workers []worker
+			err     error
+			want    = p.load.want
+		)
+		switch w, isWeir := s.(*weir); {
+		case m == bulkWrite:
+			workers, err = s.write(ctx)
+		case m == groupRead:
+			workers, err = s.read(ctx)
+		case m == jsonRead && isWeir:
+			workers, err = w.readJSON(ctx)
+		case m == filteredRead && isWeir:
+			workers, want = w.readFiltered(p.filter.query), p.filter.want
+		default:
+			err = errors.ErrUnsupported
+		}
+		var took time.Duration
 		if err == nil {
-			result[i], err = race(ctx, workers, w.want)
+			took, err = race(ctx, workers, want)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", m.name, err)
+			return fmt.Errorf("%s: %w", m, err)
 		}
+		keep(figure{measure: m}, float64(p.load.want.count)/took.Seconds())
 	}
-	return result, nil
+	return nil
 }
 
-// race runs the workers at once, and gives their rate only if together they moved exactly the wanted records.
-func race(ctx context.Context, workers []worker, want tally) (perSecond float64, err error) {
+// race runs the workers at once, and gives their time only if together they moved exactly the wanted records.
+func race(ctx context.Context, workers []worker, want tally) (time.Duration, error) {
+	got, took, err := runWorkers(ctx, workers)
+	if err != nil {
+		return 0, err
+	}
+	return took, got.check(want)
+}
+
+func runWorkers(ctx context.Context, workers []worker) (got tally, took time.Duration, err error) {
 	runtime.GC()
 	group, ctx := errgroup.WithContext(ctx)
 	tallies := make([]tally, len(workers))
@@ -91,19 +157,20 @@ func race(ctx context.Context, workers []worker, want tally) (perSecond float64,
 			return work(ctx, &t)
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return 0, err
-	}
-	elapsed := time.Since(start)
-	var got tally
+	err = group.Wait()
+	took = time.Since(start)
 	for _, t := range tallies {
 		got.merge(t)
 	}
+	return got, took, err
+}
+
+func (t *tally) check(want tally) error {
 	switch {
-	case got.count != want.count:
-		return 0, fmt.Errorf("%d records arrived, of %d", got.count, want.count)
-	case got != want:
-		return 0, fmt.Errorf("%d records arrived, but not the ones that were written", got.count)
+	case t.count != want.count:
+		return fmt.Errorf("%d records arrived, of %d", t.count, want.count)
+	case *t != want:
+		return fmt.Errorf("%d records arrived, but not the ones that were written", t.count)
 	}
-	return float64(got.count) / elapsed.Seconds(), nil
+	return nil
 }

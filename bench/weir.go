@@ -10,36 +10,53 @@ import (
 	"net/http"
 	"regexp"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weir/weir/internal/api"
 )
 
 var weirReady = regexp.MustCompile(`"msg":"listening".*"public":"([^"]+)".*"internal":"([^"]+)"`)
 
+const logsetPath = "/v1/regions/local/logsets/default"
+
 // weir is the real binary with its defaults.
 type weir struct {
-	process *process
-	load    *workload
-	client  *http.Client
-	token   string
-	logset  string   // its URL
-	topic   string   // random, so that no record holds it
-	groups  []string // their URLs
+	process   *process   // the server, or a cluster's Redis
+	nodes     []*process // a cluster's
+	endpoints []string
+	load      *workload
+	client    *http.Client
+	token     string
+	logset    string   // its URL
+	topic     string   // random, so that no record holds it
+	groups    []string // their URLs
 }
 
-func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
-	w := &weir{
+func newWeir(load *workload) *weir {
+	return &weir{
 		load: load, token: rand.Text(), topic: rand.Text()[:12],
 		client: &http.Client{
 			Timeout:   patience,
-			Transport: &http.Transport{MaxIdleConnsPerHost: partitions, DisableCompression: true},
+			Transport: &http.Transport{MaxIdleConnsPerHost: singleClients, DisableCompression: true},
 		},
 	}
+}
+
+// logsetAt spreads clients over the nodes.
+func (w *weir) logsetAt(client int) string { return w.endpoints[client%len(w.endpoints)] + logsetPath }
+
+func (w *weir) recordsURL(partition int) string {
+	return fmt.Sprintf("%s/topics/%s/records?partition=%d", w.logsetAt(partition), w.topic, partition+1)
+}
+
+func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
+	w := newWeir(load)
 	p, match, err := startProcess(ctx, weirReady, []string{"WEIR_OPERATOR_TOKEN=" + w.token},
 		binary, "serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0")
 	if err != nil {
 		return nil, err
 	}
-	w.process, w.logset = p, match[1]+"/v1/regions/local/logsets/default"
+	w.process, w.endpoints, w.logset = p, match[1:2], match[1]+logsetPath
 	if err := w.onboard(ctx, match[2]); err != nil {
 		return nil, errors.Join(err, p.stop())
 	}
@@ -58,7 +75,7 @@ func (w *weir) onboard(ctx context.Context, internal string) error {
 func (w *weir) write(context.Context) ([]worker, error) {
 	workers := make([]worker, partitions)
 	for i := range workers {
-		url := fmt.Sprintf("%s/topics/%s/records?partition=%d", w.logset, w.topic, i+1)
+		url := w.recordsURL(i)
 		workers[i] = func(ctx context.Context, t *tally) error {
 			var reply bytes.Buffer
 			for r := range w.load.share(i) {
@@ -77,6 +94,13 @@ func (w *weir) write(context.Context) ([]worker, error) {
 	return workers, nil
 }
 
+func (w *weir) sender(partition int) (sendOne, error) {
+	url, reply := w.recordsURL(partition), new(bytes.Buffer)
+	return func(ctx context.Context, body []byte) error {
+		return w.send(ctx, http.MethodPost, url, "Content-Type", "application/x-ndjson", body, reply)
+	}, nil
+}
+
 func (w *weir) stop(ctx context.Context) error {
 	var err error
 	for _, url := range w.groups {
@@ -86,7 +110,14 @@ func (w *weir) stop(ctx context.Context) error {
 		}
 	}
 	w.client.CloseIdleConnections()
-	return errors.Join(err, w.process.stop())
+	// Together, or the last node would wait for a majority that has gone.
+	var nodes errgroup.Group
+	for _, node := range w.nodes {
+		if node != nil {
+			nodes.Go(node.stop)
+		}
+	}
+	return errors.Join(err, nodes.Wait(), w.process.stop())
 }
 
 // call makes a control call.

@@ -1,0 +1,179 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/api"
+)
+
+var scenarios = []scenario{
+	{"hand-over", handOverScenario},
+	{"seek", seekScenario},
+	{"large-group", crowdScenario},
+	{"memory", memoryScenario},
+}
+
+const (
+	// scenarioPatience bounds a wait for many clients at once.
+	scenarioPatience = 5 * time.Minute
+	defaultLogset    = "/v1/regions/local/logsets/default"
+)
+
+var (
+	deploymentReady = regexp.MustCompile(`"msg":"listening".*"public":"([^"]+)".*"internal":"([^"]+)"`)
+	errLeaseExpired = errors.New("the lease has expired")
+)
+
+// deployment is the real binary with its defaults and one tenant. It keeps its data over a restart.
+type deployment struct {
+	binary, data, operator string
+	process                *process // nil while it is stopped
+	internal               string
+	config                 client.Config
+	sdk                    *client.Client
+}
+
+// withDeployment runs use on an empty deployment, and removes it afterwards.
+func withDeployment(ctx context.Context, binary, dir string, use func(*deployment) error) (err error) {
+	d := &deployment{binary: binary, data: filepath.Join(dir, "weir-"+rand.Text()), operator: rand.Text()}
+	d.config = client.Config{
+		Key: d.operator, Region: "local",
+		HTTPClient: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2048, DisableCompression: true}},
+	}
+	defer func() { err = errors.Join(err, d.stop(), os.RemoveAll(d.data)) }()
+	if err := d.start(ctx); err != nil {
+		return err
+	}
+	reply, err := d.send(ctx, http.MethodPost, d.internal+"/v1/tenants", nil, []byte(`{"name":"bench"}`))
+	if err != nil {
+		return err
+	}
+	var tenant api.NewTenant
+	if err := json.Unmarshal(reply, &tenant); err != nil {
+		return err
+	}
+	d.config.Key = tenant.Key.Token()
+	if d.sdk, err = client.New(d.config); err != nil {
+		return err
+	}
+	return use(d)
+}
+
+func (d *deployment) start(ctx context.Context) error {
+	p, match, err := startProcess(ctx, deploymentReady, []string{"WEIR_OPERATOR_TOKEN=" + d.operator},
+		d.binary, "serve", "--data", d.data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	d.process, d.config.Endpoint, d.internal = p, match[1], match[2]
+	if d.sdk, err = client.New(d.config); err != nil {
+		return err
+	}
+	return pollUntil(ctx, "the server to be ready", patience, func() bool {
+		_, err := d.send(ctx, http.MethodGet, d.config.Endpoint+"/readyz", nil, nil)
+		return err == nil
+	})
+}
+
+func (d *deployment) stop() error {
+	p := d.process
+	if d.process = nil; p == nil {
+		return nil
+	}
+	d.config.HTTPClient.CloseIdleConnections()
+	return p.stop()
+}
+
+// restart empties the server's caches, though not the operating system's.
+func (d *deployment) restart(ctx context.Context) error {
+	if err := d.stop(); err != nil {
+		return err
+	}
+	return d.start(ctx)
+}
+
+func (d *deployment) createTopic(ctx context.Context, name string, partitions int) error {
+	_, err := d.sdk.CreateTopic(ctx, client.TopicSettings{Name: name, Partitions: &partitions})
+	return err
+}
+
+// call sends in as JSON to a path under the logset.
+func (d *deployment) call(ctx context.Context, method, path string, header http.Header, in any) ([]byte, error) {
+	body, err := json.Marshal(in)
+	if err != nil {
+		return nil, err
+	}
+	return d.send(ctx, method, d.config.Endpoint+defaultLogset+path, header, body)
+}
+
+// send never retries, so that no failure hides inside a figure.
+func (d *deployment) send(ctx context.Context, method, url string, header http.Header, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, method, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if header != nil {
+		request.Header = header.Clone()
+	}
+	request.Header.Set("Authorization", "Bearer "+d.config.Key)
+	response, err := d.config.HTTPClient.Do(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	reply, err := io.ReadAll(response.Body)
+	switch {
+	case response.StatusCode == http.StatusGone:
+		return nil, errLeaseExpired
+	case response.StatusCode >= http.StatusMultipleChoices:
+		return nil, fmt.Errorf("%s %s: %s: %s", method, url, response.Status, reply)
+	}
+	return reply, err
+}
+
+// pollUntil is for waits that are off the clock.
+func pollUntil(ctx context.Context, what string, limit time.Duration, done func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	for !done() {
+		select {
+		case <-time.After(5 * time.Millisecond):
+		case <-ctx.Done():
+			return fmt.Errorf("waiting for %s: %w", what, context.Cause(ctx))
+		}
+	}
+	return nil
+}
+
+// timings are repeats of one measurement.
+type timings []time.Duration
+
+func (t timings) median() time.Duration { return slices.Sorted(slices.Values(t))[len(t)/2] }
+
+func (t timings) String() string { return inMillis(t.median()) }
+
+func inMillis(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1000) }
+
+// growthRow compares Weir with itself at two sizes.
+func growthRow(measure string, small, large timings) row {
+	ratio := float64(large.median()) / float64(small.median())
+	return row{
+		measure: measure, weir: fmt.Sprintf("%v against %v: %.2f×", large, small, ratio),
+		target: "at most 2×", met: ratio <= 2,
+	}
+}

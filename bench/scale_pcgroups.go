@@ -100,7 +100,9 @@ func (g *pcGroup) join(ctx context.Context, name string, handle func([]byte), ru
 			}
 		case <-ctx.Done():
 			member.Stop()
-			<-member.Done()
+			if err := <-member.Done(); err != nil {
+				fail(err)
+			}
 		}
 	})
 	return func() error {

@@ -106,9 +106,11 @@ func (p *recordPrinter) addEnvelope(r *client.Record) error {
 		Text   *string `json:"text,omitempty"`
 		Base64 *[]byte `json:"base64,omitempty"`
 	}{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time.UnixMilli(), Key: string(r.Key), Origin: r.Origin()}
-	if r.Kind == client.Text {
+	switch r.Kind {
+	case client.JSON:
+	case client.Text:
 		envelope.Text = new(string(r.Body))
-	} else if r.Kind == client.Binary {
+	case client.Binary:
 		envelope.Base64 = new(append([]byte{}, r.Body...))
 	}
 	encoder := json.NewEncoder(&p.lines)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -78,17 +77,12 @@ func (j *tailJob) run(ctx context.Context, name string) (err error) {
 		starts[p.Partition] = client.ReadRequest{StartTime: from}
 	}
 	if from == "" {
-		if err := j.printLast(ctx, partitions, starts); err != nil {
-			return err
-		}
+		err = j.printLast(ctx, partitions, starts)
+	} else if from != client.End {
+		err = j.printBacklog(ctx, partitions, starts)
 	}
-	// Partitions that were split or merged hold the older records of their keys.
-	for _, p := range partitions {
-		if p.Status == api.ReadOnly {
-			if err := j.follow(ctx, p.Partition, starts[p.Partition], p.End); err != nil {
-				return err
-			}
-		}
+	if err != nil {
+		return err
 	}
 	return j.followAll(ctx, partitions, starts)
 }
@@ -129,14 +123,50 @@ func (j *tailJob) printLast(ctx context.Context, partitions []api.Partition, sta
 	return j.printer.print(ctx, last)
 }
 
-// followAll reads the writable partitions at once, and takes up those that appear.
+// printBacklog merges what the partitions hold by time of arrival, which keeps the order of a key that has moved between
+// them. It moves each start past what it printed.
+func (j *tailJob) printBacklog(ctx context.Context, partitions []api.Partition, starts map[client.PartitionID]client.ReadRequest) error {
+	held, drained := make([][]client.Record, len(partitions)), make([]bool, len(partitions))
+	for {
+		for i, p := range partitions {
+			for len(held[i]) == 0 && !drained[i] {
+				found, err := j.read(ctx, p.Partition, starts[p.Partition])
+				if err != nil {
+					return err
+				}
+				starts[p.Partition] = client.ReadRequest{Offset: found.NextOffset}
+				held[i], drained[i] = found.Records, found.Done || found.NextOffset >= p.End
+			}
+		}
+		// Records are taken until a partition runs out, since its next ones may be the oldest.
+		var merged []client.Record
+		for more := true; more; {
+			oldest := -1
+			for i, records := range held {
+				if len(records) > 0 && (oldest < 0 || records[0].Time.Before(held[oldest][0].Time)) {
+					oldest = i
+				}
+			}
+			if oldest < 0 {
+				return nil
+			}
+			merged, held[oldest] = append(merged, held[oldest][0]), held[oldest][1:]
+			more = len(held[oldest]) > 0
+		}
+		if err := j.printer.print(ctx, merged); err != nil {
+			return err
+		}
+	}
+}
+
+// followAll reads the partitions at once, and takes up those that appear.
 func (j *tailJob) followAll(ctx context.Context, partitions []api.Partition, starts map[client.PartitionID]client.ReadRequest) error {
 	readers, ctx := errgroup.WithContext(ctx)
 	finished, running := make(chan struct{}), 0
 	start := func(id client.PartitionID, from client.ReadRequest) {
 		starts[id], running = from, running+1
 		readers.Go(func() error {
-			if err := j.follow(ctx, id, from, 0); err != nil {
+			if err := j.follow(ctx, id, from); err != nil {
 				return err
 			}
 			select {
@@ -148,9 +178,7 @@ func (j *tailJob) followAll(ctx context.Context, partitions []api.Partition, sta
 	}
 	readers.Go(func() error {
 		for _, p := range partitions {
-			if p.Status != api.ReadOnly {
-				start(p.Partition, starts[p.Partition])
-			}
+			start(p.Partition, starts[p.Partition])
 		}
 		for {
 			if running > 0 {
@@ -178,23 +206,27 @@ func (j *tailJob) followAll(ctx context.Context, partitions []api.Partition, sta
 	return readers.Wait()
 }
 
-// follow prints a partition up to the end time or, if it is not zero, the offset stop.
-func (j *tailJob) follow(ctx context.Context, id client.PartitionID, from client.ReadRequest, stop client.Offset) error {
-	from.Query, from.EndTime, from.MaxBytes = j.which.query, j.end, tailBytes
-	for stop == 0 || from.Offset < stop {
-		found, err := outlast(ctx, func() (client.ReadResult, error) { return j.client.Read(ctx, j.topic.ID, id, from) })
+// follow prints a partition up to the end time, if there is one.
+func (j *tailJob) follow(ctx context.Context, id client.PartitionID, from client.ReadRequest) error {
+	for {
+		found, err := j.read(ctx, id, from)
 		if err != nil {
 			return err
-		}
-		for _, gap := range found.Gaps {
-			j.cmd.PrintErrln("weir:", describeGap(gap))
 		}
 		if err := j.printer.print(ctx, found.Records); err != nil || found.Done {
 			return err
 		}
-		from.Offset, from.StartTime, from.Wait = cmp.Or(found.NextOffset, from.Offset), "", api.SecondsOf(tailWait)
+		from = client.ReadRequest{Offset: found.NextOffset, Wait: api.SecondsOf(tailWait)}
 	}
-	return nil
+}
+
+func (j *tailJob) read(ctx context.Context, id client.PartitionID, from client.ReadRequest) (client.ReadResult, error) {
+	from.Query, from.EndTime, from.MaxBytes = j.which.query, j.end, tailBytes
+	found, err := outlast(ctx, func() (client.ReadResult, error) { return j.client.Read(ctx, j.topic.ID, id, from) })
+	for _, gap := range found.Gaps {
+		j.cmd.PrintErrln("weir:", describeGap(gap))
+	}
+	return found, err
 }
 
 // outlast repeats a call for as long as the service is away.

@@ -72,7 +72,10 @@ func (p *parser) decode() (release func(), err error) {
 		p.drop(len(markUTF8))
 	}
 	// A lone carriage return is part of its line, except in an input that plainly ends its lines that way.
-	for bytes.IndexByte(p.data, '\n') < 0 && len(p.data) < firstWindow && p.fill() {
+	for bytes.IndexByte(p.data, '\n') < 0 && len(p.data) < firstWindow {
+		if !p.fill() {
+			break
+		}
 	}
 	if bytes.IndexByte(p.data, '\n') < 0 && bytes.IndexByte(p.data, '\r') >= 0 && (p.err == nil || p.ended()) {
 		p.through(returnsAsFeeds{p.window})

@@ -52,7 +52,10 @@ func (w *window) drop(n int) {
 
 // startsWith waits for more only while what it has could be the start of prefix.
 func (w *window) startsWith(prefix string) bool {
-	for len(w.data) < len(prefix) && string(w.data) == prefix[:len(w.data)] && w.fill() {
+	for len(w.data) < len(prefix) && string(w.data) == prefix[:len(w.data)] {
+		if !w.fill() {
+			break
+		}
 	}
 	return bytes.HasPrefix(w.data, []byte(prefix))
 }

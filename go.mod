@@ -34,13 +34,15 @@ require (
 	golang.org/x/term v0.48.0
 )
 
-require github.com/shopspring/decimal v1.6.0
+require (
+	github.com/dustin/go-humanize v1.1.0
+	github.com/rogpeppe/go-internal v1.16.0
+	github.com/shopspring/decimal v1.6.0
+)
 
 require (
-	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/mitchellh/colorstring v0.0.0-20190213212951-d06e56a500db // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
-	github.com/rogpeppe/go-internal v1.16.0 // indirect
 	golang.org/x/tools v0.53.0 // indirect
 )
 

@@ -39,11 +39,13 @@ type listener struct {
 	url, endpoint string
 }
 
-func (n *Node) listen(network regions.Network, addr, endpoint, certFile, keyFile string) (*listener, error) {
+// certificate loads a listener's own certificate, or else the one for both. It is nil if there is neither.
+func (n *Node) certificate(network regions.Network, certFile, keyFile string) (*certificate, error) {
 	cert, err := loadCertificate(cmp.Or(certFile, n.cfg.TLSCert), cmp.Or(keyFile, n.cfg.TLSKey), n.log.With("network", network))
-	if err != nil {
-		return nil, fmt.Errorf("%s listener: %w", network, err)
-	}
+	return cert, about(string(network)+" listener", err)
+}
+
+func (n *Node) listen(network regions.Network, addr, endpoint string, cert *certificate) (*listener, error) {
 	socket, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)

@@ -61,6 +61,14 @@ func (n *Node) claim() (err error) {
 	if n.prices, err = n.cfg.priceList(); err != nil {
 		return err
 	}
+	publicCert, err := n.certificate(regions.Public, n.cfg.PublicTLSCert, n.cfg.PublicTLSKey)
+	if err != nil {
+		return err
+	}
+	internalCert, err := n.certificate(regions.Internal, n.cfg.InternalTLSCert, n.cfg.InternalTLSKey)
+	if err != nil {
+		return err
+	}
 	if n.folder, err = openFolder(n.cfg.Data, n.cfg.mode(), n.cfg.Cluster.Node); err != nil {
 		return err
 	}
@@ -74,11 +82,11 @@ func (n *Node) claim() (err error) {
 	if n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder); err != nil {
 		return err
 	}
-	n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint, n.cfg.PublicTLSCert, n.cfg.PublicTLSKey)
+	n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint, publicCert)
 	if err != nil {
 		return err
 	}
-	n.internal, err = n.listen(regions.Internal, n.cfg.Internal, n.cfg.InternalEndpoint, n.cfg.InternalTLSCert, n.cfg.InternalTLSKey)
+	n.internal, err = n.listen(regions.Internal, n.cfg.Internal, n.cfg.InternalEndpoint, internalCert)
 	return err
 }
 

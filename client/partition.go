@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -48,6 +49,10 @@ func (p *partition) caughtUp() bool { return !p.working && p.dropped.IsZero() }
 func (s *session) enqueue(p *partition, chunk record.Chunk) {
 	if !p.dropped.IsZero() {
 		return
+	}
+	// A chunk shares memory with its whole reply. Behind a stuck handler, each small one would keep a reply alive.
+	if p.working {
+		chunk.Data = bytes.Clone(chunk.Data)
 	}
 	p.queue, p.buffered, s.buffered = append(p.queue, chunk), p.buffered+weight(chunk), s.buffered+weight(chunk)
 	if p.working {

@@ -27,7 +27,11 @@ func (s *session) commitOften(ctx context.Context) error {
 		case err != nil:
 			return err
 		default:
-			sleep(ctx, commitEvery)
+			select {
+			case <-time.After(commitEvery):
+			case <-s.awaited:
+			case <-ctx.Done():
+			}
 		}
 	}
 }

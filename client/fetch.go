@@ -131,6 +131,12 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 		}
 	}
 	s.partitions, s.cursor, s.renewed = held, reply.Cursor, sent
+	for _, ref := range reply.Moving {
+		if p := held[ref]; p != nil && !p.moving {
+			p.moving = true
+			s.awaited.send()
+		}
+	}
 	if len(reply.Gaps) > 0 {
 		s.progressed.send()
 	}

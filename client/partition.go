@@ -27,6 +27,7 @@ type partition struct {
 	// dropped is when the partition stopped taking records. From then on the cursor may be past what was handled.
 	dropped   time.Time
 	releasing bool
+	moving    bool    // whether a hand-over has waited for it
 	decoder   decoder // belongs to the worker
 }
 
@@ -133,6 +134,10 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 	if last != nil {
 		s.roomMade.send()
 		s.progressed.send()
+		if p.moving && len(p.queue) == 0 {
+			p.moving = false
+			s.awaited.send()
+		}
 	}
 	n := 0
 	for size := 0; n < len(p.queue) && (n == 0 || size+p.queue[n].Size <= handleBytes); n++ {

@@ -50,6 +50,7 @@ type session struct {
 
 	committing                    sync.Mutex
 	roomMade, progressed, revised nudge
+	awaited                       nudge // a hand-over is waiting for the next commit
 }
 
 // nudge wakes one goroutine. Several in a row count as one.
@@ -67,7 +68,7 @@ func newSession(c *consumer, r Registration) *session {
 		consumer: c, Registration: r, interval: r.HeartbeatInterval.Duration(), partitions: map[TopicPartition]*partition{},
 		lost:    map[TopicPartition]chan struct{}{},
 		renewed: time.Now(), claiming: c.options.Assignor != nil,
-		roomMade: make(nudge, 1), progressed: make(nudge, 1), revised: make(nudge, 1),
+		roomMade: make(nudge, 1), progressed: make(nudge, 1), revised: make(nudge, 1), awaited: make(nudge, 1),
 	}
 }
 

@@ -93,6 +93,7 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	// The reply tells of the cursor's partitions, which may trail the view by a moment.
 	held := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !f.view.plan.has(key) })
 	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), f.view.plan.refs(held)
+	f.reply.Moving = f.view.plan.refs(f.view.moving(held))
 	for _, key := range held {
 		if offset, ok := f.started[key]; ok {
 			f.reply.Started = append(f.reply.Started, api.Position{PartitionRef: f.view.plan.ref(key), Offset: offset})

@@ -56,6 +56,8 @@ type FetchReply struct {
 	Chunks     []record.Chunk `json:"-"`
 	Cursor     string         `json:"cursor"`
 	Partitions []PartitionRef `json:"partitions"`
+	// Moving lists the partitions that wait for the consumer's commit in order to move.
+	Moving []PartitionRef `json:"moving,omitempty"`
 	// Started lists the partitions that went on from their checkpoints and not from the cursor, and where that was.
 	Started []Position `json:"started,omitempty"`
 	Gaps    []Gap      `json:"gaps"`

@@ -88,8 +88,9 @@ func (p *plan) onServer(ctx context.Context, c contender, use func(context.Conte
 		return 0, err
 	}
 	bounded, cancel := context.WithTimeout(ctx, stall)
-	defer cancel()
-	if err := errors.Join(use(bounded, s), s.stop(ctx)); err != nil {
+	err = use(bounded, s)
+	cancel()
+	if err := errors.Join(err, s.stop(ctx)); err != nil {
 		return 0, err
 	}
 	err = filepath.Walk(data, func(_ string, file fs.FileInfo, err error) error {
@@ -120,7 +121,8 @@ func (p *plan) bulk(ctx context.Context, c contender, s system, keep recorder) e
 		case m == jsonRead && isWeir:
 			workers, err = w.readJSON(ctx)
 		case m == filteredRead && isWeir:
-			workers, want = w.readFiltered(p.filter.query), p.filter.want
+			want = p.filter.want
+			workers, err = w.readFiltered(ctx, p.filter.query)
 		default:
 			err = errors.ErrUnsupported
 		}

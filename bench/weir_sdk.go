@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/client"
@@ -19,7 +22,43 @@ func (w *weir) sdkGroup() client.ConsumerConfig {
 	}
 }
 
-// read gives each consumer one partition, as the peers' have. Joining, the last commit and leaving are on the clock.
+// registered starts a consumer and holds it once it has registered, which like a peer's is off the clock. Its claim, its
+// last commit and its leaving are on it. It ends after total records, at its end time, or with ctx.
+func registered(ctx context.Context, cfg client.ConsumerConfig, total int) (worker, error) {
+	ctx, finish := context.WithCancel(ctx)
+	ready, start, ended := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	hold := sync.OnceFunc(func() {
+		close(ready)
+		_ = receiveFrom(ctx, start) // Consume sees for itself that ctx has ended.
+	})
+	cfg.OnRegister = func(client.Registration) { hold() }
+	var got *tally
+	go func() {
+		defer finish()
+		ended <- client.Consume(ctx, cfg, func(_ context.Context, records []client.Record) error {
+			for i := range records {
+				got.add(records[i].Body)
+			}
+			if got.count >= total {
+				finish()
+			}
+			return nil
+		})
+	}()
+	select {
+	case <-ready:
+	case err := <-ended:
+		return nil, errors.Join(errors.New("a consumer did not register"), err)
+	}
+	return func(ctx context.Context, t *tally) error {
+		defer context.AfterFunc(ctx, finish)()
+		got = t
+		close(start)
+		return <-ended
+	}, nil
+}
+
+// read gives each consumer one partition, as the peers' have.
 func (w *weir) read(ctx context.Context) ([]worker, error) {
 	var topic client.Topic
 	if err := w.call(ctx, http.MethodGet, w.logset+"/topics/"+w.topic, nil, &topic); err != nil {
@@ -33,41 +72,28 @@ func (w *weir) read(ctx context.Context) ([]worker, error) {
 			continue
 		}
 		cfg.Endpoint, cfg.Assignor = w.endpoints[i%len(w.endpoints)], client.Fixed(partition.Partition)
-		workers = append(workers, func(ctx context.Context, t *tally) error {
-			ctx, finish := context.WithCancel(ctx)
-			defer finish()
-			return client.Consume(ctx, cfg, func(_ context.Context, records []client.Record) error {
-				for i := range records {
-					t.add(records[i].Body)
-				}
-				if t.count >= pending {
-					finish()
-				}
-				return nil
-			})
-		})
+		work, err := registered(ctx, cfg, pending)
+		if err != nil {
+			return nil, err
+		}
+		workers = append(workers, work)
 	}
 	return workers, nil
 }
 
 // readFiltered reads to an end time, since the last record that is kept need not be the last that is scanned.
-func (w *weir) readFiltered(query string) []worker {
+func (w *weir) readFiltered(ctx context.Context, query string) (_ []worker, err error) {
 	group := w.sdkGroup()
 	group.Query, group.OffsetEndTime = query, client.At(time.Now().Add(time.Millisecond))
 	workers := make([]worker, partitions)
 	for i := range workers {
 		cfg := group
 		cfg.Assignor = client.Modulo(i, partitions)
-		workers[i] = func(ctx context.Context, t *tally) error {
-			return client.Consume(ctx, cfg, func(_ context.Context, records []client.Record) error {
-				for i := range records {
-					t.add(records[i].Body)
-				}
-				return nil
-			})
+		if workers[i], err = registered(ctx, cfg, math.MaxInt); err != nil {
+			return nil, err
 		}
 	}
-	return workers
+	return workers, nil
 }
 
 func (w *weir) follow(ctx context.Context, handle func(body []byte)) error {

@@ -133,6 +133,22 @@ paths:
           content:
             application/json:
               schema: { $ref: "#/components/schemas/ErrorReply" }
+  /debug/pprof/{profile}:
+    get:
+      operationId: profile
+      tags: [Health]
+      summary: Profile this gateway
+      description: A failure to take the profile, such as a second CPU profile at once, is answered in plain text.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters:
+        - { name: profile, in: path, required: true, description: "`profile` for the CPU, `heap`, `allocs` or `goroutine`.", schema: { type: string } }
+        - { name: seconds, in: query, description: "How long to watch. For the CPU it defaults to 30.", schema: { type: integer, minimum: 1, maximum: 300 } }
+      responses:
+        "200":
+          description: The profile, for `go tool pprof`.
+          content: { application/octet-stream: { schema: { type: string, format: binary } } }
+        default: { $ref: "#/components/responses/Error" }
 
   /v1/tenants:
     post:
@@ -1692,6 +1708,10 @@ components:
         records: { type: array, items: { $ref: "#/components/schemas/Record" } }
         cursor: { type: string, description: The place after these records. It is opaque. }
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        moving:
+          type: array
+          description: The partitions that wait for this consumer's commit in order to move.
+          items: { $ref: "#/components/schemas/PartitionRef" }
         started:
           type: array
           description: The partitions that went on from their checkpoints and not from the cursor, and where that was.

@@ -186,6 +186,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 		consumer = group + "/consumers/a"
 	)
 	w.operator.ok("GET /metrics", "")
+	w.operator.ok("GET /debug/pprof/heap", "")
 	w.operator.ok("GET /v1/tenants", "")
 	w.operator.ok("GET /v1/tenants/acme", "")
 	c.ok("POST /v1/regions/east/logsets", `{"name":"store"}`)

@@ -39,6 +39,7 @@ func (g *Gateway) routes() []route {
 		{get, "/healthz", anyone, data, health, 200, ""},
 		{get, "/readyz", anyone, data, g.readiness, 200, ""},
 		{get, "/metrics", anyoneInternal, data, g.scrape, 200, ""},
+		{get, "/debug/pprof/:profile", operator, data, profile, 200, "seconds"},
 
 		{post, "/v1/tenants", operator, control, g.createTenant, 201, ""},
 		{get, "/v1/tenants", operator, control, g.listTenants, 200, paging},

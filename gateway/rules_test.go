@@ -22,6 +22,7 @@ var nativeRules = map[string]string{
 	"GET /healthz": "anyone", "HEAD /healthz": "anyone", "GET /readyz": "anyone", "HEAD /readyz": "anyone",
 	"GET /metrics": "anyone internal", "HEAD /metrics": "anyone internal",
 
+	"GET /debug/pprof/:profile":               "operator internal",
 	"GET /v1/backup":                          "operator internal",
 	"POST /v1/restore":                        "operator internal",
 	"POST /v1/tenants":                        "operator internal",

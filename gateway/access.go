@@ -33,11 +33,17 @@ var (
 
 func (a access) operatorOnly() bool { return a.operator && len(a.scopes) == 0 }
 
+var sameOrigin = http.NewCrossOriginProtection()
+
 // authorize finds who is calling, and applies the route's rule.
 func (g *Gateway) authorize(c *call) error {
 	rule := c.route.access
 	if rule.open {
 		return nil
+	}
+	// A browser that has once been given Basic credentials sends them with any site's forms.
+	if sameOrigin.Check(c.request) != nil {
+		return api.Errorf(api.Forbidden, "a page of another site may change nothing here")
 	}
 	token, given := credential(c.request)
 	// On the public network the operator's token is not even compared, so it cannot be guessed from there.

@@ -10,10 +10,12 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/billing"
+	"github.com/weir/weir/gateway/console"
 	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
@@ -100,5 +102,20 @@ func (g *Gateway) Handler(network regions.Network) http.Handler {
 		}
 		g.logCall(c, c.fail(err))
 	}
-	return e
+	return withConsole(e)
+}
+
+// withConsole serves the web console beside the API. Its files hold nothing secret, so they need no key.
+func withConsole(next http.Handler) http.Handler {
+	files := console.Handler()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch reads := r.Method == http.MethodGet || r.Method == http.MethodHead; {
+		case reads && strings.HasPrefix(r.URL.Path, console.Path):
+			files.ServeHTTP(w, r)
+		case reads && r.URL.Path+"/" == console.Path:
+			http.Redirect(w, r, console.Path, http.StatusMovedPermanently)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
 }

@@ -20,6 +20,7 @@ Weir is running, with the tenant "{{.Tenant}}" and sample records in its topic "
 
   Public endpoint    {{.PublicURL}}
   Internal endpoint  {{.InternalURL}}
+  Console            {{.PublicURL}}/console/
   Key                {{.Key}}
 
 Paste these into another terminal to write a record, register a consumer and fetch:

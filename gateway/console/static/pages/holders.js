@@ -1,0 +1,31 @@
+// The picture of which consumer holds which partition.
+
+import { h } from "../dom.js";
+import { count, duration, place, plural } from "../format.js";
+import { badge, button } from "../ui.js";
+import { lagTone } from "./health.js";
+
+/** @param {GroupPage} page @param {(name: string) => void} remove */
+export function holders(page, remove) {
+  const held = Map.groupBy(page.partitions, (p) => p.owner ?? "");
+  /** @param {GroupPartition} p */
+  const chip = (p) => h("span", {
+    class: `chip ${lagTone(p.lag_seconds)}${p.moving_to ? " moving" : ""}${p.lane === "canary" ? " lane" : ""}`,
+    title: `${place(p)}: lag ${count(p.lag)}${p.lag ? `, ${duration(p.lag_seconds)}` : ""}${p.moving_to ? `; moving to ${p.moving_to}` : ""}`,
+  }, page.topics.length > 1 ? place(p) : p.partition);
+  /** @param {string} name @param {Tone} tone @param {GroupPartition[]} partitions @param {Child} tags @param {Child} action */
+  const holder = (name, tone, partitions, tags, action) => h("div", { class: `holder stack ${tone}` },
+    h("div", { class: "row spread" }, h("b", { title: name }, name), action),
+    h("div", { class: "row chips" }, partitions.map(chip)),
+    h("div", { class: "row chips soft" }, `${plural(partitions.length, "partition")} · lag ${count(partitions.reduce((sum, p) => sum + p.lag, 0))}`, tags));
+
+  // A partition that has been read to its end needs no owner.
+  const unowned = (held.get("") ?? []).filter((p) => p.lag || p.kept_for);
+  const byLane = page.consumers.toSorted((a, b) => a.lane.localeCompare(b.lane) || a.name.localeCompare(b.name, "en", { numeric: true }));
+  return [
+    unowned.length > 0 && holder("No owner", "bad", unowned, null, null),
+    byLane.map((c) => holder(c.name, c.lane === "canary" ? "canary" : "", held.get(c.name) ?? [],
+      [c.lane === "canary" && badge("canary", "canary"), c.assignment === "client" && badge("claims"), c.query && h("span", { title: c.query }, badge("filter"))],
+      button("Remove", () => remove(c.name), "small", `Remove ${c.name}`))),
+  ];
+}

@@ -1,0 +1,49 @@
+// A tenant's keys, as the tenant or the operator sees them.
+
+import { call, list, path } from "../api.js";
+import { h } from "../dom.js";
+import { time } from "../format.js";
+import { ask, checkboxes, confirm, field, fields, input, notice } from "../forms.js";
+import { badge, button, card, copyable, empty, heading, pagedTable, row, soft } from "../ui.js";
+
+/** @type {Page} */
+export async function keysPage(signal) {
+  return [heading("Keys", "To rotate a key, create another, move your programs to it, and revoke the old one."), await keysCard("/v1", signal)];
+}
+
+/** @param {{id: string, secret: string}} key */
+export function showSecret(key) {
+  notice("Copy the key now", [soft("Its secret is not shown again."), copyable(`${key.id}:${key.secret}`)]);
+}
+
+/** @param {string} base What /keys is under. @param {AbortSignal} signal */
+export async function keysCard(base, signal) {
+  const url = `${base}/keys`;
+  const keys = pagedTable(/** @type {Column<Key>[]} */ ([
+    { title: "Id", cell: (k) => h("code", {}, k.id) },
+    { title: "Name", cell: (k) => k.name ?? "–" },
+    { title: "Scopes", cell: (k) => row(k.scopes.map((s) => badge(s, s === "admin" ? "accent" : ""))) },
+    { title: "Logsets", cell: (k) => k.logsets?.join(", ") ?? "All" },
+    { title: "Created", cell: (k) => time(k.created_at) },
+    { title: "Expires", cell: (k) => (k.expires_at ? time(k.expires_at) : "Never") },
+    { title: "", class: "number", cell: (k) => button("Revoke", () => revoke(k), "small bad", `Revoke ${k.id}`) },
+  ]), empty("No keys", "Create one here, or from the command line.", "weir key create --scopes admin"));
+  const load = async () => keys.update(await list(url, "keys", signal));
+
+  /** @param {Key} key */
+  function revoke(key) {
+    confirm(`Revoke ${key.name ?? key.id}?`, "Every program that uses it is refused within a second.", "Revoke", () => call("DELETE", url + path(key.id)).then(load));
+  }
+  function create() {
+    ask("Create key", [
+      field("Name", input("name", { placeholder: "What it is for" })),
+      checkboxes("Scopes", "scope", ["write", "consume", "view", "admin"], ["write"]),
+      fields(field("Logsets", input("logsets", { placeholder: "All" })), field("Expires", input("expires", { type: "datetime-local" }))),
+    ], "Create", async (v) => {
+      const logsets = v.words("logsets");
+      showSecret(await call("POST", url, { name: v.text("name"), scopes: v.all("scope"), logsets: logsets.length ? logsets : undefined, expires_at: v.time("expires") }));
+      await load();
+    });
+  }
+  return card("Keys", await load(), button("Create key", create, "primary"));
+}

@@ -35,7 +35,7 @@ func (c *call) closeAccount(failure error) {
 }
 
 func (c *call) meterReply() {
-	framed := c.response.Header().Get("Content-Type") == record.ReplyType
+	framed := c.response.Header().Get("Content-Type") == record.MediaType
 	for i, share := range shareOut(c.response.Size, c.account.carried, framed) {
 		var used api.Meters
 		if i == 0 {

@@ -11,9 +11,15 @@ function frame(label, top, span, marks) {
     h("div", { class: "span row spread" }, span));
 }
 
+/** A round number that leaves room over the line, and changes seldom. @param {number} n */
+function roundAbove(n) {
+  const unit = 10 ** Math.floor(Math.log10(n));
+  return unit * ([2, 3, 5].find((m) => m * unit > n) ?? 10);
+}
+
 /** @param {string} label @param {{at: number, value: number}[]} points Oldest first. @param {(n: number) => string} format */
 export function lineChart(label, points, format) {
-  const most = Math.max(1, ...points.map((p) => p.value));
+  const most = roundAbove(Math.max(1, ...points.map((p) => p.value)));
   const [from, to] = [points[0]?.at ?? 0, points.at(-1)?.at ?? 0];
   const spread = points.length === 1 ? [0, 100].map((x) => [x, points[0]?.value ?? 0]) : points.map((p) => [((p.at - from) / (to - from)) * 100, p.value]);
   const line = spread.map(([x, value = 0]) => `${x},${100 - (value / most) * 100}`).join(" ");

@@ -33,14 +33,15 @@ function nodes(child) {
 }
 
 /**
- * Replaces what an element shows, unless that would change nothing or undo a selection. Focus returns to the control
- * with the same label, so a page that updates by itself still works by keyboard.
+ * Replaces what an element shows, unless that would change nothing or undo a selection or a click. Focus returns to the
+ * control with the same label, so a page that updates by itself still works by keyboard.
  * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {
   const next = fill(/** @type {Element} */ (parent.cloneNode()), {}, children);
   const selection = getSelection();
-  if (next.isEqualNode(parent) || (selection?.type === "Range" && parent.contains(selection.anchorNode) && parent.closest("[data-live]"))) return;
+  const inUse = (selection?.type === "Range" && parent.contains(selection.anchorNode)) || parent.querySelector(":is(a, button):active");
+  if (next.isEqualNode(parent) || (inUse && parent.closest("[data-live]"))) return;
   const label = (/** @type {Element} */ e) => e.getAttribute("aria-label") ?? e.textContent;
   const focused = document.activeElement && parent.contains(document.activeElement) ? label(document.activeElement) : null;
   parent.replaceChildren(...next.childNodes);

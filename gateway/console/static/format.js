@@ -1,7 +1,9 @@
 // Numbers and times, for people.
 
+const whole = new Intl.NumberFormat("en-US");
+
 /** @param {number | undefined} n */
-export const count = (n) => (n === undefined ? "–" : n.toLocaleString("en-US"));
+export const count = (n) => (n === undefined ? "–" : whole.format(n));
 
 /** @param {number} n */
 export const short = (n) => n.toLocaleString("en-US", { notation: "compact", maximumFractionDigits: 1 });

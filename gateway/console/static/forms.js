@@ -28,7 +28,7 @@ export const checkbox = (name, label, checked, value) => h("label", { class: "ch
 
 /** @param {string} legend @param {string} name @param {string[]} options @param {string[]} chosen */
 export function checkboxes(legend, name, options, chosen) {
-  return h("fieldset", {}, h("legend", {}, legend), options.length ? options.map((o) => checkbox(name, o, chosen.includes(o), o)) : soft("None yet."));
+  return h("fieldset", {}, h("legend", {}, legend), options.length ? h("div", { class: "choices" }, options.map((o) => checkbox(name, o, chosen.includes(o), o))) : soft("None yet."));
 }
 
 /** What a form holds. */
@@ -53,7 +53,7 @@ export class Values {
  */
 export function form(content, buttons, submit) {
   const problem = errorBox();
-  const element = h("form", { class: "stack" }, content, problem, h("div", { class: "row end" }, buttons));
+  const element = h("form", { class: "stack" }, content, problem, h("div", { class: "row end actions" }, buttons));
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (element.ariaBusy === "true") return;
@@ -66,6 +66,7 @@ export function form(content, buttons, submit) {
 
 /** @param {string} title @param {(close: () => void) => Child} content @param {string} [style] */
 function open(title, content, style) {
+  /** @type {HTMLDialogElement} */
   const element = h("dialog", { class: style, "aria-label": title, close: () => element.remove() });
   element.append(h("div", { class: "stack" }, h("h2", {}, title), content(() => element.close())));
   document.body.append(element);
@@ -74,7 +75,7 @@ function open(title, content, style) {
 
 /** Shows something until it is closed. @param {string} title @param {Child} content @param {string} [style] */
 export function notice(title, content, style) {
-  open(title, (close) => [content, h("div", { class: "row end" }, button("Close", close, "primary"))], style);
+  open(title, (close) => [content, h("div", { class: "row end actions" }, button("Close", close, "primary"))], style);
 }
 
 /**

@@ -28,7 +28,8 @@ const top = h("header", { class: "top" }), main = h("main");
 const brand = () => h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "", width: 24, height: 24 }), "Weir");
 let visit = new AbortController();
 
-async function draw() {
+/** @param {Event} [event] */
+async function draw(event) {
   visit.abort();
   const { signal } = (visit = new AbortController());
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
@@ -48,6 +49,7 @@ async function draw() {
   top.replaceChildren();
   show(top, brand(), session.token && [h("nav", {}, links), row(places, button("Sign out", signOut))]);
   main.replaceChildren(stack(page));
+  if (event instanceof HashChangeEvent) scrollTo(0, 0);
   /** @type {HTMLElement | null} */ (main.querySelector(session.token ? "h1" : "input"))?.focus({ preventScroll: true });
 }
 

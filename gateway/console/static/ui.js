@@ -5,7 +5,18 @@ import { h, show } from "./dom.js";
 import { count } from "./format.js";
 
 /** @param {string} label @param {() => unknown} click @param {string} [style] @param {string} [fullLabel] For a label that repeats. */
-export const button = (label, click, style, fullLabel) => h("button", { type: "button", class: style, "aria-label": fullLabel, click }, label);
+export function button(label, click, style, fullLabel) {
+  return h("button", { type: "button", class: style, "aria-label": fullLabel, click: () => (async () => click())().catch(report) }, label);
+}
+
+/** Tells of a failure that has no place of its own on the page, until the next click or Escape. @param {unknown} error */
+function report(error) {
+  if (error instanceof DOMException && error.name === "AbortError") return;
+  /** @type {HTMLElement} */
+  const toast = h("p", { class: "error toast", role: "alert", popover: "auto", toggle: () => toast.matches(":popover-open") || toast.remove() }, messageOf(error));
+  document.body.append(toast);
+  toast.showPopover();
+}
 
 /** @param {Child} label @param {Tone} [tone] */
 export const badge = (label, tone = "") => h("span", { class: `badge ${tone}` }, label);
@@ -54,9 +65,11 @@ export function copyable(text) {
   return h("div", { class: "command" }, shown, copy);
 }
 
-/** A command for the region and logset on show. Names hold nothing that a shell treats specially. @param {string} words */
+/** A command for the gateway, region and logset on show. Names hold nothing that a shell treats specially. @param {string} words */
 export function weir(words) {
-  return `weir ${words} --region ${session.region}${session.logset === "default" ? "" : ` --logset ${session.logset}`}`;
+  const endpoint = new URL("..", location.href).href.slice(0, -1);
+  return [`weir ${words}`, endpoint !== "http://127.0.0.1:7480" && `--endpoint ${endpoint}`,
+    session.region && `--region ${session.region}`, session.logset !== "default" && `--logset ${session.logset}`].filter(Boolean).join(" ");
 }
 
 /** @param {string} title @param {string} advice @param {string} command */
@@ -71,11 +84,11 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 export function table(columns, rows) {
   return h("table", {},
     h("thead", {}, h("tr", {}, columns.map((c) => h("th", { scope: "col", class: c.class }, c.title)))),
-    h("tbody", {}, rows.map((r) => h("tr", {}, columns.map((c) => h("td", { class: c.class }, c.cell(r)))))));
+    h("tbody", {}, rows.map((r) => h("tr", {}, columns.map((c) => h("td", { class: c.class, "data-label": c.title }, c.cell(r)))))));
 }
 
 /**
- * A table that shows a page of its rows at a time, and keeps its place when they are replaced.
+ * A table that shows a page of its rows at a time, and keeps its place when they are replaced. Turning a page fires "turn".
  * @template T @param {Column<T>[]} columns @param {Child} [whenEmpty] @param {number} [size]
  */
 export function pagedTable(columns, whenEmpty = soft("None."), size = 25) {
@@ -89,10 +102,17 @@ export function pagedTable(columns, whenEmpty = soft("None."), size = 25) {
     show(body, rows.length ? table(columns, rows.slice(first, first + size)) : whenEmpty);
     pager.hidden = rows.length <= size;
     show(pager, soft(`${count(first + 1)}–${count(Math.min(first + size, rows.length))} of ${count(rows.length)}`),
-      button("Previous", () => turnTo(first - size), "small"), button("Next", () => turnTo(first + size), "small"));
+      turner("Previous", -size), turner("Next", size));
+  }
+  /** At an end it is dimmed but not disabled, which would drop the focus. @param {string} label @param {number} by */
+  function turner(label, by) {
+    const control = button(label, () => (turnTo(first + by), element.dispatchEvent(new Event("turn"))), "small");
+    control.ariaDisabled = String(first + by < 0 || first + by >= rows.length);
+    return control;
   }
   const element = h("div", { class: "stack tight" }, body, pager);
   return Object.assign(element, {
+    onShow: () => rows.slice(first, first + size),
     /** @param {T[]} next */
     update(next) {
       rows = next;

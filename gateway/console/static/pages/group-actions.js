@@ -26,7 +26,7 @@ export async function dialTest(url) {
     const checks = pagedTable(/** @type {Column<DialTest["checks"][number]>[]} */ ([
       { title: "Partition", cell: place },
       { title: "Result", class: "wrap", cell: (c) => (c.ok ? badge("readable", "good") : [badge("failed", "bad"), " ", c.error]) },
-      { title: "Latency", class: "number", cell: (c) => `${c.latency_ms.toFixed(1)} ms` },
+      { title: "Latency", class: "number", cell: (c) => `${c.latency_ms.toFixed(2)} ms` },
     ]), undefined, 6);
     show(result, row(test.ok ? badge("Passed", "good") : badge("Failed", "bad"), soft("The test joined nothing and committed nothing.")),
       checks.update(test.checks.toSorted((a, b) => Number(a.ok) - Number(b.ok))),

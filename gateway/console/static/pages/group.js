@@ -24,7 +24,7 @@ export async function groupPage(signal, name) {
 
   const figures = h("div"), chart = h("div"), picture = h("div", { class: "holders", "data-live": true });
   const nobody = empty("No consumer is running", "Start one, and it appears here.", weir(`consume ${page.topics[0] ?? "TOPIC"} --group ${page.name}`));
-  const search = input("search", { type: "search", placeholder: "Topic or consumer", "aria-label": "Find partitions", input: () => drawPartitions() });
+  const search = input("search", { type: "search", placeholder: "Partition or consumer", "aria-label": "Find a partition or a consumer", input: () => drawPartitions() });
   const order = select("order", [["name", "By partition"], ["lag", "Most lag first"]], page.partitions.length > 25 ? "lag" : "name");
   order.ariaLabel = "Order";
   order.addEventListener("change", drawPartitions);
@@ -39,10 +39,11 @@ export async function groupPage(signal, name) {
     { title: "Lag", class: "number", cell: (p) => [count(p.lag), " ", bar(0, p.lag / mostLag, lagTone(p.lag_seconds))] },
     { title: "Age", class: "number", cell: (p) => (p.lag ? duration(p.lag_seconds) : "–") },
     { title: "State", cell: (p) => badge(...diagnose(p, consumers.get(p.owner ?? ""))) },
-  ]), soft("No partitions. Topic Subscription adds some."));
-  const events = pagedTable(eventColumns, soft("Nothing has moved yet."), 10);
+  ]), soft(page.topics.length ? "No partition matches." : "No partitions. Topic Subscription adds some."));
+  const events = pagedTable(eventColumns, soft("Nothing has moved yet."), 5);
 
   function drawPartitions() {
+    show(picture, page.consumers.length > 0 && holders(page, search.value.trim(), (consumer) => removeConsumer(url, consumer, load)));
     const found = page.partitions.filter((p) => `${place(p)} ${p.owner ?? ""}`.includes(search.value.trim()));
     partitions.update(order.value === "lag" ? found.sort((a, b) => b.lag - a.lag) : found);
   }
@@ -52,7 +53,6 @@ export async function groupPage(signal, name) {
     show(figures, stats(["State", ...health(page)], ["Lag", count(page.lag)], ["Oldest waiting", page.lag ? duration(oldest(page)) : "–"],
       ["Consumers", count(page.consumers.length)], ["Partitions", count(page.partitions.length)]));
     show(chart, lineChart("Lag over time, in records", lags, short));
-    show(picture, page.consumers.length > 0 && holders(page, (consumer) => removeConsumer(url, consumer, load)));
     nobody.hidden = page.consumers.length > 0;
     drawPartitions();
     events.update(page.events);
@@ -75,9 +75,9 @@ export async function groupPage(signal, name) {
       button("Topic Subscription", () => subscribe(url, page)), button("Consumption Dial Test", () => dialTest(url)),
       button("Reset", () => reset(url, page, load)), button("Delete", () => deleteGroup(url, page), "bad")),
     repeat(everyMs, signal, load), repeat(2 * everyMs, signal, askConsumers), figures,
-    card("Who holds what", [picture, nobody], badge("keeping up", "good"), badge("behind", "warn"), badge("far behind", "bad")),
+    card("Who holds what", [picture, nobody], badge("keeping up", "good"), badge("behind", "warn"), badge("far behind", "bad"), search),
     card("Lag since this page was opened", chart),
-    card("Partitions", partitions, search, h("span", {}, order)),
+    card("Partitions", partitions, h("span", {}, order)),
     card("Rebalances", events),
   ];
 }
@@ -93,6 +93,6 @@ const eventColumns = [
 /** @param {GroupEvent} event */
 function describeMoves(event) {
   const byRoute = Map.groupBy(event.moves, (m) => `${m.from ?? "nobody"} → ${m.to ?? "nobody"}${m.pending ? ", once committed" : ""}`);
-  const lines = [...byRoute].map(([route, moves]) => h("div", {}, `${moves.map(place).join(", ")} `, h("span", { class: "soft" }, route)));
+  const lines = [...byRoute].map(([route, moves]) => h("div", {}, `${moves.map((m, i) => (m.topic === moves[i - 1]?.topic ? m.partition : place(m))).join(", ")} `, h("span", { class: "soft" }, route)));
   return event.moved ? [lines, event.moved > event.moves.length && soft(`and ${count(event.moved - event.moves.length)} more`)] : "–";
 }

@@ -7,13 +7,12 @@ import { ask, checkbox, checkboxes, field, fields, input, select } from "../form
 import { badge, button, card, empty, heading, pagedTable, repeat, weir } from "../ui.js";
 import { health, oldest } from "./health.js";
 
-// Each group's progress is a call of its own, so only this many are kept up to date.
-const watched = 50;
-
 /** @type {Page} */
 export async function groupsPage(signal) {
   /** @type {Map<string, GroupPage>} */
   const pages = new Map();
+  /** @type {Group[]} */
+  let all = [];
   /** @param {(page: GroupPage) => Child} cell @returns {(group: Group) => Child} */
   const progress = (cell) => (group) => {
     const page = pages.get(group.id);
@@ -26,14 +25,18 @@ export async function groupsPage(signal) {
     { title: "Consumers", class: "number", cell: progress((p) => count(p.consumers.length)) },
     { title: "Lag", class: "number", cell: progress((p) => count(p.lag)) },
     { title: "Oldest waiting", class: "number", cell: progress((p) => (p.lag ? duration(oldest(p)) : "–")) },
-  ]), empty("No consumer groups yet", "Create one here, or start a consumer, which creates its own.", weir("consume TOPIC --group my-group --from begin")), watched);
+  ]), empty("No consumer groups yet", "Create one here, or start a consumer, which creates its own.", weir("consume TOPIC --group my-group --from begin")));
 
   async function load() {
-    /** @type {Group[]} */
-    const all = await list(inLogset("groups"), "groups", signal);
-    await Promise.allSettled(all.slice(0, watched).map(async (g) => pages.set(g.id, await get(inLogset("groups", g.id), signal))));
+    groups.update(all = await list(inLogset("groups"), "groups", signal));
+    await loadProgress();
+  }
+  // Each group's progress is a call of its own, so only the rows on show have it. One that fails shows none, not an old one.
+  async function loadProgress() {
+    await Promise.all(groups.onShow().map((g) => get(inLogset("groups", g.id), signal).then((page) => pages.set(g.id, page), () => pages.delete(g.id))));
     groups.update(all);
   }
+  groups.addEventListener("turn", loadProgress);
   await load();
   return [
     heading("Consumer groups", "Each shares its topics' partitions among its consumers, and keeps their progress.", button("Create Consumer Group", create, "primary")),

@@ -5,8 +5,10 @@ import { count, duration, place, plural } from "../format.js";
 import { badge, button } from "../ui.js";
 import { lagTone } from "./health.js";
 
-/** @param {GroupPage} page @param {(name: string) => void} remove */
-export function holders(page, remove) {
+const fewConsumers = 12;
+
+/** @param {GroupPage} page @param {string} sought @param {(name: string) => void} remove */
+export function holders(page, sought, remove) {
   const held = Map.groupBy(page.partitions, (p) => p.owner ?? "");
   /** @param {GroupPartition} p */
   const chip = (p) => h("span", {
@@ -21,7 +23,11 @@ export function holders(page, remove) {
 
   // A partition that has been read to its end needs no owner.
   const unowned = (held.get("") ?? []).filter((p) => p.lag || p.kept_for);
-  const byLane = page.consumers.toSorted((a, b) => a.lane.localeCompare(b.lane) || a.name.localeCompare(b.name, "en", { numeric: true }));
+  // When there are too many to take in at once, those in trouble come first. Grades change seldom, so cards stay put.
+  const trouble = (/** @type {Consumer} */ c) => (page.consumers.length <= fewConsumers ? 0
+    : Math.max(0, ...(held.get(c.name) ?? []).map((p) => ["good", "warn", "bad"].indexOf(lagTone(p.lag_seconds)))));
+  const found = page.consumers.filter((c) => c.name.includes(sought) || held.get(c.name)?.some((p) => place(p).includes(sought)));
+  const byLane = found.sort((a, b) => trouble(b) - trouble(a) || a.lane.localeCompare(b.lane) || a.name.localeCompare(b.name, "en", { numeric: true }));
   return [
     unowned.length > 0 && holder("No owner", "bad", unowned, null, null),
     byLane.map((c) => holder(c.name, c.lane === "canary" ? "canary" : "", held.get(c.name) ?? [],

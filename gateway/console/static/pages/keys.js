@@ -4,11 +4,12 @@ import { call, list, path } from "../api.js";
 import { h } from "../dom.js";
 import { time } from "../format.js";
 import { ask, checkboxes, confirm, field, fields, input, notice } from "../forms.js";
-import { badge, button, card, copyable, empty, heading, pagedTable, row, soft } from "../ui.js";
+import { badge, button, card, copyable, heading, pagedTable, row, soft } from "../ui.js";
 
 /** @type {Page} */
 export async function keysPage(signal) {
-  return [heading("Keys", "To rotate a key, create another, move your programs to it, and revoke the old one."), await keysCard("/v1", signal)];
+  const [keys, create] = await keyTable("/v1", signal);
+  return [heading("Keys", "To rotate a key, create another, move your programs to it, and revoke the old one.", create), card("", keys)];
 }
 
 /** @param {{id: string, secret: string}} key */
@@ -16,8 +17,8 @@ export function showSecret(key) {
   notice("Copy the key now", [soft("Its secret is not shown again."), copyable(`${key.id}:${key.secret}`)]);
 }
 
-/** @param {string} base What /keys is under. @param {AbortSignal} signal */
-export async function keysCard(base, signal) {
+/** @param {string} base What /keys is under. @param {AbortSignal} signal @returns {Promise<[table: Child, create: Child]>} */
+export async function keyTable(base, signal) {
   const url = `${base}/keys`;
   const keys = pagedTable(/** @type {Column<Key>[]} */ ([
     { title: "Id", cell: (k) => h("code", {}, k.id) },
@@ -27,7 +28,7 @@ export async function keysCard(base, signal) {
     { title: "Created", cell: (k) => time(k.created_at) },
     { title: "Expires", cell: (k) => (k.expires_at ? time(k.expires_at) : "Never") },
     { title: "", class: "number", cell: (k) => button("Revoke", () => revoke(k), "small bad", `Revoke ${k.id}`) },
-  ]), empty("No keys", "Create one here, or from the command line.", "weir key create --scopes admin"));
+  ]), soft("No keys. Create one, so that the tenant can sign in."));
   const load = async () => keys.update(await list(url, "keys", signal));
 
   /** @param {Key} key */
@@ -36,7 +37,7 @@ export async function keysCard(base, signal) {
   }
   function create() {
     ask("Create key", [
-      field("Name", input("name", { placeholder: "What it is for" })),
+      field("Name", input("name", { placeholder: "log-shipper" })),
       checkboxes("Scopes", "scope", ["write", "consume", "view", "admin"], ["write"]),
       fields(field("Logsets", input("logsets", { placeholder: "All" })), field("Expires", input("expires", { type: "datetime-local" }))),
     ], "Create", async (v) => {
@@ -45,5 +46,5 @@ export async function keysCard(base, signal) {
       await load();
     });
   }
-  return card("Keys", await load(), button("Create key", create, "primary"));
+  return [await load(), button("Create key", create, "primary")];
 }

@@ -1,13 +1,13 @@
 // Showing records, and browsing a topic's.
 
-import { ApiError, get, path, pause, query } from "../api.js";
+import { ApiError, pause } from "../api.js";
 import { h, show } from "../dom.js";
 import { count, plural, time } from "../format.js";
 import { field, fields, input, select, Values } from "../forms.js";
 import { badge, button, empty, errorBox, messageOf, pagedTable, row, soft, weir } from "../ui.js";
+import { batch, Search } from "./search.js";
 
-// A browser opens only six connections to a host, so partitions are read in turn, and none waits.
-const lanes = 4, kept = 1000, newest = 50, readBytes = 64 << 10, shownCharacters = 20000;
+const shownCharacters = 20000;
 
 /** @param {Child} whenEmpty @param {number} size */
 export function recordTable(whenEmpty, size) {
@@ -24,46 +24,10 @@ function content(text) {
   return [h("pre", {}, text.slice(0, shownCharacters)), text.length > shownCharacters && soft(`and ${plural(text.length - shownCharacters, "character")} more`)];
 }
 
-/** One search: where it has got to in each partition, and what it has found. */
-class Search {
-  /** @param {string} url @param {Topic} topic @param {Values} v @param {boolean} tail */
-  constructor(url, topic, v, tail) {
-    this.url = url;
-    this.filter = { query: v.text("query"), end_time: tail ? undefined : v.time("to") };
-    const chosen = topic.partitions.filter((p) => !v.text("partition") || p.partition === v.number("partition"));
-    /** With nothing asked for, it shows the newest records. */
-    this.newestFirst = tail || !(v.text("from") || v.text("to") || v.text("query"));
-    this.open = chosen.map((p) => ({
-      partition: p.partition,
-      /** @type {{offset: number} | {start_time: string}} */
-      from: tail ? { start_time: "end" } : this.newestFirst ? { offset: Math.max(p.start, p.end - Math.ceil(newest / chosen.length) - 1) } : { start_time: v.time("from") ?? "begin" },
-    }));
-    this.tail = tail;
-    /** @type {LogRecord[]} */
-    this.found = [];
-  }
-
-  /** Reads on in every partition that may have more. @param {AbortSignal} signal */
-  async step(signal) {
-    const queue = this.open.splice(0);
-    await Promise.all(Array.from({ length: lanes }, async () => {
-      for (let p = queue.shift(); p; p = queue.shift()) {
-        /** @type {{records: LogRecord[], next_offset: number, done: boolean}} */
-        const reply = await get(this.url + path("partitions", p.partition, "records") + query({ ...p.from, ...this.filter, max_bytes: readBytes }), signal);
-        this.found.push(...reply.records);
-        const stuck = "offset" in p.from && p.from.offset === reply.next_offset;
-        if (this.tail || !(reply.done || stuck)) this.open.push({ ...p, from: { offset: reply.next_offset } });
-      }
-    }));
-    this.found.sort((a, b) => (this.newestFirst ? -1 : 1) * (a.time - b.time || a.partition - b.partition || a.offset - b.offset));
-    if (this.tail) this.found.length = Math.min(this.found.length, kept);
-  }
-}
-
 /** @param {string} url @param {Topic} topic @param {AbortSignal} pageSignal */
 export function recordBrowser(url, topic, pageSignal) {
   const unwritten = topic.partitions.every((p) => p.end === 1);
-  const records = recordTable(unwritten ? empty("No records yet", "Write a test record, or send a file.", weir(`write ${topic.name} app.log`)) : soft("No records."), 20);
+  const records = recordTable(unwritten ? empty("No records yet", "Write a test record, or send a file.", weir(`write ${topic.name} app.log`)) : soft("No records."), 10);
   const filter = input("query", { class: "code", placeholder: 'op_eq(v("level"), "error")' });
   const problem = errorBox(), mistake = h("pre", { class: "error", role: "alert" }), status = h("div", { class: "row soft", role: "status" });
   const tail = button("Live tail", () => start(tail.ariaPressed !== "true"));
@@ -78,19 +42,21 @@ export function recordBrowser(url, topic, pageSignal) {
     running.abort();
     running = new AbortController();
     [tail.ariaPressed, filter.ariaInvalid, problem.textContent, mistake.textContent] = [String(live), "false", "", ""];
-    void run(new Search(url, topic, new Values(controls), live), AbortSignal.any([running.signal, pageSignal]));
+    void run(new Search(url, new Values(controls), live), AbortSignal.any([running.signal, pageSignal]));
   }
   /** @param {Search} search @param {AbortSignal} signal */
   async function run(search, signal) {
     try {
       show(status, search.tail ? "Waiting for records…" : "Searching…");
-      for (const had = search.found.length; search.open.length && (search.tail || search.found.length < had + newest); ) {
+      for (const had = search.found.length; search.more && (search.newestFirst || search.found.length < had + batch); ) {
         await search.step(signal);
         records.update(search.found);
-        if (search.tail) await pause(1000, signal);
+        if (!search.tail) continue;
+        show(status, search.found.length ? `Live, newest first${search.skipped ? ". Too busy to show every record: add a filter." : ""}` : "Waiting for records…");
+        await pause(1000, signal);
       }
       show(status, `${plural(search.found.length, "record")}, ${search.newestFirst ? "newest" : "oldest"} first`,
-        !search.newestFirst && search.open.length > 0 && button("Find more", () => run(search, signal), "small"));
+        search.more && button("Find more", () => run(search, signal), "small"));
     } catch (error) {
       if (signal.aborted) return;
       show(status);

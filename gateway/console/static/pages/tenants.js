@@ -4,14 +4,14 @@ import { call, get, list, path } from "../api.js";
 import { h } from "../dom.js";
 import { bytes, count, time } from "../format.js";
 import { ask, checkbox, confirm, field, fields, input, numberInput } from "../forms.js";
-import { badge, button, card, empty, heading, pagedTable, reload, soft, stats } from "../ui.js";
-import { keysCard, showSecret } from "./keys.js";
+import { badge, button, card, empty, heading, pagedTable, reload, soft, stats, weir } from "../ui.js";
+import { keyTable, showSecret } from "./keys.js";
 import { usageCards } from "./usage.js";
 
 /** @type {[name: string, label: string, format: (n: number) => string][]} */
 const quotas = [
-  ["write_bytes_per_second", "Bytes written a second", bytes], ["read_bytes_per_second", "Bytes read a second", bytes],
-  ["requests_per_second", "Requests a second", count], ["storage_bytes", "Bytes stored", bytes],
+  ["write_bytes_per_second", "Write bytes/s", bytes], ["read_bytes_per_second", "Read bytes/s", bytes],
+  ["requests_per_second", "Requests/s", count], ["storage_bytes", "Bytes stored", bytes],
   ["partitions", "Partitions", count], ["groups", "Groups", count],
 ];
 
@@ -37,7 +37,7 @@ export async function tenantsPage(signal) {
     { title: "Regions", cell: (t) => t.regions.join(", ") },
     { title: "Networks", cell: (t) => (t.public_access ? "Public and internal" : "Internal only") },
     { title: "Created", cell: (t) => time(t.created_at) },
-  ]), empty("No tenants yet", "Onboard one here, or from the command line.", "weir tenant create acme"));
+  ]), empty("No tenants yet", "Onboard one here, or from the command line.", weir("tenant create acme")));
   const load = async () => tenants.update(await list("/v1/tenants", "tenants", signal));
   function onboard() {
     ask("Onboard a tenant", [fields(field("Name", input("name", { required: true })), field("Regions", input("regions", { placeholder: "All" }))), accessFields()],
@@ -60,7 +60,7 @@ export async function tenantPage(signal, name) {
   const change = (settings) => call("PATCH", url, settings).then(reload);
   const setQuotas = () => ask("Quotas", [
     soft("Each holds in every region. An empty one is the plan's."),
-    fields(quotas.map(([quota, label]) => field(label, numberInput(quota, t.quotas?.[quota])))),
+    fields(quotas.map(([quota, label]) => field(label, numberInput(quota, t.quotas?.[quota], { placeholder: "As the plan" })))),
   ], "Save", (v) => change({ quotas: Object.fromEntries(quotas.map(([quota]) => [quota, v.number(quota)])) }));
   const standing = t.status === "active"
     ? button("Suspend", () => confirm(`Suspend ${t.name}?`, "All its keys are refused within a second. Its data stays, and is still charged for.", "Suspend", () => change({ status: "suspended" })), "bad")
@@ -72,6 +72,6 @@ export async function tenantPage(signal, name) {
       const limit = t.effective_quotas?.[quota];
       return /** @type {[string, string]} */ ([label, limit ? format(limit) : "No limit"]);
     })),
-    await keysCard(url, signal), await usageCards(url, signal),
+    card("Keys", ...await keyTable(url, signal)), await usageCards(url, signal),
   ];
 }

@@ -73,7 +73,7 @@ function setCanary(url, topic, ring) {
     fields(field("New partitions for the canary", numberInput("add", canary.add ?? 0), "These move no key."),
       field("Percent of records", numberInput("percent", canary.percent ?? 0, { max: 100, step: "any" }), "A key stays in its lane.")),
     field("And records that match", input("when", { class: "code", value: canary.when, placeholder: 'op_eq(v("version"), "2.0")' })),
-    checkboxes("Existing partitions to use as well", "partition", ring.map((p) => String(p.partition)), (canary.partitions ?? []).map(String)),
+    checkboxes("Existing partitions to use as well", "partition", ring.map((p) => p.partition).sort((a, b) => a - b).map(String), (canary.partitions ?? []).map(String)),
   ], "Save", (v) => call("PUT", `${url}/canary`, {
     add: v.number("add"), percent: v.number("percent"), when: v.text("when"), partitions: v.all("partition").map(Number),
   }).then(reload));

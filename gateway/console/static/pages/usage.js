@@ -14,8 +14,8 @@ const charts = [
   { title: "Written", format: bytes, series: [["write_bytes", "written", "accent"]] },
   { title: "Read", format: bytes, series: [["read_bytes_internal", "internal", "accent"], ["read_bytes_public", "public", "warn"]] },
   { title: "Requests", format: short, series: [["requests", "requests", "accent"]] },
-  { title: "Storage", format: (n) => `${bytes(n / 24)}-days`, series: [["storage_byte_hours", "stored", "accent"]] },
-  { title: "Partitions", format: (n) => `${short(n / 24)} days`, series: [["partition_hours", "partitions", "accent"]] },
+  { title: "Storage × days", format: (n) => bytes(n / 24), series: [["storage_byte_hours", "stored", "accent"]] },
+  { title: "Partition-days", format: (n) => short(n / 24), series: [["partition_hours", "partitions", "accent"]] },
 ];
 
 /** @type {Page} */
@@ -28,8 +28,6 @@ export async function usageCards(base, signal) {
   const now = new Date();
   const months = Array.from({ length: 13 }, (_, i) => new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - i)).toISOString().slice(0, 7));
   const month = select("month", months), content = stack(), problem = errorBox();
-  /** @param {() => Promise<unknown>} job */
-  const attempt = (job) => async () => (problem.textContent = await job().then(() => "", messageOf));
 
   async function load() {
     const from = new Date(`${month.value}-01T00:00:00Z`), to = Date.UTC(from.getUTCFullYear(), from.getUTCMonth() + 1);
@@ -37,7 +35,7 @@ export async function usageCards(base, signal) {
     const [usage, invoice] = await Promise.all([get(`${base}/usage${query({ from: from.getTime(), to })}`, signal), get(base + path("invoices", month.value), signal)]);
     content.replaceChildren();
     show(content, usage.rows.length
-      ? [h("div", { class: "charts" }, drawCharts(usage)), card(`Invoice: ${invoice.total} ${invoice.currency}`, invoiceTable(invoice), button("Download CSV", attempt(download)))]
+      ? [h("div", { class: "charts" }, drawCharts(usage)), card(`Invoice: ${invoice.total} ${invoice.currency}`, invoiceTable(invoice), button("Download CSV", download))]
       : card("", empty("No usage in this month", "It shows here within seconds of a write.", base === "/v1" ? weir("write TOPIC app.log") : "weir write TOPIC app.log")));
   }
   async function download() {
@@ -46,7 +44,7 @@ export async function usageCards(base, signal) {
     h("a", { href, download: `invoice-${month.value}.csv` }).click();
     URL.revokeObjectURL(href);
   }
-  month.addEventListener("change", attempt(load));
+  month.addEventListener("change", async () => (problem.textContent = await load().then(() => "", messageOf)));
   await load();
   return [row(h("label", { class: "check" }, "Month", month)), problem, content];
 }
@@ -62,11 +60,18 @@ function drawCharts(usage) {
     h("b", {}, format(series.reduce((sum, [meter]) => sum + (usage.totals[meter] ?? 0), 0)))));
 }
 
+/** @param {string} meter */
+function meterName(meter) {
+  const chart = charts.find((c) => c.series.some(([m]) => m === meter));
+  if (!chart) return meter;
+  return chart.series.length > 1 ? `${chart.title}, ${chart.series.find(([m]) => m === meter)?.[1]}` : chart.title;
+}
+
 /** @param {Invoice} invoice */
 function invoiceTable(invoice) {
   return h("div", { class: "scroll", tabindex: 0 }, table(/** @type {Column<InvoiceLine>[]} */ ([
     { title: "Region", cell: (l) => l.region },
-    { title: "Meter", cell: (l) => l.meter },
+    { title: "Meter", cell: (l) => meterName(l.meter) },
     { title: "Quantity", class: "number", cell: (l) => Number(l.quantity).toLocaleString("en-US", { maximumSignificantDigits: 6 }) },
     { title: "Unit", cell: (l) => l.unit },
     { title: "Unit price", class: "number", cell: (l) => l.unit_price },

@@ -9,7 +9,7 @@ GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
 PACKAGES ?= ./...
 
-.PHONY: build run cluster test lint bench chaos
+.PHONY: build run cluster test lint lint-console bench chaos
 
 # Build bin/weir.
 build:
@@ -29,10 +29,18 @@ test:
 	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
 	"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
 
-lint:
+lint: lint-console
 	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	"$(LINT)" run $(PACKAGES)
 	$(GO) vet $(PACKAGES)
+
+# Type-check and lint the console's JavaScript. Nothing else needs Node.
+lint-console: gateway/console/node_modules/.package-lock.json
+	cd gateway/console && npm run --silent lint
+
+gateway/console/node_modules/.package-lock.json: gateway/console/package-lock.json
+	@command -v npm >/dev/null || { echo "make lint needs Node.js 18.18 or later, with npm" >&2; exit 1; }
+	cd gateway/console && npm ci
 
 bench:
 	$(GO) run ./bench $(ARGS)

@@ -48,6 +48,7 @@ func runSuite(m *testing.M) error {
 		return fmt.Errorf("starting the shared server: %w\n%s", err, shared.excerpt(""))
 	}
 	m.Run()
+	closeBrowser()
 	if err := errors.Join(shared.shutDown(), shared.faults()); err != nil {
 		return fmt.Errorf("the shared server: %w", err)
 	}
@@ -63,7 +64,7 @@ func raceEnabled() bool {
 // cached pass after a change to code that this package builds but does not import.
 var dependOnSources = sync.OnceValue(func() error {
 	return filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() && path != ".." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "weir-data") {
+		if err == nil && entry.IsDir() && path != ".." && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "weir-data" || entry.Name() == "node_modules") {
 			return filepath.SkipDir
 		}
 		return err

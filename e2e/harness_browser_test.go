@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/weir/weir/internal/testkit"
+)
+
+// browser is one Chromium, which the first test that needs it starts.
+var browser struct {
+	once sync.Once
+	ctx  context.Context
+	stop context.CancelFunc
+	err  error
+}
+
+func startBrowser(path string) {
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.WindowSize(1280, 900),
+		chromedp.WSURLReadTimeout(patience), chromedp.StartTimeout(patience),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	allocator, release := chromedp.NewExecAllocator(context.Background(), options...)
+	ctx, cancel := chromedp.NewContext(allocator)
+	browser.ctx, browser.stop = ctx, func() { cancel(); release() }
+	browser.err = chromedp.Do(ctx)
+}
+
+func closeBrowser() {
+	if browser.stop != nil {
+		browser.stop()
+	}
+}
+
+// tab is a window of the browser, with storage and credentials of its own.
+type tab struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// newTab opens a window. Anything in its console fails the test, unless it mentions one of expected.
+func newTab(t *testing.T, expected ...string) *tab {
+	t.Helper()
+	path := testkit.Program(t, "chromium")
+	browser.once.Do(func() { startBrowser(path) })
+	must(t, browser.err)
+	ctx, cancel := chromedp.NewContext(browser.ctx, chromedp.WithNewBrowserContext())
+	var reader sync.WaitGroup
+	t.Cleanup(func() { cancel(); reader.Wait() })
+	must(t, chromedp.Do(ctx))
+	messages := chromedp.Console(ctx)
+	reader.Go(func() {
+		for m, err := range messages {
+			if err != nil {
+				return
+			}
+			if m.Type != chromedp.ConsoleDebug && !slices.ContainsFunc(expected, func(s string) bool { return strings.Contains(m.Text, s) }) {
+				t.Errorf("the browser's console has %s: %s (%s)", m.Type, m.Text, m.URL)
+			}
+		}
+	})
+	return &tab{t: t, ctx: ctx}
+}
+
+func (b *tab) do(what string, steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, steps...); err != nil {
+		b.t.Fatalf("%s: %v", what, err)
+	}
+}
+
+func (b *tab) visit(url string) {
+	b.t.Helper()
+	b.do("visiting "+url, chromedp.Navigate(url))
+}
+
+func evaluate[T any](b *tab, script string) (T, error) {
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	return chromedp.Run(ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+}
+
+// until waits for an expression to hold. Each %s in it is an argument as JSON. all(selector) finds what a user can reach,
+// which is only the dialog while one is open.
+func (b *tab) until(expression string, args ...any) {
+	b.t.Helper()
+	for i, arg := range args {
+		text, err := json.Marshal(arg)
+		must(b.t, err)
+		args[i] = text
+	}
+	expression = fmt.Sprintf(expression, args...)
+	script := `(async () => {
+		const all = (s) => [...([...document.querySelectorAll("dialog[open]")].at(-1) ?? document).querySelectorAll(s)].filter((e) => e.checkVisibility());
+		return Boolean(` + expression + `);
+	})()`
+	var holds bool
+	var err error
+	if !poll(func() bool { holds, err = evaluate[bool](b, script); return holds }) {
+		page, _ := evaluate[string](b, "document.body.innerText")
+		b.t.Fatalf("waited in vain for %s (%v) on a page that says:\n%.3000s", expression, err, page)
+	}
+}
+
+// sees waits for an element that holds some text.
+func (b *tab) sees(selector, text string) {
+	b.t.Helper()
+	b.until(`all(%s).some((e) => e.textContent.includes(%s))`, selector, text)
+}
+
+func (b *tab) seesFigure(label, value string) {
+	b.t.Helper()
+	b.until(`all(".stats .card").some((e) => e.textContent === %s)`, label+value)
+}
+
+// press works a button or a link by keyboard.
+func (b *tab) press(label string) {
+	b.t.Helper()
+	b.until(`all("a, button").some((e) => (e.ariaLabel ?? e.textContent) === %s && (e.focus(), document.activeElement === e))`, label)
+	b.do("pressing "+label, chromedp.KeyEvent("\r"))
+}
+
+func (b *tab) fill(name, value string) {
+	b.t.Helper()
+	b.until(`all(%s).some((e) => (e.value = %s, e.dispatchEvent(new Event("input", {bubbles: true}))))`, "[name="+name+"]", value)
+}
+
+func (b *tab) signIn(url, token string) {
+	b.t.Helper()
+	b.visit(url)
+	b.fill("token", token)
+	b.press("Sign in")
+	b.sees("button", "Sign out")
+}
+
+func consoleURL(page string) string { return shared.urls.Load().Public + "/console/#/" + page }

@@ -84,7 +84,7 @@ linters:
         wire-types:
           files: ["!$test", "**/internal/api/*.go", "**/internal/record/*.go"]
           list-mode: lax
-          allow: [github.com/weir/weir/internal/record]
+          allow: [github.com/weir/weir/internal/record, github.com/weir/weir/internal/jsonscan]
           deny:
             - { pkg: github.com/weir/weir/, desc: wire types are the lowest layer }
 

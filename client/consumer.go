@@ -102,7 +102,7 @@ func Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
 	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
 		s, err := c.register(ctx)
 		if err != nil && ctx.Err() != nil {
-			return nil //nolint:nilerr // Stopping is what was asked for.
+			return nil // Stopping is what was asked for.
 		} else if err != nil {
 			return err
 		}

@@ -59,7 +59,9 @@ func newWorld(t *testing.T, partitions int) *world {
 	go func() { served <- n.Serve(ctx) }()
 	t.Cleanup(func() {
 		cancel()
-		<-served
+		if err := <-served; err != nil {
+			t.Error(err)
+		}
 		n.Close()
 	})
 	w.operator = connect(t, client.Config{Endpoint: internal, Key: operatorToken})

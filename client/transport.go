@@ -122,7 +122,7 @@ func (c *Client) exchange(parent context.Context, base string, r *request) error
 	if err != nil {
 		return err
 	}
-	response, body, err := c.send(out)
+	response, body, err := c.send(out) //nolint:bodyclose // send has read and closed it.
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted || errors.Is(err, http.ErrSchemeMismatch) {
 		return err
 	}

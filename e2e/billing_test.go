@@ -123,7 +123,7 @@ func metersEqualTheWire(t *testing.T, three *cluster) {
 
 	stored := 0
 	for _, p := range c.topic("logs").Partitions {
-		stored += int(p.Bytes)
+		stored += p.Bytes
 	}
 	eventually(t, "the topic's storage is sampled", func() (sampled bool) {
 		for _, row := range c.metered().Rows {

@@ -44,9 +44,10 @@ func (b *sdkBalancer) RoundTrip(in *http.Request) (*http.Response, error) {
 	out := in.Clone(ctx)
 	call := callEvent{Kind: callKind(path.Base(in.URL.Path)), Session: b.consumer, Node: int(b.turn.Add(1)) % len(b.nodes)}
 	out.Host, out.URL.Host = "", strings.TrimPrefix(b.nodes[call.Node].urls.Load().Public, "http://")
-	if in.Method == http.MethodPut {
+	switch in.Method {
+	case http.MethodPut:
 		call.Kind = callRegister
-	} else if in.Method == http.MethodDelete {
+	case http.MethodDelete:
 		call.Kind = callLeave
 	}
 

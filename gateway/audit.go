@@ -36,7 +36,7 @@ func (g *Gateway) auditNative(c *call) {
 	if c.change.created != "" {
 		resource += "/" + c.change.created
 	}
-	if force, _ := c.flag("force"); force {
+	if force, _ := c.force(); force {
 		settings = map[string]bool{"force": true}
 	}
 	routine := slices.Contains(r.access.scopes, api.ScopeConsume)

@@ -59,7 +59,7 @@ func changeGroup(c *call) (any, error) {
 }
 
 func deleteGroup(c *call) (any, error) {
-	force, err := c.flag("force")
+	force, err := c.force()
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func renameLogset(c *call) (any, error) {
 }
 
 func deleteLogset(c *call) (any, error) {
-	force, err := c.flag("force")
+	force, err := c.force()
 	if err != nil {
 		return nil, err
 	}

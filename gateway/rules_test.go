@@ -3,6 +3,7 @@ package gateway
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -183,7 +184,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 	mounted := slices.Concat(k.acme.gateway.Handler(regions.Internal).(*echo.Echo).Routes(), k.acme.gateway.Handler(regions.Public).(*echo.Echo).Routes())
 	for _, r := range mounted {
 		name := r.Method + " " + short.Replace(r.Path)
-		if r.Method == echo.RouteNotFound || r.Method == "POST" && slices.Contains(cls.Paths(), r.Path) {
+		if r.Method == echo.RouteNotFound || r.Method == http.MethodPost && slices.Contains(cls.Paths(), r.Path) {
 			continue
 		}
 		if nativeRules[name] == "" {
@@ -193,7 +194,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 			continue
 		}
 		delete(unseen, name)
-		k.each(strings.Fields(nativeRules[name]), r.Method == "DELETE", func(who string, c client, want api.Code, foreign bool) {
+		k.each(strings.Fields(nativeRules[name]), r.Method == http.MethodDelete, func(who string, c client, want api.Code, foreign bool) {
 			call := callOf(route{method: r.Method, path: r.Path}, k.ids)
 			if name == "DELETE $C" {
 				call += "?lease=1"
@@ -209,7 +210,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 				if got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`) {
 					t.Errorf("%s keeps out %s: %d %s", name, who, got.status, got.body)
 				}
-			case got.status != want.Status() || r.Method != "HEAD" && as[api.ErrorReply](got).Error.Code != want:
+			case got.status != want.Status() || r.Method != http.MethodHead && as[api.ErrorReply](got).Error.Code != want:
 				t.Errorf("%s by %s: want %s, got %d %.200s", name, who, want, got.status, got.body)
 			}
 		})

@@ -54,7 +54,7 @@ func (g *Gateway) changeTenant(c *call) (any, error) {
 
 // deleteTenant always takes the tenant's data along, so force, which other deletions need for that, changes nothing.
 func (g *Gateway) deleteTenant(c *call) (any, error) {
-	if _, err := c.flag("force"); err != nil {
+	if _, err := c.force(); err != nil {
 		return nil, err
 	}
 	t, err := g.subject(c)

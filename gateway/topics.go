@@ -53,7 +53,7 @@ func changeTopic(c *call) (any, error) {
 }
 
 func deleteTopic(c *call) (any, error) {
-	force, err := c.flag("force")
+	force, err := c.force()
 	if err != nil {
 		return nil, err
 	}

@@ -187,8 +187,7 @@ func scanDigits(b []byte, i int) (int, Fault) {
 	return i, ""
 }
 
-// peek gives NUL past the end, which JSON allows nowhere.
-// Peek returns b[i], or zero past the end.
+// Peek returns b[i], or past the end NUL, which JSON allows nowhere.
 func Peek(b []byte, i int) byte {
 	if uint(i) < uint(len(b)) {
 		return b[i]

@@ -35,7 +35,7 @@ func FuzzDecodeWrite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var accepted []record.Record
 		err := record.DecodeWrite(body, func(r *record.Record) error {
-			if r.Check() != nil {
+			if refused := r.Check() != nil; refused {
 				return nil
 			}
 			if r.Kind == record.JSON && (!json.Valid(r.Body) || bytes.ContainsAny(r.Body, "\r\n")) {

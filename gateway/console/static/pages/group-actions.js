@@ -43,7 +43,9 @@ export function reset(url, group, changed) {
   const where = fields(field("Partition", select("partition", group.partitions.map((p, i) => [String(i), place(p)]))),
     field("Offset", input("offset", { type: "number", min: 1, value: 1 })));
   const preview = h("div", { class: "stack" }), go = h("button", { class: "primary" }, "Preview");
+  let edits = 0;
   function startOver() {
+    edits++;
     [when.hidden, where.hidden, preview.hidden] = [to.value !== "time", to.value !== "offset", true];
     [go.textContent, go.className] = ["Preview", "primary"];
   }
@@ -52,9 +54,12 @@ export function reset(url, group, changed) {
     const one = group.partitions[v.number("partition")];
     const body = to.value === "offset" ? { offsets: [{ topic: one?.topic, partition: one?.partition, offset: v.number("offset") }] }
       : { to: to.value === "time" ? v.time("time") : to.value };
+    const dryRun = preview.hidden, editsWhenSent = edits;
     /** @type {{partitions: (Ref & {from?: number, to: number})[]}} */
-    const { partitions } = await call("POST", `${url}/reset`, { ...body, dry_run: preview.hidden });
-    if (!preview.hidden) return changed();
+    const { partitions } = await call("POST", `${url}/reset`, { ...body, dry_run: dryRun });
+    if (!dryRun) return changed();
+    // A preview of other values than the form now holds must not arm the button.
+    if (edits !== editsWhenSent) return false;
     const sum = (/** @type {number} */ sign) => partitions.reduce((n, p) => n + Math.max(sign * (p.to - (p.from ?? p.to)), 0), 0);
     show(preview, h("p", {}, `${plural(sum(-1), "record")} will be read again, and ${count(sum(1))} skipped.`),
       pagedTable(/** @type {Column<typeof partitions[number]>[]} */ ([

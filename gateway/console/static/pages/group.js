@@ -10,17 +10,20 @@ import { deleteGroup, dialTest, removeConsumer, reset, subscribe } from "./group
 import { diagnose, health, lagTone, oldest } from "./health.js";
 import { holders } from "./holders.js";
 
+/** @typedef {{at: number, old: boolean, offsets: Map<string, number>}} Report */
+
 const everyMs = 1500, keptPoints = 400;
 
 /** @type {Page} */
 export async function groupPage(signal, name) {
-  const url = inLogset("groups", name);
   /** @type {GroupPage} */
-  let page = await get(url, signal);
+  let page = await get(inLogset("groups", name), signal);
+  // By id, so that nothing here acts on a later group of the same name.
+  const url = inLogset("groups", page.id);
   /** @type {{at: number, value: number}[]} */
   const lags = [];
-  /** @type {Map<string, number>} Keyed by consumer and partition. */
-  let inMemory = new Map();
+  /** @type {Map<string, Report>} Each consumer's last answer. */
+  const reports = new Map();
 
   const figures = h("div"), chart = h("div"), picture = h("div", { class: "holders", "data-live": true });
   const nobody = empty("No consumer is running", "Start one, and it appears here.", weir(`consume ${page.topics[0] ?? "TOPIC"} --group ${page.name}`));
@@ -33,7 +36,7 @@ export async function groupPage(signal, name) {
     { title: "Partition", cell: (p) => row(place(p), p.lane === "canary" && badge("canary", "canary")) },
     { title: "Owner", cell: (p) => p.owner ?? "–" },
     { title: "Committed", class: "number", cell: (p) => count(p.committed) },
-    { title: "In memory", class: "number", cell: (p) => count(inMemory.get(`${p.owner} ${place(p)}`)) },
+    { title: "In memory", class: "number", cell: (p) => inMemory(reports.get(p.owner ?? ""), p) },
     { title: "Delivered", class: "number", cell: (p) => count(p.delivered) },
     { title: "End", class: "number", cell: (p) => count(p.end) },
     { title: "Lag", class: "number", cell: (p) => [count(p.lag), " ", bar(0, p.lag / mostLag, lagTone(p.lag_seconds))] },
@@ -53,6 +56,7 @@ export async function groupPage(signal, name) {
     show(figures, stats(["State", ...health(page)], ["Lag", count(page.lag)], ["Oldest waiting", page.lag ? duration(oldest(page)) : "–"],
       ["Consumers", count(page.consumers.length)], ["Partitions", count(page.partitions.length)]));
     show(chart, lineChart("Lag over time, in records", lags, short));
+    for (const name of reports.keys()) if (!consumers.has(name)) reports.delete(name);
     nobody.hidden = page.consumers.length > 0;
     drawPartitions();
     events.update(page.events);
@@ -64,9 +68,16 @@ export async function groupPage(signal, name) {
   // Asking wakes every consumer, so it is done less often.
   async function askConsumers() {
     /** @type {{consumers: ConsumerStatus[]}} */
-    const status = page.consumers.length ? await get(`${url}/status${query({ timeout: 1 })}`, signal) : { consumers: [] };
-    inMemory = new Map(status.consumers.filter((c) => c.answered).flatMap((c) => c.offsets.map((at) => [`${c.name} ${place(at)}`, at.offset])));
-    drawPartitions();
+    let status = { consumers: [] };
+    try {
+      if (page.consumers.length) status = await get(`${url}/status${query({ timeout: 1 })}`, signal);
+    } finally {
+      for (const report of reports.values()) report.old = true;
+      for (const c of status.consumers.filter((c) => c.answered)) {
+        reports.set(c.name, { at: Date.now(), old: false, offsets: new Map(c.offsets.map((at) => [place(at), at.offset])) });
+      }
+      drawPartitions();
+    }
   }
 
   draw();
@@ -80,6 +91,13 @@ export async function groupPage(signal, name) {
     card("Partitions", partitions, h("span", {}, order)),
     card("Rebalances", events),
   ];
+}
+
+/** @param {Report | undefined} report Its owner's. @param {Ref} partition */
+function inMemory(report, partition) {
+  const offset = report?.offsets.get(place(partition));
+  if (offset === undefined || !report?.old) return count(offset);
+  return h("span", { class: "soft", title: `Last reported at ${time(report.at)}` }, badge("old"), " ", count(offset));
 }
 
 /** @type {Column<GroupEvent>[]} */

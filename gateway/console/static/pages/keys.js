@@ -1,6 +1,6 @@
 // A tenant's keys, as the tenant or the operator sees them.
 
-import { call, list, path } from "../api.js";
+import { call, list, path, session } from "../api.js";
 import { h } from "../dom.js";
 import { time } from "../format.js";
 import { ask, checkboxes, confirm, field, fields, input, notice } from "../forms.js";
@@ -33,7 +33,8 @@ export async function keyTable(base, signal) {
 
   /** @param {Key} key */
   function revoke(key) {
-    confirm(`Revoke ${key.name ?? key.id}?`, "Every program that uses it is refused within a second.", "Revoke", () => call("DELETE", url + path(key.id)).then(load));
+    const own = session.token.startsWith(`${key.id}:`) ? " You are signed in with it, and will be signed out." : "";
+    confirm(`Revoke ${key.name ? `${key.name} (${key.id})` : key.id}?`, `Every program that uses it is refused within a second.${own}`, "Revoke", () => call("DELETE", url + path(key.id)).then(load));
   }
   function create() {
     ask("Create key", [

@@ -13,9 +13,10 @@ const along = (hash) => parseInt(hash.slice(0, 12), 16) / 16 ** 12;
 
 /** @type {Page} */
 export async function topicPage(signal, name) {
-  const url = inLogset("topics", name);
   /** @type {Topic} */
-  const topic = await get(url, signal);
+  const topic = await get(inLogset("topics", name), signal);
+  // By id, so that nothing here acts on a later topic of the same name.
+  const url = inLogset("topics", topic.id);
   const sum = totals(topic);
   const ring = topic.partitions.filter((p) => p.status === "writable" && p.hash_first).sort((a, b) => ((a.hash_first ?? "") < (b.hash_first ?? "") ? -1 : 1));
   const partitions = pagedTable(/** @type {Column<Partition>[]} */ ([

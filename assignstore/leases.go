@@ -37,19 +37,50 @@ type Delivery struct {
 }
 
 // Observe reads a group's pulse. The holder's name and lease may be empty.
-func (l *Leases) Observe(ctx context.Context, h Holder) (Pulse, error) { return l.pulse(ctx, h, 0, "") }
+// It runs no script, since the embedded Redis builds a new Lua state for each.
+func (l *Leases) Observe(ctx context.Context, h Holder) (Pulse, error) {
+	var clock *redis.TimeCmd
+	var got *redis.SliceCmd
+	// In a transaction, Redis Cluster reads the clock of the node that has the key.
+	_, err := l.redis.TxPipelined(ctx, func(p redis.Pipeliner) error {
+		got = p.HMGet(ctx, groupKey(h.Group), versionField, "due", memberField+h.Name, deadlineField+h.Name, fetchField+h.Name, "ask", "asking")
+		clock = p.Time(ctx)
+		return nil
+	})
+	if err != nil {
+		return Pulse{}, unavailable(err)
+	}
+	// word returns the nth word of the ith field. An absent field has none.
+	word := func(i, n int, otherwise string) string {
+		value, _ := got.Val()[i].(string)
+		if words := strings.SplitN(value, " ", n+2); value != "" && n < len(words) {
+			return words[n]
+		}
+		return otherwise
+	}
+	now, timeout := clock.Val().UnixMilli(), "0"
+	deadline, err := strconv.ParseInt(word(3, 0, "0"), 10, 64)
+	if err != nil {
+		return Pulse{}, err
+	}
+	if word(2, 0, "") == h.Lease && deadline > now {
+		timeout = word(2, 1, "0")
+	}
+	return parsePulse([]string{word(0, 0, ""), strconv.FormatInt(now, 10), word(1, 0, "0"), timeout, word(4, 0, ""), word(5, 0, "0"), word(6, 0, "0")})
+}
 
 // Renew extends a lease that still holds; one that has run out is never revived. If fetch is not empty it becomes the
 // consumer's latest, and earlier ones can deliver no more.
 func (l *Leases) Renew(ctx context.Context, h Holder, fetch string) (Pulse, error) {
-	return l.pulse(ctx, h, 1, fetch)
-}
-
-func (l *Leases) pulse(ctx context.Context, h Holder, renew int, fetch string) (Pulse, error) {
-	reply, err := pulseScript.Run(ctx, l.redis, []string{groupKey(h.Group)}, h.Name, h.Lease, renew, fetch).StringSlice()
+	reply, err := renewScript.Run(ctx, l.redis, []string{groupKey(h.Group)}, h.Name, h.Lease, fetch).StringSlice()
 	if err != nil {
 		return Pulse{}, unavailable(err)
 	}
+	return parsePulse(reply)
+}
+
+// parsePulse reads what renewScript returns.
+func parsePulse(reply []string) (Pulse, error) {
 	now, err1 := parseMillis(reply[1])
 	due, err2 := parseMillis(reply[2])
 	timeout, err3 := parseMillis(reply[3])

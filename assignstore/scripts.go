@@ -14,14 +14,14 @@ local alive = lease == ARGV[2] and tonumber(got[4] or 0) > now
 local fetch = string.match(got[5] or '', '^%S+') or ''
 `
 
-// pulseScript renews the lease if ARGV[3] is 1, and then begins the fetch ARGV[4], if there is one.
-var pulseScript = redis.NewScript(leasePrelude + `
-if alive and ARGV[3] == '1' then
+// renewScript renews the lease, and then begins the fetch ARGV[3], if there is one.
+var renewScript = redis.NewScript(leasePrelude + `
+if alive then
   local deadline = string.format('%.0f', now + timeout)
-  if ARGV[4] == '' then
+  if ARGV[3] == '' then
     redis.call('HSET', key, 'd:' .. name, deadline)
   else
-    fetch = ARGV[4]
+    fetch = ARGV[3]
     redis.call('HSET', key, 'd:' .. name, deadline, 'f:' .. name, fetch .. string.format(' %.0f', now))
   end
 end

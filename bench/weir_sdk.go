@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/api"
 )
 
 // sdkGroup returns the settings of a consumer in a new group, which stop requires to have committed everything.
@@ -19,6 +20,7 @@ func (w *weir) sdkGroup() client.ConsumerConfig {
 	return client.ConsumerConfig{
 		Config:            client.Config{Endpoint: w.endpoints[0], Key: w.token, Region: "local"},
 		ConsumerGroupName: name, TopicIDs: client.TopicRefs{w.topic}, OffsetStartTime: client.Begin, ReuseBuffers: true,
+		MaxFetchLogGroupSize: api.MaxFetchBytes,
 	}
 }
 

@@ -34,6 +34,7 @@ type pacedBody struct {
 	body    io.Reader
 	control *http.ResponseController
 	began   time.Time
+	due     time.Time // the deadline in force
 	read    int64
 	ended   bool
 	late    bool
@@ -43,7 +44,8 @@ func newPacedBody(w http.ResponseWriter, r *http.Request) pacedBody {
 	b := pacedBody{body: r.Body, control: http.NewResponseController(w), ended: r.ContentLength == 0}
 	if !b.ended {
 		// This bounds net/http's own reading of a body that the handler refuses unread.
-		_ = b.control.SetReadDeadline(time.Now().Add(grace))
+		b.due = time.Now().Add(grace)
+		_ = b.control.SetReadDeadline(b.due)
 	}
 	return b
 }
@@ -57,7 +59,10 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	if b.began.IsZero() {
 		b.began = now
 	}
-	_ = b.control.SetReadDeadline(deadline(b.began, now, b.read))
+	// Moving a deadline is costly beside a small request, so one that would gain little is left where it is.
+	if due := deadline(b.began, now, b.read); due.Sub(b.due).Abs() > grace/100 {
+		b.due, _ = due, b.control.SetReadDeadline(due)
+	}
 	n, err := b.body.Read(p)
 	b.read += int64(n)
 	b.ended, b.late = errors.Is(err, io.EOF), errors.Is(err, os.ErrDeadlineExceeded)

@@ -59,21 +59,29 @@ func (t *Ticket) Enter(ctx context.Context, bytes int) error {
 		}
 		t.Check = nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
 	n := min(int64(bytes), t.gate.share)
 	s := t.gate.join(t.tenant)
-	if err := s.Acquire(ctx, n); err != nil {
+	if err := acquire(ctx, s.Weighted, n); err != nil {
 		t.gate.part(t.tenant)
 		return api.Errorf(api.RateLimited, "this tenant has too much data in flight; send fewer calls at once").Because(err)
 	}
-	if err := t.gate.all.Acquire(ctx, n); err != nil {
+	if err := acquire(ctx, t.gate.all, n); err != nil {
 		s.Release(n)
 		t.gate.part(t.tenant)
 		return api.Errorf(api.Unavailable, "the gateway has too much data in flight; try again").Because(err)
 	}
 	t.share, t.held = s, n
 	return nil
+}
+
+// acquire sets up no timer unless it has to wait.
+func acquire(ctx context.Context, room *semaphore.Weighted, n int64) error {
+	if room.TryAcquire(n) {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return room.Acquire(ctx, n)
 }
 
 // Shrink gives back all but bytes, once the size of the work is known.

@@ -19,14 +19,10 @@ const (
 
 var errRedisSilent = fmt.Errorf("no answer from Redis within %s", redisTimeout)
 
-// commandHook is the part of a redis.Hook that changes nothing. Weir sends no pipelines.
+// commandHook is the part of a redis.Hook that changes nothing.
 type commandHook struct{}
 
 func (commandHook) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (commandHook) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
-}
 
 // promptFailure keeps a hung Redis from holding calls. Changes to a group queue behind one another, so without the
 // rest each would wait out the time-outs of all before it. It goes by key, since a cluster's other shards may be well.
@@ -38,20 +34,38 @@ type promptFailure struct {
 
 func (h *promptFailure) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
-		key := firstKey(cmd)
-		if _, resting := h.resting.Load(key); resting {
-			return errRedisSilent
-		}
-		deadline := time.Now().Add(redisTimeout)
-		ctx, cancel := context.WithDeadline(ctx, deadline)
-		defer cancel()
-		err := next(ctx, cmd)
-		if err != nil && !time.Now().Before(deadline) {
-			h.resting.Store(key, nil)
-			time.AfterFunc(redisRest, func() { h.resting.Delete(key) })
-		}
-		return err
+		return h.bound(ctx, firstKey(cmd), func(ctx context.Context) error { return next(ctx, cmd) })
 	}
+}
+
+func (h *promptFailure) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		inner, _ := unwrap(cmds)
+		return h.bound(ctx, firstKey(inner[0]), func(ctx context.Context) error { return next(ctx, cmds) })
+	}
+}
+
+func (h *promptFailure) bound(ctx context.Context, key string, send func(context.Context) error) error {
+	if _, resting := h.resting.Load(key); resting {
+		return errRedisSilent
+	}
+	deadline := time.Now().Add(redisTimeout)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	err := send(ctx)
+	if err != nil && !time.Now().Before(deadline) {
+		h.resting.Store(key, nil)
+		time.AfterFunc(redisRest, func() { h.resting.Delete(key) })
+	}
+	return err
+}
+
+// unwrap takes a pipeline's commands out of their MULTI and EXEC, if it is a transaction.
+func unwrap(cmds []redis.Cmder) (inner []redis.Cmder, transaction bool) {
+	if cmds[0].Name() == "multi" {
+		return cmds[1 : len(cmds)-1], true
+	}
+	return cmds, false
 }
 
 func firstKey(cmd redis.Cmder) string {
@@ -79,7 +93,7 @@ func (h *clusterSwitch) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		if !h.on.Load() {
 			err := next(ctx, cmd)
-			if _, moved := redis.IsMovedError(err); !moved && !redis.IsClusterDownError(err) {
+			if !fromCluster(err) {
 				return err
 			}
 			h.on.Store(true)
@@ -87,4 +101,32 @@ func (h *clusterSwitch) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 		}
 		return h.cluster.Process(ctx, cmd)
 	}
+}
+
+func (h *clusterSwitch) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		inner, transaction := unwrap(cmds)
+		if !h.on.Load() {
+			// Weir's pipelines are on one key, so the first command speaks for all.
+			if err := next(ctx, cmds); !fromCluster(inner[0].Err()) {
+				return err
+			}
+			h.on.Store(true)
+		}
+		pipe := h.cluster.Pipeline()
+		if transaction {
+			pipe = h.cluster.TxPipeline()
+		}
+		for _, cmd := range inner {
+			cmd.SetErr(nil)
+			_ = pipe.Process(ctx, cmd) // It only queues.
+		}
+		_, err := pipe.Exec(ctx)
+		return err
+	}
+}
+
+func fromCluster(err error) bool {
+	_, moved := redis.IsMovedError(err)
+	return moved || redis.IsClusterDownError(err)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/testkit"
 )
 
@@ -73,6 +74,12 @@ func TestRedisClusterIsFoundFromAnyURL(t *testing.T) {
 	testkit.Eventually(t, "the seed to serve", func() bool {
 		return strings.Contains(seed.Client.ClusterInfo(t.Context()).Val(), "cluster_state:ok")
 	})
+	// A transaction comes first, so it is what must notice the cluster.
+	for i := range 20 {
+		if _, err := assignstore.NewLeases(client).Observe(t.Context(), assignstore.Holder{Group: fmt.Sprint(i)}); err != nil {
+			t.Fatal(err)
+		}
+	}
 	wantRedis(t, client, nil)
 }
 

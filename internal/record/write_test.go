@@ -35,8 +35,8 @@ func FuzzDecodeWrite(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body []byte) {
 		var accepted []record.Record
 		err := record.DecodeWrite(body, func(r *record.Record) error {
-			if refused := r.Check() != nil; refused {
-				return nil
+			if r.Check() != nil {
+				return nil //nolint:nilerr // The records after a refused one are tried too.
 			}
 			if r.Kind == record.JSON && (!json.Valid(r.Body) || bytes.ContainsAny(r.Body, "\r\n")) {
 				t.Errorf("%q passed for one line of JSON", r.Body)

@@ -6,14 +6,20 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
+	lua "github.com/yuin/gopher-lua"
 )
 
 const redisPingTimeout = 2 * time.Second
+
+// shrinkLua cuts the stacks that the embedded Redis allocates afresh for every script, from 100 KB to 10. Weir's scripts
+// do not recurse, and unpack at most 200 values at once.
+var shrinkLua = sync.OnceFunc(func() { lua.RegistrySize, lua.CallStackSize = 512, 16 })
 
 // openRedis connects to the Redis at url, or to an embedded one if url is empty.
 //
@@ -94,6 +100,7 @@ func (n *Node) redisOptions(url string) (*redisTarget, error) {
 	}
 	// Every user of the machine can reach a loopback port, hence the password.
 	password := rand.Text()
+	shrinkLua()
 	embedded := miniredis.NewMiniRedis()
 	embedded.RequireAuth(password)
 	if err := embedded.StartAddr("127.0.0.1:0"); err != nil {

@@ -9,11 +9,20 @@ GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
 PACKAGES ?= ./...
 
-.PHONY: build run cluster test lint lint-console bench chaos
+# Without the test, sources unpacked inside another repository would take its version.
+VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/null)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
+
+.PHONY: build dist run cluster test lint lint-console bench chaos
 
 # Build bin/weir.
 build:
-	CGO_ENABLED=0 $(GO) build -trimpath -o bin/weir ./cmd/weir
+	$(BUILD) -o bin/weir ./cmd/weir
+
+# Put an archive for each platform, and their checksums, in dist: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64
+dist:
+	@GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(PLATFORMS)' $(BUILD)
 
 # Serve with a demo tenant. ARGS adds flags: make run ARGS='--data /tmp/weir'
 run: build

@@ -1,22 +1,18 @@
 package client
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 // LoadConsumerConfig reads a YAML or JSON file whose keys are the JSON names of [ConsumerConfig]'s fields, such as
@@ -34,22 +30,15 @@ func LoadConsumerConfig(path string) (ConsumerConfig, error) {
 }
 
 func (cfg *ConsumerConfig) parse(text []byte) error {
-	if text = asUTF8(text); json.Valid(text) {
-		text = jsonAsYAML(text)
-	}
-	var document, second yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	if err := documents.Decode(&document); err != nil && !errors.Is(err, io.EOF) {
+	settings, err := yamlfile.Parse(text)
+	if err != nil {
 		return err
 	}
-	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
+	if len(settings.Content) == 0 {
 		return errors.New("it holds no settings; give lines such as consumer_group_name: billing")
 	}
-	if err := documents.Decode(&second); !errors.Is(err, io.EOF) && (err != nil || second.Content[0].Tag != "!!null") {
-		return errors.New("something follows the settings; give one document")
-	}
 	fields, seen := cfg.fields(), map[string]bool{}
-	for pair := range slices.Chunk(document.Content[0].Content, 2) {
+	for pair := range slices.Chunk(settings.Content, 2) {
 		name, line := pair[0].Value, pair[0].Line
 		switch field, known := fields[name]; {
 		case !known:
@@ -64,33 +53,6 @@ func (cfg *ConsumerConfig) parse(text []byte) error {
 		seen[name] = true
 	}
 	return nil
-}
-
-// asUTF8 decodes UTF-16 that has a byte-order mark, and drops any mark.
-func asUTF8(text []byte) []byte {
-	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(text) >= 2 && len(text)%2 == 0 && order.Uint16(text) == '\uFEFF' {
-			var units []uint16
-			for pair := range slices.Chunk(text[2:], 2) {
-				units = append(units, order.Uint16(pair))
-			}
-			return []byte(string(utf16.Decode(units)))
-		}
-	}
-	return bytes.TrimPrefix(text, []byte("\uFEFF"))
-}
-
-var stringOrTab = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\t`)
-
-// jsonAsYAML respells what valid JSON may have and YAML may not: tabs, and some escapes. Lines keep their numbers.
-func jsonAsYAML(text []byte) []byte {
-	return stringOrTab.ReplaceAllFunc(text, func(token []byte) []byte {
-		var s string
-		if json.Unmarshal(token, &s) != nil {
-			return []byte(" ")
-		}
-		return strconv.AppendQuote(nil, s)
-	})
 }
 
 // fields returns pointers to the fields that a file may set, by name.

@@ -634,31 +634,17 @@ paths:
         | `application/vnd.weir.batch` | Frames of records, each with its own kind and key; see `formats.md` |
         | none, or curl's default | JSON, if it is all objects or an array of them; otherwise lines, each JSON if it is an object and text if not |
 
-        Byte-order marks, UTF-16 with a mark, CRLF, blank lines and a missing last newline are all accepted. With curl,
+        Byte-order marks, UTF-16, CRLF, blank lines and a missing last newline are all accepted. With curl,
         use `--data-binary`: `-d @file` strips newlines. The limits are 1 MiB and 128 levels of nesting for a record,
         and 16 MiB, decompressed, for a request.
       x-access: [write]
       parameters:
-        - name: key
-          in: query
-          description: The key of every record, up to 1024 bytes of UTF-8. Records with one key share a partition.
-          schema: { type: string }
-        - name: key_field
-          in: query
-          description: Keys each JSON record by this field; one without it has no key. Not with `key`.
-          schema: { type: string }
-        - { name: partition, in: query, description: "Puts every record here; 409 if it is read-only.", schema: { type: integer, minimum: 1 } }
-        - name: lane
-          in: query
-          description: "`canary` sends every record to the canary partitions, if the topic has any."
-          schema: { $ref: "#/components/schemas/Lane" }
-        - name: Idempotency-Key
-          in: header
-          description: |
-            A repeat with the same value within two minutes stores nothing twice, and gets the same reply, unless the
-            topic's routing changed in between.
-          schema: { type: string }
-        - { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
+        - $ref: "#/components/parameters/recordKey"
+        - $ref: "#/components/parameters/keyField"
+        - $ref: "#/components/parameters/intoPartition"
+        - $ref: "#/components/parameters/intoLane"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/contentEncoding"
       requestBody:
         content:
           application/x-ndjson:
@@ -677,6 +663,47 @@ paths:
         "429": { $ref: "#/components/responses/Retry" }
         "503": { $ref: "#/components/responses/Retry" }
         default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/topics/{topic}/otlp/v1/logs:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/topic"
+    post:
+      operationId: exportLogs
+      tags: [Records]
+      summary: Write OpenTelemetry logs
+      description: |
+        OTLP/HTTP. The body is an `ExportLogsServiceRequest`, and each log becomes a JSON record; see `shippers.md`.
+        Replies, errors included, are OTLP's own, in the request's encoding.
+      x-access: [write]
+      parameters:
+        - $ref: "#/components/parameters/recordKey"
+        - $ref: "#/components/parameters/keyField"
+        - $ref: "#/components/parameters/intoPartition"
+        - $ref: "#/components/parameters/intoLane"
+        - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/contentEncoding"
+      requestBody:
+        content:
+          application/x-protobuf: { schema: { type: string, format: binary } }
+          application/json: { schema: { type: object } }
+      responses:
+        "200":
+          description: The logs are on disk, except any that `partialSuccess` counts as past a record's limits.
+          content:
+            application/x-protobuf: { schema: { type: string, format: binary } }
+            application/json:
+              schema:
+                type: object
+                properties:
+                  partialSuccess:
+                    type: object
+                    properties: { rejectedLogRecords: { type: string }, errorMessage: { type: string } }
+        default:
+          description: A `google.rpc.Status`, whose message starts with Weir's error code. 429 and 503 have `Retry-After`.
+          content:
+            application/x-protobuf: { schema: { type: string, format: binary } }
+            application/json: { schema: { type: object, required: [message], properties: { message: { type: string } } } }
   /v1/regions/{region}/logsets/{logset}/topics/{topic}/partitions/{partition}/records:
     parameters:
       - $ref: "#/components/parameters/region"
@@ -1044,6 +1071,30 @@ components:
     operator: { type: http, scheme: bearer, description: "`WEIR_OPERATOR_TOKEN`, or the file `operator-token` in the data folder." }
 
   parameters:
+    recordKey:
+      name: key
+      in: query
+      description: The key of every record, up to 1024 bytes of UTF-8. Records with one key share a partition.
+      schema: { type: string }
+    keyField:
+      name: key_field
+      in: query
+      description: Keys each JSON record by this field; one without it has no key. Not with `key`.
+      schema: { type: string }
+    intoPartition: { name: partition, in: query, description: "Puts every record here; 409 if it is read-only.", schema: { type: integer, minimum: 1 } }
+    intoLane:
+      name: lane
+      in: query
+      description: "`canary` sends every record to the canary partitions, if the topic has any."
+      schema: { $ref: "#/components/schemas/Lane" }
+    idempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        A repeat with the same value within two minutes stores nothing twice, and gets the same reply, unless the
+        topic's routing changed in between.
+      schema: { type: string }
+    contentEncoding: { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
     region: { name: region, in: path, required: true, schema: { type: string }, example: local }
     logset: { name: logset, in: path, required: true, description: A name or an id., schema: { type: string }, example: default }
     topic: { name: topic, in: path, required: true, description: A name or an id., schema: { type: string } }

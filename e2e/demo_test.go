@@ -11,6 +11,7 @@ import (
 
 func TestDemoPrintsCurlLinesThatWorkAsPasted(t *testing.T) {
 	t.Parallel()
+	needPrograms(t, "curl")
 	server := newProcess(t, "--demo")
 	for _, run := range []string{"the first run", "a run on the same folder"} {
 		earlier := len(server.stdout.String())

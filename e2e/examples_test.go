@@ -16,7 +16,19 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/weir/weir/internal/testkit"
 )
+
+// scriptNeeds lists the programs that each example runs.
+var scriptNeeds = map[string][]string{"consume.sh": {"bash", "curl", "jq"}, "consume.py": {"python3"}}
+
+func needPrograms(t *testing.T, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		testkit.Program(t, name)
+	}
+}
 
 // script is an example consumer of the topic "logs" in the group "g".
 type script struct {
@@ -25,6 +37,7 @@ type script struct {
 }
 
 func newScript(c *client, file, endpoint string, args ...string) *script {
+	needPrograms(c.t, scriptNeeds[file]...)
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	c.t.Cleanup(cancel)
 	s := &script{Cmd: exec.CommandContext(ctx, "../examples/"+file, append([]string{"logs", "g"}, args...)...)}
@@ -112,7 +125,7 @@ func TestExampleConsumers(t *testing.T) {
 		c.writeTo(2, lines[200:])
 		return c
 	}
-	for _, file := range []string{"consume.sh", "consume.py"} {
+	for file := range scriptNeeds {
 		t.Run(file+" rides out trouble until it is done", func(t *testing.T) {
 			c := prepare(t)
 			endpoint, registrations := troubledGateway(c)

@@ -42,10 +42,7 @@ func (g *Gateway) invoice(c *call) (any, error) {
 	}
 	// A tenant's name and a month hold nothing that a header would need escaped.
 	c.response.Header().Set("Content-Disposition", `attachment; filename="invoice-`+invoice.Tenant+"-"+invoice.Month+`.csv"`)
-	s := c.newSender(http.StatusOK, csvType+"; charset=utf-8")
-	defer s.release()
-	s.buf = append(s.buf, text.Bytes()...)
-	return nil, s.finish()
+	return nil, c.sendBytes(http.StatusOK, csvType+"; charset=utf-8", text.Bytes())
 }
 
 func wantsCSV(header http.Header) bool {

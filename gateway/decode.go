@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/plaintext"
 )
 
 // maxControlBody bounds bodies that hold no records. They pass through no gate.
@@ -31,7 +31,7 @@ func decode[T any](c *call) (T, error) {
 	if len(body) > maxControlBody {
 		return value, api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without records", maxControlBody)
 	}
-	if body, err = ingest.DecodeText(body); err != nil {
+	if body, err = plaintext.Decode(body); err != nil {
 		return value, api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
 	}
 	err = decodeObject(body, &value)

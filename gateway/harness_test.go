@@ -201,6 +201,15 @@ func (c client) refused(code api.Code, names, call, body string, headers ...stri
 	return r
 }
 
+// code is that of an error, in Weir's shape or in OTLP's.
+func (r reply) code() api.Code {
+	if e := as[api.ErrorReply](r).Error; e != nil {
+		return e.Code
+	}
+	code, _, _ := strings.Cut(as[struct{ Message string }](r).Message, ":")
+	return api.Code(code)
+}
+
 func as[T any](r reply) T {
 	r.t.Helper()
 	var value T

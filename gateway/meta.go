@@ -1,9 +1,7 @@
 package gateway
 
 import (
-	"bytes"
-	"unicode/utf8"
-
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -25,9 +23,9 @@ func appendMeta(b, meta []byte) []byte {
 			} else {
 				b, tagged = append(b, `,"tags":{`...), true
 			}
-			b = append(appendRepaired(b, value), ':')
+			b = append(jsonscan.AppendRepaired(b, value), ':')
 		case record.TagValue:
-			b = appendRepaired(b, value)
+			b = jsonscan.AppendRepaired(b, value)
 		default:
 		}
 	}
@@ -38,18 +36,10 @@ func appendMeta(b, meta []byte) []byte {
 		b = append(append(b, `,"log_time":`...), logTime...)
 	}
 	if len(source) > 0 {
-		b = appendRepaired(append(b, `,"source":`...), source)
+		b = jsonscan.AppendRepaired(append(b, `,"source":`...), source)
 	}
 	if len(filename) > 0 {
-		b = appendRepaired(append(b, `,"filename":`...), filename)
+		b = jsonscan.AppendRepaired(append(b, `,"filename":`...), filename)
 	}
 	return b
-}
-
-// appendRepaired appends any bytes as a JSON string, with U+FFFD for those that are not UTF-8.
-func appendRepaired(b, text []byte) []byte {
-	if !utf8.Valid(text) {
-		text = bytes.ToValidUTF8(text, []byte(string(utf8.RuneError)))
-	}
-	return appendString(b, text)
 }

@@ -94,7 +94,7 @@ func (w *world) conform(request *http.Request, body string, r reply) {
 	if request.Method == http.MethodHead {
 		return
 	}
-	if r.status >= 300 {
+	if r.status >= 300 && !strings.HasSuffix(request.URL.Path, otlpLogs) {
 		check(spec.Components.Schemas["ErrorReply"].Value.VisitJSON(as[any](r)))
 		if e := as[api.ErrorReply](r).Error; e.RequestID != r.header.Get(requestIDHeader) || e.Code.Status() != r.status {
 			check(fmt.Errorf("the error does not match its status or its header %s", requestIDHeader))
@@ -197,6 +197,7 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	c.refused(api.AlreadyExists, "logs", "POST "+logset+"/topics", `{"name":"logs"}`)
 	c.ok("PATCH "+topic, `{"retention_bytes":1000000}`)
 	c.ok("POST "+topic+"/records", "")
+	c.ok("POST "+topic+otlpLogs, `{"resourceLogs":[]}`, "Content-Type", jsonType)
 	c.ok("GET "+topic+"/partitions/2/records", "")
 	c.ok("POST "+topic+"/records?partition=1&key=k", "{\"n\":1}\nsome text\n\xff\n")
 	c.ok("POST "+logset+"/groups", `{"name":"empty"}`)

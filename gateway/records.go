@@ -17,6 +17,18 @@ import (
 const writeOverhead = 16 << 10
 
 func (g *Gateway) write(c *call) (any, error) {
+	// Until it has been read, a compressed or chunked body may be of any size.
+	header, length, size := c.request.Header, c.request.ContentLength, record.MaxRequest
+	if len(header["Content-Encoding"]) == 0 && length >= 0 {
+		size = int(min(length, record.MaxRequest))
+	}
+	return g.writeBody(c, size, func(body []byte, emit func(*record.Record) error) error {
+		return ingest.Parse(header.Get("Content-Type"), body, emit)
+	})
+}
+
+// writeBody stores a request's body in the topic that its path names, where its query says.
+func (g *Gateway) writeBody(c *call, size int, parse cls.Parser) (any, error) {
 	options, err := c.writeOptions()
 	if err != nil {
 		return nil, err
@@ -25,19 +37,12 @@ func (g *Gateway) write(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Until it has been read, a compressed or chunked body may be of any size.
-	header, length, size := c.request.Header, c.request.ContentLength, record.MaxRequest
-	encoding := strings.Join(header["Content-Encoding"], ",")
-	if encoding == "" && length >= 0 {
-		size = int(min(length, record.MaxRequest))
-	}
-	load := func() ([]byte, func(), error) { return ingest.ReadBody(&c.body, encoding, length) }
-	return g.store(c, topic, options, size, load, func(body []byte, emit func(*record.Record) error) error {
-		return ingest.Parse(header.Get("Content-Type"), body, emit)
-	})
+	encoding := strings.Join(c.request.Header["Content-Encoding"], ",")
+	load := func() ([]byte, func(), error) { return ingest.ReadBody(&c.body, encoding, c.request.ContentLength) }
+	return g.store(c, topic, options, size, load, parse)
 }
 
-// store is the way of every write, in either protocol. size bounds the body until it has been loaded.
+// store is the way of every write, in any protocol. size bounds the body until it has been loaded.
 func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOptions, size int, load cls.Loader, parse cls.Parser) (any, error) {
 	taken, err := c.spendWrite()
 	if err != nil {

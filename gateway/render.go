@@ -3,11 +3,11 @@ package gateway
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/binary"
 	"fmt"
 	"net/http"
 	"strconv"
 
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -66,7 +66,7 @@ type renderer struct {
 }
 
 func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
-	before := appendString(append(r.before[:0], `,{"topic":`...), []byte(chunk.Topic))
+	before := jsonscan.AppendString(append(r.before[:0], `,{"topic":`...), []byte(chunk.Topic))
 	before = strconv.AppendUint(append(before, `,"partition":`...), uint64(chunk.Partition), 10)
 	before = append(before, `,"offset":`...)
 	after := strconv.AppendInt(append(r.after[:0], `,"time":`...), int64(chunk.Time), 10)
@@ -93,7 +93,7 @@ func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
 // appendContent ends a record's object with its key, its metadata and its body.
 func appendContent(b []byte, rec *record.Record) []byte {
 	if key := rec.Key; len(key) > 0 {
-		b = appendRepaired(append(b, `,"key":`...), key)
+		b = jsonscan.AppendRepaired(append(b, `,"key":`...), key)
 	}
 	if len(rec.Meta) > 0 {
 		b = appendMeta(b, rec.Meta)
@@ -102,53 +102,9 @@ func appendContent(b []byte, rec *record.Record) []byte {
 	case record.JSON:
 		b = append(append(b, `,"body":`...), rec.Body...)
 	case record.Text:
-		b = appendString(append(b, `,"text":`...), rec.Body)
+		b = jsonscan.AppendString(append(b, `,"text":`...), rec.Body)
 	case record.Binary:
 		b = append(base64.StdEncoding.AppendEncode(append(b, `,"base64":"`...), rec.Body), '"')
 	}
 	return append(b, '}')
-}
-
-// appendString appends valid UTF-8 as a JSON string.
-func appendString(b, text []byte) []byte {
-	const hex = "0123456789abcdef"
-	b = append(b, '"')
-	for {
-		n := plainPrefix(text)
-		b = append(b, text[:n]...)
-		if n == len(text) {
-			return append(b, '"')
-		}
-		switch c := text[n]; c {
-		case '"', '\\':
-			b = append(b, '\\', c)
-		case '\t':
-			b = append(b, `\t`...)
-		case '\n':
-			b = append(b, `\n`...)
-		case '\r':
-			b = append(b, `\r`...)
-		default:
-			b = append(b, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		}
-		text = text[n+1:]
-	}
-}
-
-// plainPrefix counts the leading bytes that need no escape, eight at a time.
-func plainPrefix(text []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	n := 0
-	for ; n+8 <= len(text); n += 8 {
-		// Subtracting sets the high bit of an ASCII byte only if that byte, or one before it, is a control character
-		// or was zeroed by the comparison with a quote or a backslash.
-		w := binary.LittleEndian.Uint64(text[n:])
-		if ((w-ones*' ')|((w^ones*'"')-ones)|((w^ones*'\\')-ones))&^w&highs != 0 {
-			break
-		}
-	}
-	for n < len(text) && text[n] >= ' ' && text[n] != '"' && text[n] != '\\' {
-		n++
-	}
-	return n
 }

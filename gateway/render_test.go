@@ -8,6 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -32,7 +33,7 @@ func TestEveryASCIIByteSurvivesAtEveryPlace(t *testing.T) {
 func checkString(t *testing.T, text string) {
 	t.Helper()
 	var back string
-	if rendered := appendString(nil, []byte(text)); json.Unmarshal(rendered, &back) != nil || back != text {
+	if rendered := jsonscan.AppendString(nil, []byte(text)); json.Unmarshal(rendered, &back) != nil || back != text {
 		t.Fatalf("%q was rendered as %s", text, rendered)
 	}
 }

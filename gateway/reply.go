@@ -51,7 +51,12 @@ func (c *call) fail(err error) *api.Error {
 		// Some clients send Basic credentials only when challenged.
 		header["Www-Authenticate"] = []string{`Bearer realm="weir"`, `Basic realm="weir"`}
 	}
-	_ = c.sendJSON(e.Code.Status(), api.ErrorReply{Error: e}) // It fails only if the caller has gone.
+	// Sending fails only if the caller has gone.
+	if c.speaksOTLP() {
+		_ = c.sendStatus(e)
+	} else {
+		_ = c.sendJSON(e.Code.Status(), api.ErrorReply{Error: e})
+	}
 	return e
 }
 
@@ -74,6 +79,13 @@ func (c *call) sendJSON(status int, value any) error {
 	if s.buf, err = appendJSON(s.buf, value); err != nil {
 		return err
 	}
+	return s.finish()
+}
+
+func (c *call) sendBytes(status int, contentType string, body []byte) error {
+	s := c.newSender(status, contentType)
+	defer s.release()
+	s.buf = append(s.buf, body...)
 	return s.finish()
 }
 

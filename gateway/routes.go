@@ -33,6 +33,7 @@ func (g *Gateway) routes() []route {
 		consumer = group + "/consumers/:consumer"
 
 		paging  = "limit after"
+		placing = "key key_field partition lane"
 		reading = "offset start_time end_time query max_bytes wait"
 	)
 	return []route{
@@ -79,7 +80,8 @@ func (g *Gateway) routes() []route {
 		{post, topic + "/partitions/:partition/merge", admins, control, merge, 200, ""},
 		{put, topic + "/canary", admins, control, setCanary, 200, ""},
 		{del, topic + "/canary", admins, control, endCanary, 200, ""},
-		{post, topic + "/records", writers, data, g.write, 200, "key key_field partition lane"},
+		{post, topic + "/records", writers, data, g.write, 200, placing},
+		{post, topic + otlpLogs, writers, data, g.exportLogs, 200, placing},
 		{get, topic + "/partitions/:partition/records", consumers, data, g.read, 200, reading},
 
 		{post, logset + "/groups", admins, control, createGroup, 201, ""},

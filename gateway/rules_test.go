@@ -62,6 +62,7 @@ var nativeRules = map[string]string{
 	"PUT $T/canary":                        "admin",
 	"DELETE $T/canary":                     "admin",
 	"POST $T/records":                      "admin write",
+	"POST $T/otlp/v1/logs":                 "admin write",
 	"GET $T/partitions/:partition/records": "admin consume",
 
 	"POST $L/groups":    "admin",
@@ -211,7 +212,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 				if got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`) {
 					t.Errorf("%s keeps out %s: %d %s", name, who, got.status, got.body)
 				}
-			case got.status != want.Status() || r.Method != http.MethodHead && as[api.ErrorReply](got).Error.Code != want:
+			case got.status != want.Status() || r.Method != http.MethodHead && got.code() != want:
 				t.Errorf("%s by %s: want %s, got %d %.200s", name, who, want, got.status, got.body)
 			}
 		})

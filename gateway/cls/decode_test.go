@@ -15,6 +15,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/protoscan"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )
@@ -34,27 +35,27 @@ type testGroup struct {
 
 // readGroup goes by the fields' numbers in the vendor's schema.
 func readGroup(b []byte) (g testGroup) {
-	pair := func(m *message) testPair {
-		key, value := m.pair()
+	pair := func(m *protoscan.Message) testPair {
+		key, value := m.Pair()
 		return testPair{string(key), string(value)}
 	}
 	texts := map[int]*string{2: &g.ContextFlow, 3: &g.Filename, 4: &g.Source, 6: &g.Hostname}
-	for m := (message{rest: b}); m.next(); {
-		switch text := texts[int(m.number)]; {
+	for m := (protoscan.Message{Rest: b}); m.Next(); {
+		switch text := texts[int(m.Number)]; {
 		case text != nil:
-			*text = string(m.bytes)
-		case m.number == 5:
+			*text = string(m.Bytes)
+		case m.Number == 5:
 			g.LogTags = append(g.LogTags, pair(&m))
-		case m.number == 1:
+		case m.Number == 1:
 			var log testLog
-			for l := (message{rest: m.bytes}); l.next(); {
-				switch l.number {
+			for l := (protoscan.Message{Rest: m.Bytes}); l.Next(); {
+				switch l.Number {
 				case 1:
-					log.Time = l.integer
+					log.Time = int64(l.Integer)
 				case 2:
 					log.Contents = append(log.Contents, pair(&l))
 				case 3:
-					log.CollectTime = l.integer
+					log.CollectTime = int64(l.Integer)
 				default:
 				}
 			}

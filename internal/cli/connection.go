@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/plaintext"
 )
 
 // connection holds the flags that say which gateway to call, and as whom.
@@ -101,7 +102,7 @@ func (p profile) config(cmd *cobra.Command) (client.Config, error) {
 }
 
 func trusting(caFile string) (*tls.Config, error) {
-	pem, err := os.ReadFile(caFile)
+	pem, err := plaintext.ReadFile(caFile)
 	if err != nil {
 		return nil, fmt.Errorf("--tls-ca: %w", err)
 	}

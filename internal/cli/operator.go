@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const defaultInternalEndpoint = "http://127.0.0.1:7481"
@@ -42,7 +43,7 @@ func (o *operatorLink) token() (string, error) {
 		u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback() {
 		return "", fmt.Errorf("%s is not a loopback address; %s", u.Hostname(), remedy)
 	}
-	text, err := os.ReadFile(filepath.Join(cmp.Or(o.data, "weir-data"), "operator-token"))
+	text, err := plaintext.ReadFile(filepath.Join(cmp.Or(o.data, "weir-data"), "operator-token"))
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", remedy, err)
 	}

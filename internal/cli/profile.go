@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const (
@@ -81,7 +83,7 @@ func loadProfile(name string) (p profile, err error) {
 	if err != nil {
 		return p, err
 	}
-	data, err := os.ReadFile(path)
+	data, err := plaintext.ReadFile(path)
 	if err != nil {
 		return p, err
 	}

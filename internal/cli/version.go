@@ -24,8 +24,14 @@ func versionCommand() *cobra.Command {
 	}
 }
 
-// version is the tag or commit that the Go toolchain stamped into the binary.
+// release is set at link time, by the Makefile.
+var release string
+
+// version is the release, or else the tag or commit that the Go toolchain stamped into the binary.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}

@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"encoding/binary"
 	"io"
 	"runtime"
 	"strings"
@@ -110,14 +109,4 @@ func TestABombIsRefusedInBoundedMemory(t *testing.T) {
 			t.Errorf("2 GiB in %s allocated %d MiB in all", c.encoding, used>>20)
 		}
 	}
-}
-
-func TestDecodeText(t *testing.T) {
-	for _, body := range []string{"{é}", "\ufeff{é}", inUTF16(binary.LittleEndian, "{é}"), inUTF16(binary.BigEndian, "{é}")} {
-		if got, err := DecodeText([]byte(body)); err != nil || string(got) != "{é}" {
-			t.Errorf("%q gave %q, %v", body, got, err)
-		}
-	}
-	_, err := DecodeText([]byte("\xff\xfe{"))
-	wantError(t, err, api.InvalidArgument, "UTF-16")
 }

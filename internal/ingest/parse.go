@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -62,22 +63,28 @@ type parser struct {
 // declare one by habit, and a line that is not UTF-8 keeps its bytes.
 func (p *parser) decode(parameters string) (err error) {
 	for _, format := range [...]struct{ name, magic string }{{"gzip", "\x1f\x8b\x08"}, {"zstd", "\x28\xb5\x2f\xfd"}} {
-		if hasPrefix(p.body, format.magic) {
+		if plaintext.HasPrefix(p.body, format.magic) {
 			return api.Errorf(api.InvalidRecord, "line 1: the body is compressed; add the header Content-Encoding: %s, "+
 				"or send it as application/octet-stream to store it as it is", format.name)
 		}
 	}
-	marked := hasPrefix(p.body, markUTF16LE) || hasPrefix(p.body, markUTF16BE)
-	if !marked && len(p.body) > 0 && strings.Contains(parameters, "utf-16") {
+	if len(p.body) > 0 && strings.Contains(parameters, "utf-16") && plaintext.UTF16Order(p.body) == nil {
 		return api.Errorf(api.UnsupportedType, "UTF-16 needs a byte-order mark; add one, or send UTF-8")
 	}
-	p.body, err = decodeText(p.body, api.InvalidRecord)
+	switch p.body, err = plaintext.Decode(p.body); {
+	case errors.Is(err, plaintext.ErrHalfCharacter):
+		return api.Errorf(api.InvalidRecord, "%v, or with curl use --data-binary", err)
+	case err != nil:
+		return api.Errorf(api.UnsupportedType, "%v, or send it as application/octet-stream to store it as it is", err)
+	case len(p.body) > record.MaxRequest:
+		return requestTooLarge()
+	}
 	// A lone carriage return is part of its line, except in a body that plainly ends its lines that way.
 	if bytes.HasSuffix(p.body, []byte{'\r'}) && bytes.IndexByte(p.body, '\n') < 0 {
 		p.body = bytes.ReplaceAll(p.body, []byte{'\r'}, []byte{'\n'})
 	}
-	p.valid = validUTF8(p.body)
-	return err
+	p.valid = plaintext.Valid(p.body)
+	return nil
 }
 
 func (p *parser) isUTF8(start, end int) bool { return end <= p.valid || utf8.Valid(p.body[start:end]) }
@@ -88,7 +95,7 @@ func (p *parser) putJSON(start, end int) error {
 	if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
 		p.compact.Reset()
 		if err := json.Compact(&p.compact, value); err != nil {
-			return api.Errorf(api.InvalidRecord, "line %d: %v", lineAt(p.body, start), err)
+			return api.Errorf(api.InvalidRecord, "line %d: %v", plaintext.Line(p.body, start), err)
 		}
 		value = p.compact.Bytes()
 	}
@@ -98,7 +105,7 @@ func (p *parser) putJSON(start, end int) error {
 func (p *parser) put(kind record.Kind, body []byte, at int) error {
 	if len(body) > record.MaxBody {
 		return api.Errorf(api.TooLarge, "line %d: the record has %d bytes, and the most is %d; shorten or split it",
-			lineAt(p.body, at), len(body), record.MaxBody)
+			plaintext.Line(p.body, at), len(body), record.MaxBody)
 	}
 	p.record = record.Record{Kind: kind, Body: body}
 	err := p.emit(&p.record)
@@ -106,7 +113,7 @@ func (p *parser) put(kind record.Kind, body []byte, at int) error {
 		return nil
 	}
 	if e, ok := errors.AsType[*api.Error](err); ok && (e.Code.Status() == 400 || e.Code == api.TooLarge) {
-		return api.Errorf(e.Code, "line %d: %s", lineAt(p.body, at), e.Message).Because(e.Cause)
+		return api.Errorf(e.Code, "line %d: %s", plaintext.Line(p.body, at), e.Message).Because(e.Cause)
 	}
 	return err
 }
@@ -125,6 +132,9 @@ func (p *parser) refuse(at int, f jsonscan.Fault) error {
 	case jsonscan.SkipSpace(p.body, at) == len(p.body):
 		at, found = len(bytes.TrimRight(p.body[:at], " \t\r\n")), "the end of the body"
 	case r != '\n' && r != '\r':
+		if advice := plaintext.JSONAdvice(p.body, at); advice != "" {
+			found += "; " + advice
+		}
 	case f == jsonscan.WantQuote || f == jsonscan.WantEscape || f == jsonscan.WantDigit:
 		found = "the end of the line"
 	default:
@@ -138,6 +148,6 @@ func (p *parser) notUTF8() error {
 }
 
 func (p *parser) invalid(at int, format string, args ...any) error {
-	return api.Errorf(api.InvalidRecord, "line %d, column %d: %s", lineAt(p.body, at), columnAt(p.body, at),
+	return api.Errorf(api.InvalidRecord, "line %d, column %d: %s", plaintext.Line(p.body, at), plaintext.Column(p.body, at),
 		fmt.Sprintf(format, args...))
 }

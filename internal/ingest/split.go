@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -19,14 +20,6 @@ func (p *parser) line(i int) (end, next int) {
 	return end, next
 }
 
-// skipGap passes what may lie before a record: white space, and the byte-order marks of files joined end to end.
-func skipGap(b []byte, i int) int {
-	for i = jsonscan.SkipSpace(b, i); hasPrefix(b[i:], markUTF8); {
-		i = jsonscan.SkipSpace(b, i+len(markUTF8))
-	}
-	return i
-}
-
 // scanLine is scan for a value that must be the last thing in b.
 func scanLine(b []byte, start int) (int, jsonscan.Fault) {
 	end, f := jsonscan.Value(b, start, record.MaxDepth)
@@ -40,7 +33,7 @@ func scanLine(b []byte, start int) (int, jsonscan.Fault) {
 
 // jsonLines takes a JSON value a line.
 func (p *parser) jsonLines() error {
-	for start := skipGap(p.body, 0); start < len(p.body); {
+	for start := plaintext.SkipGap(p.body, 0); start < len(p.body); {
 		lineEnd, next := p.line(start)
 		end, f := scanLine(p.body[:lineEnd], start)
 		if f != "" {
@@ -52,7 +45,7 @@ func (p *parser) jsonLines() error {
 		if err := p.putJSON(start, end); err != nil {
 			return err
 		}
-		start = skipGap(p.body, next)
+		start = plaintext.SkipGap(p.body, next)
 	}
 	return nil
 }
@@ -62,13 +55,13 @@ func (p *parser) jsonDocument() error {
 	if p.valid < len(p.body) {
 		return p.notUTF8()
 	}
-	start := skipGap(p.body, 0)
+	start := plaintext.SkipGap(p.body, 0)
 	if jsonscan.Peek(p.body, start) == '[' {
 		end, f := jsonscan.Value(p.body, start, record.MaxDepth+1)
 		if f != "" {
 			return p.refuse(end, f)
 		}
-		if skipGap(p.body, end) == len(p.body) {
+		if plaintext.SkipGap(p.body, end) == len(p.body) {
 			return p.elements(start)
 		}
 	}
@@ -103,7 +96,7 @@ func (p *parser) values(start int) error {
 		if err := p.putJSON(start, end); err != nil {
 			return err
 		}
-		start = skipGap(p.body, end)
+		start = plaintext.SkipGap(p.body, end)
 	}
 	return nil
 }
@@ -121,7 +114,7 @@ func (p *parser) textLines() error {
 }
 
 func (p *parser) putText(start, end int) error {
-	if skipGap(p.body[:end], start) == end {
+	if plaintext.SkipGap(p.body[:end], start) == end {
 		return nil
 	}
 	kind := record.Text
@@ -135,14 +128,14 @@ func (p *parser) putText(start, end int) error {
 // an object. Both readings agree on a line that is one object, so the choice waits for the first line that is not, and
 // the usual body is scanned once.
 func (p *parser) untyped() error {
-	first := skipGap(p.body, 0)
+	first := plaintext.SkipGap(p.body, 0)
 	undecided := p.valid == len(p.body)
 	if undecided && jsonscan.Peek(p.body, first) == '[' && p.isArrayOfObjects(first) {
 		return p.jsonDocument()
 	}
 	for lineStart := 0; lineStart < len(p.body); {
 		lineEnd, next := p.line(lineStart)
-		start := skipGap(p.body[:lineEnd], lineStart)
+		start := plaintext.SkipGap(p.body[:lineEnd], lineStart)
 		end, f := start, jsonscan.WantValue
 		if jsonscan.Peek(p.body, start) == '{' {
 			end, f = scanLine(p.body[:lineEnd], start)
@@ -175,7 +168,7 @@ func (p *parser) isObjects(i int) bool {
 		if f != "" {
 			return f == jsonscan.TooDeep
 		}
-		i = skipGap(p.body, end)
+		i = plaintext.SkipGap(p.body, end)
 	}
 	return i == len(p.body)
 }
@@ -195,5 +188,5 @@ func (p *parser) isArrayOfObjects(array int) bool {
 			i = jsonscan.SkipSpace(p.body, i+1)
 		}
 	}
-	return jsonscan.Peek(p.body, i) == ']' && skipGap(p.body, i+1) == len(p.body)
+	return jsonscan.Peek(p.body, i) == ']' && plaintext.SkipGap(p.body, i+1) == len(p.body)
 }

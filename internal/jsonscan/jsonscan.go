@@ -1,4 +1,4 @@
-// Package jsonscan checks JSON values in one pass, with no recursion and no allocation.
+// Package jsonscan works on JSON as bytes, with no decoding: it checks values in one pass, and quotes strings.
 package jsonscan
 
 import (
@@ -32,7 +32,7 @@ const (
 // its caller. maxDepth is at most DepthLimit.
 //
 // The libraries' validators either recurse without a bound or are several times slower, and need a second pass to find
-// the end and the depth. FuzzScan holds this one to encoding/json.
+// the end and the depth. FuzzValue holds this one to encoding/json.
 func Value(b []byte, i, maxDepth int) (int, Fault) {
 	var (
 		closers [DepthLimit + 1]byte // closers[d] ends the container at depth d

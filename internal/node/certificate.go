@@ -6,9 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 // recheckEvery bounds how often handshakes cause a certificate's files to be read.
@@ -39,8 +40,8 @@ func loadCertificate(certFile, keyFile string, log *slog.Logger) (*certificate, 
 
 func (c *certificate) load() (changed bool, err error) {
 	c.checked = time.Now()
-	cert, certErr := os.ReadFile(c.certFile)
-	key, keyErr := os.ReadFile(c.keyFile)
+	cert, certErr := plaintext.ReadFile(c.certFile)
+	key, keyErr := plaintext.ReadFile(c.keyFile)
 	if err = errors.Join(certErr, keyErr); err == nil {
 		if c.current != nil && bytes.Equal(cert, c.cert) && bytes.Equal(key, c.key) {
 			return false, nil

@@ -10,6 +10,8 @@ import (
 	"runtime"
 
 	"github.com/gofrs/flock"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 // FormatVersion is the newest layout of a data folder that this program can open, and the one that it creates.
@@ -90,7 +92,7 @@ func (f *folder) hasStore() bool {
 }
 
 func (f *folder) checkFormat(m mode) (found bool, err error) {
-	data, err := readText(f.path(formatFile))
+	data, err := plaintext.ReadFile(f.path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if f.hasStore() {
 			return false, fmt.Errorf("it holds %s but no %s, so its format is unknown; restore that file, or give another --data",

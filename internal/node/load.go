@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/go-viper/mapstructure/v2"
-	"github.com/knadh/koanf/parsers/yaml"
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
 	"github.com/spf13/pflag"
+	"go.yaml.in/yaml/v3"
 
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 const configFlag = "config"
@@ -85,22 +85,26 @@ func readConfigFile(path string, known layer) (layer, Sections, error) {
 	if path == "" {
 		return layer{}, Sections{}, nil
 	}
-	text, err := readText(path)
+	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, Sections{}, err
 	}
-	settings, err := readSettings(text, known)
+	file, err := yamlfile.Parse(text)
 	if err != nil {
 		return nil, Sections{}, err
 	}
-	sections, err := readSections(text)
+	settings, err := readSettings(file, known)
+	if err != nil {
+		return nil, Sections{}, err
+	}
+	sections, err := readSections(file)
 	return settings, sections, err
 }
 
 // readSettings checks all the top-level keys, and returns those that are also flags.
-func readSettings(text []byte, known layer) (layer, error) {
-	parsed, err := yaml.Parser().Unmarshal(text)
-	if err != nil {
+func readSettings(file *yaml.Node, known layer) (layer, error) {
+	var parsed layer
+	if err := file.Decode(&parsed); err != nil {
 		return nil, err
 	}
 	keys := append(slices.Sorted(maps.Keys(known)), sectionNames...)
@@ -118,13 +122,4 @@ func readSettings(text []byte, known layer) (layer, error) {
 		}
 	}
 	return settings, nil
-}
-
-// readText reads a file that a person may have saved with any editor.
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return ingest.DecodeText(data)
 }

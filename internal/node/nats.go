@@ -1,18 +1,19 @@
 package node
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const clusterSecretVariable = "WEIR_CLUSTER_SECRET"
@@ -166,14 +167,16 @@ func peerTLS(caFile, certFile, keyFile string) (*tls.Config, error) {
 	}
 	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientAuth: tls.RequireAndVerifyClientCert}
 	if certFile+keyFile != "" {
-		cert, err := tls.LoadX509KeyPair(certFile, keyFile)
-		if err != nil {
+		certPEM, certErr := plaintext.ReadFile(certFile)
+		keyPEM, keyErr := plaintext.ReadFile(keyFile)
+		cert, err := tls.X509KeyPair(certPEM, keyPEM)
+		if err = cmp.Or(certErr, keyErr, err); err != nil {
 			return nil, fmt.Errorf("cert %q and key %q: %w", certFile, keyFile, err)
 		}
 		config.Certificates = []tls.Certificate{cert}
 	}
 	if caFile != "" {
-		pem, err := os.ReadFile(caFile)
+		pem, err := plaintext.ReadFile(caFile)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const minSecret = 16
@@ -29,13 +31,13 @@ func (s secret) resolve(given string, f *folder) (string, error) {
 		return given, nil
 	}
 	path := f.path(s.file)
-	text, err := readText(path)
+	text, err := plaintext.ReadFile(path)
 	if err == nil {
 		value := strings.TrimSpace(string(text))
 		return value, about(path, checkSecret(value))
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		return "", about(path, err)
+		return "", err
 	}
 	if f.node != "" {
 		return "", fmt.Errorf("%s: every node of a cluster must be given the same one", s.variable)

@@ -60,9 +60,9 @@ func (v *verbatim) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-func readSections(text []byte) (s Sections, err error) {
+func readSections(root *yaml.Node) (s Sections, err error) {
 	var file map[string]verbatim
-	if err := yaml.Unmarshal(text, &file); err != nil {
+	if err := root.Decode(&file); err != nil {
 		return s, err
 	}
 	given := map[string]any{}

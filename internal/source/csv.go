@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -85,7 +86,7 @@ func newTable(line int, header *row) *table {
 			name = fmt.Sprintf("%s_%d", base, uses[base])
 		}
 		uses[name]++
-		t.keys = append(t.keys, append(appendString(nil, []byte(name)), ':'))
+		t.keys = append(t.keys, append(jsonscan.AppendString(nil, []byte(name)), ':'))
 	}
 	return t
 }
@@ -105,28 +106,8 @@ func (p *parser) putRow(t *table, r *row) error {
 	}
 	object := append(p.scratch[:0], '{')
 	for i := range max(width, t.named) {
-		object = append(appendString(append(object, t.keys[i]...), r.cell(i)), ',')
+		object = append(jsonscan.AppendString(append(object, t.keys[i]...), r.cell(i)), ',')
 	}
 	object[len(object)-1], p.scratch = '}', object
 	return p.put(p.line, record.JSON, object)
-}
-
-// appendString quotes UTF-8 text, and escapes only what JSON requires.
-func appendString(out, text []byte) []byte {
-	out = append(out, '"')
-	for _, c := range text {
-		switch {
-		case c == '"' || c == '\\':
-			out = append(out, '\\', c)
-		case c >= ' ':
-			out = append(out, c)
-		case c == '\n':
-			out = append(out, `\n`...)
-		case c == '\t':
-			out = append(out, `\t`...)
-		default:
-			out = fmt.Appendf(out, `\u%04x`, c)
-		}
-	}
-	return append(out, '"')
 }

@@ -4,20 +4,18 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/transform"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const (
-	markUTF8 = "\xef\xbb\xbf"
 	// strayNULs is how many NUL bytes the start of a text may have. Programs and images have more.
 	strayNULs = 2
 	// maxZstdWindow is what the zstd tool itself opens without being told to.
@@ -39,37 +37,29 @@ func ParseEncoding(name string) (Encoding, error) {
 	return e, nil
 }
 
-// foreign lists files that would otherwise be cut into meaningless lines.
-var foreign = []struct{ magic, advice string }{
-	{"PK\x03\x04", "a zip archive or a spreadsheet; unpack it, or save it as CSV"},
-	{"\xd0\xcf\x11\xe0", "an Office document; save it as CSV"},
-	{"\xfd7zXZ\x00", "compressed with xz; pipe it through xzcat"},
-	{"BZh91AY&SY", "compressed with bzip2; pipe it through bzcat"},
-	{"\xff\xfe\x00\x00", "UTF-32; save it as UTF-8"},
-	{"\x00\x00\xfe\xff", "UTF-32; save it as UTF-8"},
-}
-
 // decode makes the window show UTF-8 with line feeds.
 func (p *parser) decode() (release func(), err error) {
 	if release, err = p.decompress(); err != nil {
 		return release, err
 	}
-	for _, f := range foreign {
-		if p.startsWith(f.magic) {
-			return release, p.fail(1, "the file is %s", f.advice)
+	// A first line that is whole is head enough, so that a short record from a slow pipe does not wait for the next.
+	for len(p.data) < plaintext.HeadBytes && bytes.IndexByte(p.data, '\n') < 0 {
+		if !p.fill() {
+			break
 		}
 	}
-	switch {
-	case p.startsWith(markUTF8):
-	case p.startsWith("\xff\xfe"), isASCII16(p.data, binary.LittleEndian):
-		p.through(transform.NewReader(p.window, fromUTF16{order: binary.LittleEndian}))
-	case p.startsWith("\xfe\xff"), isASCII16(p.data, binary.BigEndian):
-		p.through(transform.NewReader(p.window, fromUTF16{order: binary.BigEndian}))
+	if err := plaintext.Foreign(p.data); err != nil {
+		return release, p.fail(1, "%v", err)
+	}
+	switch order := plaintext.UTF16Order(p.data); {
+	case p.startsWith(plaintext.Mark):
+	case order != nil:
+		p.through(transform.NewReader(p.window, fromUTF16{order: order}))
 	case p.Encoding != nil:
 		p.through(p.Encoding.NewDecoder().Reader(p.window))
 	}
-	for p.startsWith(markUTF8) {
-		p.drop(len(markUTF8))
+	for p.startsWith(plaintext.Mark) {
+		p.drop(len(plaintext.Mark))
 	}
 	// A lone carriage return is part of its line, except in an input that plainly ends its lines that way.
 	for bytes.IndexByte(p.data, '\n') < 0 && len(p.data) < firstWindow {
@@ -109,42 +99,22 @@ func (p *parser) decompress() (release func(), err error) {
 	return release, nil
 }
 
-// isASCII16 recognises UTF-16 that has no mark, by its first two characters.
-func isASCII16(b []byte, order binary.ByteOrder) bool {
-	return len(b) >= 4 && order.Uint16(b)-1 < 0x7f && order.Uint16(b[2:])-1 < 0x7f
-}
-
-var errHalfCharacter = errors.New("the file is UTF-16, but has half a character here; save it again as UTF-8")
-
-// fromUTF16 refuses damaged text, where the library's decoder would silently put U+FFFD in its place.
 type fromUTF16 struct {
 	transform.NopResetter
 	order binary.ByteOrder
 }
 
 func (u fromUTF16) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	for len(src)-read >= 2 {
-		r, size := rune(u.order.Uint16(src[read:])), 2
-		if utf16.IsSurrogate(r) {
-			if len(src)-read < 4 {
-				break
-			}
-			if r, size = utf16.DecodeRune(r, rune(u.order.Uint16(src[read+2:]))), 4; r == utf8.RuneError {
-				return written, read, errHalfCharacter
-			}
-		}
-		if len(dst)-written < utf8.UTFMax {
-			return written, read, transform.ErrShortDst
-		}
-		written, read = written+utf8.EncodeRune(dst[written:], r), read+size
-	}
+	fits := min(len(src), len(dst)/3*2)
+	out, read, err := plaintext.AppendUTF16(dst[:0], src[:fits], u.order, atEOF && fits == len(src))
 	switch {
-	case read == len(src):
-		return written, read, nil
-	case atEOF:
-		return written, read, errHalfCharacter
+	case err != nil, read == len(src):
+	case fits < len(src):
+		err = transform.ErrShortDst
+	default:
+		err = transform.ErrShortSrc
 	}
-	return written, read, transform.ErrShortSrc
+	return len(out), read, err
 }
 
 type returnsAsFeeds struct{ from io.Reader }

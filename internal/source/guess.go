@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 var (
@@ -57,7 +59,7 @@ func extension(name string) string {
 func (p *parser) textAt(i int) (text []byte, next int) {
 	for {
 		line, next, whole := p.lineAt(i)
-		if text = line[skipGap(line, 0):]; len(text) > 0 || !whole {
+		if text = line[plaintext.SkipGap(line, 0):]; len(text) > 0 || !whole {
 			return text, next
 		}
 		i = next

@@ -2,11 +2,13 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -31,7 +33,7 @@ func (p *parser) jsonValues() error {
 // seek drops what lies before the next token, and reports whether there is one.
 func (p *parser) seek() bool {
 	for {
-		if p.drop(skipGap(p.data, 0)); len(p.data) > 0 && !p.startsWith(markUTF8) {
+		if p.drop(plaintext.SkipGap(p.data, 0)); len(p.data) > 0 && !p.startsWith(plaintext.Mark) {
 			return true
 		}
 		if len(p.data) == 0 && !p.fill() {
@@ -46,7 +48,7 @@ func (p *parser) arrayHoldsRecords() bool {
 		if c := jsonscan.Peek(p.data, jsonscan.SkipSpace(p.data, 1)); c == '{' || c == ']' {
 			return true
 		}
-		if end, fault := jsonscan.Value(p.data, 0, record.MaxDepth); fault == "" && skipGap(p.data, end) < len(p.data) {
+		if end, fault := jsonscan.Value(p.data, 0, record.MaxDepth); fault == "" && plaintext.SkipGap(p.data, end) < len(p.data) {
 			return false
 		}
 		if len(p.data) > record.MaxBody || !p.fill() {
@@ -124,10 +126,7 @@ func (p *parser) putJSON(value []byte) error {
 
 // notUTF8 names the first bad byte of text, which starts on the given line.
 func (p *parser) notUTF8(line int, text []byte) error {
-	at := 0
-	for r, size := utf8.DecodeRune(text); r != utf8.RuneError || size > 1; r, size = utf8.DecodeRune(text[at:]) {
-		at += size
-	}
+	at := plaintext.Valid(text)
 	return p.fail(line+bytes.Count(text[:at], []byte{'\n'}),
 		"byte 0x%02x is not UTF-8; save the file as UTF-8, or name its encoding, as in --encoding windows-1252", text[at])
 }
@@ -153,6 +152,7 @@ func (p *parser) notJSON(text []byte, at int, fault jsonscan.Fault) error {
 		if below > 0 {
 			found += fmt.Sprintf(" on line %d", p.line+below)
 		}
+		advice = cmp.Or(plaintext.JSONAdvice(text, at), advice)
 	}
 	return p.fail(p.line, "not valid JSON: expected %s, but found %s; %s", fault, found, advice)
 }

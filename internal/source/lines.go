@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -23,7 +24,7 @@ func (p *parser) lines() error {
 }
 
 func (p *parser) putLine(line []byte) error {
-	start := skipGap(line, 0)
+	start := plaintext.SkipGap(line, 0)
 	if start == len(line) {
 		return nil
 	}
@@ -39,7 +40,7 @@ func (p *parser) putLine(line []byte) error {
 			return p.notJSON(line, end, fault)
 		}
 	}
-	if line = bytes.TrimPrefix(line, []byte(markUTF8)); !utf8.Valid(line) {
+	if line = bytes.TrimPrefix(line, []byte(plaintext.Mark)); !utf8.Valid(line) {
 		return p.put(p.line, record.Binary, line)
 	}
 	return p.put(p.line, record.Text, line)

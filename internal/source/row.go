@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+
+	"github.com/weir/weir/internal/plaintext"
 )
 
 // maxColumns is as many as a spreadsheet has.
@@ -60,7 +62,7 @@ func (w *window) rowAt(i int, delimiter byte, r *row) (next int, err error) {
 	if !ok {
 		return i, errNoRow
 	}
-	for line = bytes.TrimPrefix(line, []byte(markUTF8)); len(r.ends) < maxColumns; line = line[1:] {
+	for line = bytes.TrimPrefix(line, []byte(plaintext.Mark)); len(r.ends) < maxColumns; line = line[1:] {
 		if quoted, ok := bytes.CutPrefix(bytes.TrimLeft(line, " "), []byte{'"'}); ok {
 			if line, next, err = w.quoted(quoted, next, r); err != nil {
 				return next, err

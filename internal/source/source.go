@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -112,7 +113,7 @@ func (p *parser) finish() error {
 	case p.err == nil:
 		return p.fail(p.line, "the record is over the limit of %d bytes; shorten or split it", record.MaxBody)
 	case errors.Is(p.err, ErrStopped), errors.Is(p.err, errReplaced):
-		if skipGap(p.data, 0) < len(p.data) {
+		if plaintext.SkipGap(p.data, 0) < len(p.data) {
 			p.notice("line %d was left out, because it was unfinished", p.line)
 		}
 		return p.err

@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -79,7 +80,7 @@ func TestEverySavingGivesTheSameRecords(t *testing.T) {
 	for _, s := range samples {
 		crlf := strings.ReplaceAll(s.text, "\n", "\r\n")
 		for saving, text := range map[string]string{
-			"plain": s.text, "marked": markUTF8 + s.text, "CRLF": crlf, "CR": strings.ReplaceAll(s.text, "\n", "\r"),
+			"plain": s.text, "marked": plaintext.Mark + s.text, "CRLF": crlf, "CR": strings.ReplaceAll(s.text, "\n", "\r"),
 			"no last break": strings.TrimSuffix(s.text, "\n"), "gzip": gzipped(s.text[:2]) + gzipped(s.text[2:]),
 			"zstd":     string(encoder.EncodeAll([]byte(s.text), nil)),
 			"UTF-16LE": inUTF16("\ufeff"+crlf, false), "UTF-16BE, gzip": gzipped(inUTF16("\ufeff"+s.text, true)),
@@ -117,7 +118,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"a.csv", "1,2\n3,4\n", 0, "add a header"},
 		{"a.csv", "PK\x03\x04", 0, "spreadsheet"},
 		{"a.gz", long[:len(long)-4], 3, "line 4: the compressed file is cut short"},
-		{"a.log", inUTF16("\ufeffok\nno", false) + "\x00\xd8x\x00", 1, "line 2: the file is UTF-16, but"},
+		{"a.log", inUTF16("\ufeffok\nno", false) + "\x00\xd8x\x00", 1, "line 2: the text is UTF-16, but"},
 	} {
 		got, err := collect(strings.NewReader(c.text), c.name, Options{})
 		if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), c.want) || len(got) != c.before {

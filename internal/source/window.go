@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/weir/weir/internal/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -80,12 +79,4 @@ func (w *window) Read(b []byte) (int, error) {
 	n := copy(b, w.data)
 	w.data = w.data[n:]
 	return n, nil
-}
-
-// skipGap passes what may lie before a record: white space, and the byte-order marks of files joined end to end.
-func skipGap(b []byte, i int) int {
-	for i = jsonscan.SkipSpace(b, i); bytes.HasPrefix(b[i:], []byte(markUTF8)); {
-		i = jsonscan.SkipSpace(b, i+len(markUTF8))
-	}
-	return i
 }

@@ -85,7 +85,7 @@ func (r *pageReader) succeeded(err error) {
 
 // Of the README's other examples, the demo's test covers make run, and the SDK's tests run the Go program.
 func TestDocsReadmeShellExamples(t *testing.T) {
-	r := newPageReader(t, "README.md", "make run\n")
+	r := newPageReader(t, "README.md", "make run")
 	r.shell.Env = slices.DeleteFunc(r.shell.Env, func(v string) bool { return strings.HasPrefix(v, "WEIR_ENDPOINT=") })
 	r.write("sample", "", []string{bigID})
 	must(t, r.shell.Start())

@@ -35,6 +35,8 @@ type facts struct {
 	// Lease and Cursor are of that group's consumer "worker", which was running, and had not committed the cursor.
 	Lease  string `json:"lease"`
 	Cursor string `json:"cursor"`
+	// Delivered is where the cursor stands in partition 1.
+	Delivered int `json:"delivered"`
 }
 
 type recordedAnswer struct {
@@ -106,8 +108,7 @@ func TestUpgrade(t *testing.T) {
 			c := f.tenant(t, server)
 			worker := consumer{registration: registration{Lease: f.Lease}, client: c, group: "billing", name: "worker", cursor: f.Cursor}
 			worker.tryFetch().refused(410, "lease_expired")
-			first := c.group("billing").Partitions[0]
-			equal(t, "the first partition's checkpoint", first.Committed, first.End)
+			equal(t, "the first partition's checkpoint", c.group("billing").Partitions[0].Committed, f.Delivered)
 		})
 		t.Run(fmt.Sprintf("a backup of format %d restores", version), func(t *testing.T) {
 			t.Parallel()

@@ -146,6 +146,7 @@ func (w *fixtureWriter) addOrders() {
 	c.write("orders", "key_field=user", userLines(48, 12, lastRouting))
 	worker.fetch(object{"commit": false})
 	w.Lease, w.Cursor, w.Checkpoints = worker.Lease, worker.cursor, []int{4, 6, 1, 1}
+	w.Delivered = c.group("billing").Partitions[0].Delivered
 }
 
 func (w *fixtureWriter) addClicks() {
@@ -201,6 +202,6 @@ func (w *fixtureWriter) noteAnswers(began time.Time) {
 	}
 	// What Redis holds is not kept.
 	for _, group := range []string{"billing", "web"} {
-		w.note(w.c, "groups/"+group, 200, "consumers", "events", "owner", "delivered", "lag_seconds")
+		w.note(w.c, "groups/"+group, 200, "consumers", "events", "owner", "delivered", "waiting_for", "lag_seconds")
 	}
 }

@@ -195,19 +195,19 @@ func (c client) refused(code api.Code, names, call, body string, headers ...stri
 	r := c.send(call, body, headers...)
 	if r.status != code.Status() {
 		c.t.Errorf("%s %.80s: want %s, got %d %.300s", call, body, code, r.status, r.body)
-	} else if e := as[api.ErrorReply](r).Error; e.Code != code || !strings.Contains(e.Message, names) {
+	} else if e := r.failure(); e.Code != code || !strings.Contains(e.Message, names) {
 		c.t.Errorf("%s %.80s: want %s naming %q, got %s", call, body, code, names, r.body)
 	}
 	return r
 }
 
-// code is that of an error, in Weir's shape or in OTLP's.
-func (r reply) code() api.Code {
+// failure reads an error, in Weir's shape or in OTLP's.
+func (r reply) failure() *api.Error {
 	if e := as[api.ErrorReply](r).Error; e != nil {
-		return e.Code
+		return e
 	}
-	code, _, _ := strings.Cut(as[struct{ Message string }](r).Message, ":")
-	return api.Code(code)
+	code, message, _ := strings.Cut(as[struct{ Message string }](r).Message, ": ")
+	return &api.Error{Code: api.Code(code), Message: message}
 }
 
 func as[T any](r reply) T {

@@ -212,7 +212,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 				if got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`) {
 					t.Errorf("%s keeps out %s: %d %s", name, who, got.status, got.body)
 				}
-			case got.status != want.Status() || r.Method != http.MethodHead && got.code() != want:
+			case got.status != want.Status() || r.Method != http.MethodHead && got.failure().Code != want:
 				t.Errorf("%s by %s: want %s, got %d %.200s", name, who, want, got.status, got.body)
 			}
 		})

@@ -3,6 +3,7 @@ package node
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"sync"
@@ -101,7 +102,8 @@ func (n *Node) open(ctx context.Context) error {
 			n.startListeners()
 		}
 		err := n.openServices(ctx, b)
-		if !b.anyShared() || api.CodeOf(err) != api.Unavailable {
+		// A stream that another gateway is creating can be both taken and not yet there.
+		if !b.anyShared() || api.CodeOf(err) != api.Unavailable && !errors.Is(err, broker.ErrNoStream) {
 			return err
 		}
 		n.closeFrom(opened)

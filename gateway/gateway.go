@@ -75,7 +75,9 @@ func New(config Config) *Gateway {
 //
 // The handler sets its own deadlines on bodies and replies. Its server should limit the time for headers and for idle
 // connections, and have no WriteTimeout shorter than the longest poll.
-func (g *Gateway) Handler(network regions.Network) http.Handler {
+func (g *Gateway) Handler(network regions.Network) http.Handler { return withConsole(g.router(network)) }
+
+func (g *Gateway) router(network regions.Network) *echo.Echo {
 	e := echo.New()
 	for _, r := range g.routes() {
 		if (r.access.operatorOnly() || r.access.internal) && network != regions.Internal {
@@ -102,7 +104,7 @@ func (g *Gateway) Handler(network regions.Network) http.Handler {
 		}
 		g.logCall(c, c.fail(err))
 	}
-	return withConsole(e)
+	return e
 }
 
 // withConsole serves the web console beside the API. Its files hold nothing secret, so they need no key.

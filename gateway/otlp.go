@@ -13,13 +13,13 @@ import (
 const otlpLogs = "/otlp/v1/logs"
 
 func (g *Gateway) exportLogs(c *call) (any, error) {
-	encoding, err := otlp.EncodingOf(c.request.Header.Get("Content-Type"))
-	if err != nil {
-		return nil, err
-	}
+	encoding, badType := otlp.EncodingOf(c.request.Header.Get("Content-Type"))
 	var rejected otlp.Rejected
 	// A resource's attributes are copied to each of its logs, so even a small body may come to the most that one can be.
-	_, err = g.writeBody(c, record.MaxRequest, func(body []byte, emit func(*record.Record) error) (err error) {
+	_, err := g.writeBody(c, record.MaxRequest, func(body []byte, emit func(*record.Record) error) (err error) {
+		if badType != nil {
+			return badType
+		}
 		rejected, err = encoding.Parse(body, emit)
 		return err
 	})

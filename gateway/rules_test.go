@@ -183,7 +183,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 		logset+"/topics/:topic", "$T", logset, "$L")
 	unseen := maps.Clone(nativeRules)
 	// The router is asked, and not the route table, so that a route which is mounted by other means is found too.
-	mounted := slices.Concat(k.acme.gateway.Handler(regions.Internal).(*echo.Echo).Routes(), k.acme.gateway.Handler(regions.Public).(*echo.Echo).Routes())
+	mounted := slices.Concat(k.acme.gateway.router(regions.Internal).Routes(), k.acme.gateway.router(regions.Public).Routes())
 	for _, r := range mounted {
 		name := r.Method + " " + short.Replace(r.Path)
 		if r.Method == echo.RouteNotFound || r.Method == http.MethodPost && slices.Contains(cls.Paths(), r.Path) {

@@ -133,7 +133,7 @@ func (s *Service) readCatalog(ctx context.Context, name string) (documents, erro
 		if last <= seen {
 			break
 		}
-		messages, err := stream.Read(ctx, seen+1, 4096, 4<<20)
+		messages, err := stream.Read(ctx, seen+1, broker.MaxGet, 4<<20)
 		if err != nil {
 			return nil, err
 		}

@@ -19,6 +19,10 @@ import (
 // MaxPayload is the message size that NATS must allow: a request of 16 MiB that does not compress, and its framing.
 const MaxPayload = 20 << 20
 
+// MaxGet is the most messages that one read returns. Each read allocates a queue for that many and their end mark, which
+// left to nats.go would take half a megabyte.
+const MaxGet = 1024
+
 // How long a call waits for JetStream. A shared one may be electing a leader, and its callers should hear so promptly.
 // An embedded one that stands alone is only ever slow.
 const (
@@ -51,7 +55,7 @@ func (c *Conn) publishTimeout(size int) time.Duration {
 func connect(url string, c *Conn, options ...nats.Option) (*Conn, error) {
 	// With no reconnect buffer, a publish that failed cannot be delivered later, and calls fail promptly.
 	options = append(options, nats.Name("weir"), nats.NoEcho(), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
-		nats.ReconnectWait(250*time.Millisecond))
+		nats.ReconnectWait(250*time.Millisecond), nats.SyncQueueLen(MaxGet+1))
 	for _, js := range []*jetstream.JetStream{&c.writes, &c.reads} {
 		nc, err := nats.Connect(url, options...)
 		if err != nil {

@@ -158,7 +158,7 @@ func (s Stream) Read(ctx context.Context, from Seq, count, maxBytes int) ([]Mess
 func (s Stream) Scan(ctx context.Context, prefix string, fn func(Message) error) error {
 	subject := s.subject + strings.TrimPrefix(prefix+".>", ".")
 	for from := Seq(1); ; {
-		messages := s.readReplica(ctx, subject, from, 1024, 4<<20)
+		messages := s.readReplica(ctx, subject, from, MaxGet, 4<<20)
 		if len(messages) == 0 {
 			m, err := s.leaderGet(ctx, map[string]any{"seq": from, "next_by_subj": subject})
 			if errors.Is(err, ErrNoMessage) {
@@ -186,7 +186,7 @@ func (s Stream) ReadLeader(ctx context.Context, from Seq) (Message, error) {
 func (s Stream) readReplica(ctx context.Context, subject string, from Seq, count, maxBytes int) (messages []Message) {
 	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout/2)
 	defer cancel()
-	replies, err := jetstreamext.GetBatch(ctx, s.conn.reads, s.name, count,
+	replies, err := jetstreamext.GetBatch(ctx, s.conn.reads, s.name, min(count, MaxGet),
 		jetstreamext.GetBatchSeq(uint64(from)), jetstreamext.GetBatchSubject(subject), jetstreamext.GetBatchMaxBytes(maxBytes))
 	if err != nil {
 		return nil

@@ -146,7 +146,7 @@ func (c *Catalog) catchUp(ctx context.Context) error {
 		if err != nil || last <= c.current() {
 			return err
 		}
-		messages, err := c.stream.Read(ctx, c.current()+1, 4096, 4<<20)
+		messages, err := c.stream.Read(ctx, c.current()+1, broker.MaxGet, 4<<20)
 		if err != nil {
 			return err
 		}

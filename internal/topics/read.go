@@ -6,13 +6,11 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
 )
 
-const (
-	maxBatchesPerGet = 1024
-	scanStride       = 8 << 20
-)
+const scanStride = 8 << 20
 
 // Run is the outcome of one read of a partition.
 type Run struct {
@@ -63,7 +61,7 @@ func (s *Service) Read(ctx context.Context, t *Topic, id record.PartitionID, fro
 	seq, err := p.locate(ctx, e, r.Next)
 	for err == nil && r.Next < e.last.End() && !r.stopped() {
 		var batches []stored
-		count := int(min(e.last.seq-seq+1, maxBatchesPerGet))
+		count := int(min(e.last.seq-seq+1, broker.MaxGet))
 		if batches, err = p.batches(ctx, seq, count, p.storedSize(r.appetite())); err == nil {
 			err = r.consume(ctx, batches)
 			seq = batches[len(batches)-1].seq + 1

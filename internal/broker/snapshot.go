@@ -122,11 +122,7 @@ func (s Stream) Restore(ctx context.Context, state SnapshotState, next func() ([
 	var reply struct {
 		Subject string `json:"deliver_subject"`
 	}
-	config := jetstream.StreamConfig{
-		Name: s.name, Subjects: []string{s.subject}, Storage: jetstream.FileStorage, Replicas: s.conn.replicas,
-		AllowDirect: true, Duplicates: DuplicateWindow,
-	}
-	if err := s.transferCall(ctx, "RESTORE", map[string]any{"config": config, "state": state}, &reply); err != nil {
+	if err := s.transferCall(ctx, "RESTORE", map[string]any{"config": s.config(), "state": state}, &reply); err != nil {
 		return err
 	}
 	for ended := false; !ended; {

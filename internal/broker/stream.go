@@ -60,26 +60,28 @@ func (c *Conn) Logs(ctx context.Context) ([]string, error) {
 	return names, translate(errors.Join(lister.Err(), ctx.Err()))
 }
 
-// Create makes the stream, unless it exists. It has no limits of age or size, since either could empty it and take the
-// last offset along.
+// config has no limits of age or size, since either could empty a stream and take the last offset along.
+func (s Stream) config() jetstream.StreamConfig {
+	cfg := jetstream.StreamConfig{
+		Name: s.name, Subjects: []string{s.subject}, Storage: jetstream.FileStorage, Replicas: s.conn.replicas,
+		AllowDirect: true, Duplicates: DuplicateWindow,
+		// No log reaches this. Any such limit halves JetStream's blocks, to 4 MiB, and a read loads a block whole.
+		MaxMsgsPerSubject: 1 << 53,
+	}
+	if s.table {
+		cfg.Subjects, cfg.MaxMsgsPerSubject = []string{s.subject + ">"}, 1
+	}
+	return cfg
+}
+
+// Create makes the stream, unless it exists.
 func (s Stream) Create(ctx context.Context) error {
 	if _, _, err := s.Range(ctx); !errors.Is(err, ErrNoStream) {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, manageTimeout)
 	defer cancel()
-	cfg := jetstream.StreamConfig{
-		Name:        s.name,
-		Subjects:    []string{s.subject},
-		Storage:     jetstream.FileStorage,
-		Replicas:    s.conn.replicas,
-		AllowDirect: true,
-		Duplicates:  DuplicateWindow,
-	}
-	if s.table {
-		cfg.Subjects, cfg.MaxMsgsPerSubject = []string{s.subject + ">"}, 1
-	}
-	_, err := s.conn.writes.CreateStream(ctx, cfg)
+	_, err := s.conn.writes.CreateStream(ctx, s.config())
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {
 		return nil
 	}

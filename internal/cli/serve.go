@@ -55,7 +55,7 @@ func serve(cmd *cobra.Command) error {
 	redis.SetLogger(redisLog{log.With("component", "redis")})
 	log.Info("starting", "version", version(), "data", cfg.Data, "regions", cfg.Regions)
 
-	defer raiseHeapFloor()()
+	paceCollector(cmd.Context())
 	n, err := node.Open(cmd.Context(), cfg, log)
 	if err != nil {
 		return err

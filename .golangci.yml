@@ -43,6 +43,7 @@ linters:
         services-and-below:
           files:
             - "!$test"
+            - "**/billing/*.go"
             - "**/tenancy/*.go"
             - "**/regions/*.go"
             - "**/groups/*.go"
@@ -51,7 +52,11 @@ linters:
             - "**/internal/api/*.go"
             - "**/internal/broker/*.go"
             - "**/internal/catalog/*.go"
+            - "**/internal/filter/*.go"
             - "**/internal/ingest/*.go"
+            - "**/internal/otlp/*.go"
+            - "**/internal/quota/*.go"
+            - "**/internal/source/*.go"
             - "**/internal/record/*.go"
             - "**/internal/topics/*.go"
             - "**/internal/wake/*.go"
@@ -74,19 +79,36 @@ linters:
             - "**/internal/admit/*.go"
             - "**/internal/broker/*.go"
             - "**/internal/catalog/*.go"
+            - "**/internal/filter/*.go"
             - "**/internal/ingest/*.go"
+            - "**/internal/otlp/*.go"
+            - "**/internal/quota/*.go"
+            - "**/internal/source/*.go"
             - "**/internal/wake/*.go"
           deny:
             - { pkg: github.com/weir/weir/groups, desc: stores know no rules }
             - { pkg: github.com/weir/weir/regions, desc: stores know no rules }
             - { pkg: github.com/weir/weir/tenancy, desc: stores know no rules }
             - { pkg: github.com/weir/weir/internal/topics, desc: stores know no rules }
-        wire-types:
-          files: ["!$test", "**/internal/api/*.go", "**/internal/record/*.go"]
+        sdk-and-lowest-layer:
+          files:
+            - "!$test"
+            - "**/client/*.go"
+            - "**/internal/api/*.go"
+            - "**/internal/jsonscan/*.go"
+            - "**/internal/plaintext/*.go"
+            - "**/internal/protoscan/*.go"
+            - "**/internal/record/*.go"
+            - "**/internal/yamlfile/*.go"
           list-mode: lax
-          allow: [github.com/weir/weir/internal/record, github.com/weir/weir/internal/jsonscan]
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/jsonscan
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/yamlfile
           deny:
-            - { pkg: github.com/weir/weir/, desc: wire types are the lowest layer }
+            - { pkg: github.com/weir/weir/, desc: "the SDK and the lowest layer bring no server with them" }
 
 formatters:
   enable:

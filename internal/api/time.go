@@ -72,10 +72,13 @@ func (m Moment) Time(field string) (record.Millis, error) {
 	return max(record.Millis(t.UnixMilli()), 1), nil
 }
 
-// spellRFC3339 undoes the variations that the RFC allows and Go does not, and the space that a query string makes of
-// a zone's plus sign.
+// bareZone is an offset as date and git print it. A query string makes a space of its plus sign.
+var bareZone = regexp.MustCompile(`(:\d\d(?:[.,]\d+)?) ?([-+ ]\d\d)(\d\d)$`)
+
+// spellRFC3339 undoes the variations that the RFC allows and Go does not, a zone with no colon, and the space that a
+// query string makes of a zone's plus sign.
 func spellRFC3339(text string) string {
-	b := []byte(strings.ToUpper(text))
+	b := []byte(bareZone.ReplaceAllString(strings.ToUpper(text), "$1$2:$3"))
 	if len(b) > len(time.DateTime) {
 		if b[len(time.DateOnly)] == ' ' {
 			b[len(time.DateOnly)] = 'T'

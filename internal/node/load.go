@@ -1,6 +1,8 @@
 package node
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -78,8 +80,11 @@ func merge(layers ...layer) (Config, error) {
 			mapstructure.StringToIntHookFunc(),
 		),
 	}})
-	return cfg, about("settings", err)
+	return cfg, about("settings", unprefaced(err))
 }
+
+// unprefaced drops the two lines that mapstructure puts before its errors.
+func unprefaced(err error) error { return cmp.Or(errors.Unwrap(err), err) }
 
 func readConfigFile(path string, known layer) (layer, Sections, error) {
 	if path == "" {

@@ -81,7 +81,7 @@ func readSections(root *yaml.Node) (s Sections, err error) {
 		return s, err
 	}
 	err = decoder.Decode(given)
-	return s, err
+	return s, unprefaced(err)
 }
 
 func (c *Config) checkSections() error {

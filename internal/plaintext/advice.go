@@ -31,6 +31,8 @@ func JSONAdvice(text []byte, at int) string {
 		return "JSON has no comments; remove it"
 	case HasPrefix(rest, "```"):
 		return "remove the lines of the Markdown fence"
+	case HasPrefix(rest, "NaN"), HasPrefix(rest, "Infinity"):
+		return "JSON has no NaN or Infinity; write null, or a string"
 	case r == '\'':
 		return "JSON takes only double quotes"
 	case r == 0:

@@ -61,7 +61,9 @@ func (p *parser) csvRows() error {
 				r.spaced = true
 				_, _ = p.rowAt(0, found.delimiter, &r) // It has been read once.
 			}
-			t = newTable(p.line, &r)
+			if t = newTable(p.line, &r); r.filled() < r.width() && p.HeaderLine == 0 {
+				p.notice("the header on line %d leaves a column unnamed; if the names are on another line, give --header-line", p.line)
+			}
 		default:
 			if err := p.putRow(t, &r); err != nil {
 				return err

@@ -149,6 +149,17 @@ func TestOptionsOverrideTheGuess(t *testing.T) {
 	}
 }
 
+func TestAHeaderThatMayBeOnlyLabelsIsPointedOut(t *testing.T) {
+	for header, want := range map[string]int{"Who,,What\n": 1, "": 0} {
+		var notices []string
+		opts := Options{Notice: func(s string) { notices = append(notices, s) }}
+		_, err := collect(strings.NewReader(header+"a,b,c\n1,2,3\n"), "a.csv", opts)
+		if err != nil || strings.Count(strings.Join(notices, ""), "--header-line") != want {
+			t.Errorf("under %q: %v, with the notices %q", header, err, notices)
+		}
+	}
+}
+
 // endless repeats its text.
 type endless struct {
 	text string

@@ -44,7 +44,7 @@ type contender struct {
 }
 
 var contenders = []contender{
-	{nameWeir, "over HTTP, with fsync before every acknowledgement; reads commit; the SDK fetches up to 10 MiB", weirProgram, startWeir, allMeasures},
+	{nameWeir, "over HTTP, with fsync before every acknowledgement; reads commit; the SDK fetches up to 10 MiB and reuses its buffers", weirProgram, startWeir, allMeasures},
 	{
 		nameJetStream, "a message per record, no fsync, asynchronous publishing, pull consumers",
 		natsProgram, startJetStream, []measure{bulkWrite, groupRead, diskUse},

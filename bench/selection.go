@@ -18,20 +18,27 @@ type selection struct {
 	want  tally
 }
 
-func newSelection(w *workload, query string) (_ *selection, err error) {
+// newSelection judges its own query with gjson, so that a wrong filter fails the run. Only Weir can judge a given one.
+func newSelection(w *workload, query string) (*selection, error) {
+	var keeps func(body []byte) bool
 	if query == "" {
-		if query, err = onePercent(w); err != nil {
+		test, err := onePercent(w)
+		if err != nil {
 			return nil, err
 		}
+		query = test.query()
+		keeps = func(body []byte) bool { return gjson.GetBytes(body, gjson.Escape(test.field)).Str == test.word }
+	} else {
+		compiled, err := filter.Compile(query)
+		if err != nil {
+			return nil, fmt.Errorf("-query: %w", err)
+		}
+		keeps = func(body []byte) bool { return compiled.Match(&record.Record{Body: body}, record.Now()) }
 	}
-	compiled, err := filter.Compile(query)
-	if err != nil {
-		return nil, fmt.Errorf("-query: %w", err)
-	}
-	s, now := &selection{query: query}, record.Now()
+	s := &selection{query: query}
 	for _, r := range w.requests {
 		for _, body := range r.records {
-			if compiled.Match(&record.Record{Body: body}, now) {
+			if keeps(body) {
 				s.want.add(body)
 			}
 		}
@@ -39,31 +46,34 @@ func newSelection(w *workload, query string) (_ *selection, err error) {
 	return s, nil
 }
 
+type fieldTest struct{ field, word string }
+
+func (t fieldTest) query() string { return fmt.Sprintf("op_eq(v(%q), %q)", t.field, t.word) }
+
 // plainWord is text that needs no escape in a filter, and is not compared as a number.
 var plainWord = regexp.MustCompile(`^[A-Za-z][\w.:/-]*$`)
 
 // onePercent finds the test of one field against one word that keeps nearest to 1% of the records.
-func onePercent(w *workload) (string, error) {
-	counts, seen := map[[2]string]int{}, 0
+func onePercent(w *workload) (fieldTest, error) {
+	counts, seen := map[fieldTest]int{}, 0
 	for _, r := range w.requests[:min(len(w.requests), distinctRequests)] {
 		for i := 0; i < len(r.records); i += 7 {
 			seen++
 			for name, value := range gjson.ParseBytes(r.records[i]).ForEach {
 				if plainWord.MatchString(name.Str) && plainWord.MatchString(value.Str) {
-					counts[[2]string{name.Str, value.Str}]++
+					counts[fieldTest{name.Str, value.Str}]++
 				}
 			}
 		}
 	}
-	best, least := "", math.Inf(1)
+	best, least := fieldTest{}, math.Inf(1)
 	for test, count := range counts {
-		query := fmt.Sprintf("op_eq(v(%q), %q)", test[0], test[1])
-		if off := math.Abs(math.Log(100 * float64(count) / float64(seen))); off < least || off == least && query < best {
-			best, least = query, off
+		if off := math.Abs(math.Log(100 * float64(count) / float64(seen))); off < least || off == least && test.query() < best.query() {
+			best, least = test, off
 		}
 	}
-	if best == "" {
-		return "", errors.New("the records have no field that holds a word to filter by; give -query")
+	if len(counts) == 0 {
+		return best, errors.New("the records have no field that holds a word to filter by; give -query")
 	}
 	return best, nil
 }

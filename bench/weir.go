@@ -94,6 +94,7 @@ func (w *weir) write(context.Context) ([]worker, error) {
 	return workers, nil
 }
 
+//nolint:unparam // A peer may fail to make one.
 func (w *weir) sender(partition int) (sendOne, error) {
 	url, reply := w.recordsURL(partition), new(bytes.Buffer)
 	return func(ctx context.Context, body []byte) error {
@@ -104,7 +105,7 @@ func (w *weir) sender(partition int) (sendOne, error) {
 func (w *weir) stop(ctx context.Context) error {
 	var err error
 	for _, url := range w.groups {
-		var group struct{ Lag int }
+		var group api.GroupPage
 		if err = errors.Join(err, w.call(ctx, http.MethodGet, url, nil, &group)); group.Lag != 0 {
 			err = errors.Join(err, fmt.Errorf("a group left %d records uncommitted", group.Lag))
 		}

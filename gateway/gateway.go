@@ -75,7 +75,9 @@ func New(config Config) *Gateway {
 //
 // The handler sets its own deadlines on bodies and replies. Its server should limit the time for headers and for idle
 // connections, and have no WriteTimeout shorter than the longest poll.
-func (g *Gateway) Handler(network regions.Network) http.Handler { return withConsole(g.router(network)) }
+func (g *Gateway) Handler(network regions.Network) http.Handler {
+	return withConsole(g.router(network))
+}
 
 func (g *Gateway) router(network regions.Network) *echo.Echo {
 	e := echo.New()

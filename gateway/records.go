@@ -62,11 +62,11 @@ func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOption
 	}
 	defer release()
 	reply, err := c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
-		// A shipper's tags are copied to each of its records, so the size is known only once they are parsed.
-		held := len(body) + writeOverhead
-		defer func() { c.ticket.Shrink(held) }()
+		// A shipper's tags and resources are copied to each of its records, so the size is known only once they are parsed.
+		parsed := 0
+		defer func() { c.ticket.Shrink(max(len(body), parsed) + writeOverhead) }()
 		return parse(body, func(r *record.Record) error {
-			held += len(r.Meta)
+			parsed += r.Size()
 			return emit(r)
 		})
 	})

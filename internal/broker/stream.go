@@ -34,8 +34,8 @@ type Stream struct {
 
 const (
 	streamPrefix = "WEIR_"
-	// DuplicateWindow is how long a log remembers the ids of its messages.
-	DuplicateWindow = 2 * time.Minute
+	// duplicateWindow is how long a log remembers the ids of its messages.
+	duplicateWindow = 2 * time.Minute
 )
 
 // Log returns the log with that name. Names are built from ids, never from users' text.
@@ -64,7 +64,7 @@ func (c *Conn) Logs(ctx context.Context) ([]string, error) {
 func (s Stream) config() jetstream.StreamConfig {
 	cfg := jetstream.StreamConfig{
 		Name: s.name, Subjects: []string{s.subject}, Storage: jetstream.FileStorage, Replicas: s.conn.replicas,
-		AllowDirect: true, Duplicates: DuplicateWindow,
+		AllowDirect: true, Duplicates: duplicateWindow,
 		// No log reaches this. Any such limit halves JetStream's blocks, to 4 MiB, and a read loads a block whole.
 		MaxMsgsPerSubject: 1 << 53,
 	}

@@ -26,9 +26,9 @@ func gcPercent(live uint64) int {
 	return max(percent/leastPercent, 1) * leastPercent
 }
 
-// paceCollector sets that percentage after each collection, until ctx ends. An operator who tunes the collector is left to it.
+// paceCollector sets that percentage after each collection, until ctx ends. GOGC overrides it, and GOMEMLIMIT works beside it.
 func paceCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" || os.Getenv("GOMEMLIMIT") != "" {
+	if os.Getenv("GOGC") != "" {
 		return
 	}
 	var pace func(current int)

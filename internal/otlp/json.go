@@ -28,6 +28,8 @@ type transcoder struct {
 	in  []byte
 	at  int
 	out []byte
+
+	known, unknown bool // which fields the request has had
 }
 
 // fromJSON takes one request, or several in a row, as a collector's file exporter saves them.
@@ -46,12 +48,13 @@ func fromJSON(body []byte) ([]byte, error) {
 		if in[t.at] != '{' {
 			return nil, t.refuse(t.at, `an export is an object, as in {"resourceLogs":[]}`)
 		}
-		start, before := t.at, len(t.out)
+		start := t.at
+		t.known, t.unknown = false, false
 		if err := t.object(requestSchema); err != nil {
 			return nil, err
 		}
 		// OTLP ignores unknown fields, so plain records sent here by mistake would be acknowledged and lost.
-		if sent := in[start:t.at]; len(t.out) == before && bytes.IndexByte(sent, '"') >= 0 && !bytes.Contains(sent, []byte(`"resourceLogs"`)) {
+		if t.unknown && !t.known {
 			return nil, t.refuse(start, "the object has no resourceLogs; send other JSON to the topic's /records")
 		}
 	}
@@ -96,6 +99,7 @@ func (t *transcoder) object(s schema) error {
 		name := t.token()
 		t.at = jsonscan.SkipSpace(t.in, jsonscan.SkipSpace(t.in, t.at)+len(":"))
 		f, known := s[string(name)]
+		t.known, t.unknown = t.known || known, t.unknown || !known
 		if !known || t.in[t.at] == 'n' {
 			t.token()
 		} else if err := t.field(name, f); err != nil {
@@ -136,24 +140,26 @@ func (t *transcoder) nested(f field) error {
 
 // scalar reports whether the token is of the field's kind. A number may be in quotes.
 func (t *transcoder) scalar(f field, quoted bool, token []byte) bool {
-	var err error
 	tagged := func(wire protowire.Type) []byte { return protowire.AppendTag(t.out, f.number, wire) }
 	switch f.kind {
-	case text, hexBytes, rawBytes:
-		if f.kind == hexBytes {
-			token, err = hex.AppendDecode(nil, token)
-		} else if f.kind == rawBytes {
-			token, err = base64.RawStdEncoding.DecodeString(urlSafe.Replace(string(token)))
-		}
+	case text:
 		t.out = appendSized(t.out, f.number, token)
+		return quoted
+	case hexBytes:
+		value, err := hex.AppendDecode(nil, token)
+		t.out = appendSized(t.out, f.number, value)
+		return quoted && err == nil
+	case rawBytes:
+		value, err := base64.RawStdEncoding.DecodeString(urlSafe.Replace(string(token)))
+		t.out = appendSized(t.out, f.number, value)
 		return quoted && err == nil
 	case boolean:
 		t.out = protowire.AppendVarint(tagged(protowire.VarintType), protowire.EncodeBool(string(token) == "true"))
 		return string(token) == "true" || string(token) == "false"
 	case integer:
-		n, err := strconv.ParseInt(string(token), 10, 64)
+		n, ok := parseInteger(string(token))
 		t.out = protowire.AppendVarint(tagged(protowire.VarintType), uint64(n))
-		return err == nil
+		return ok
 	case nanos:
 		n, err := strconv.ParseUint(string(token), 10, 64)
 		t.out = protowire.AppendFixed64(tagged(protowire.Fixed64Type), n)
@@ -169,6 +175,15 @@ func (t *transcoder) scalar(f field, quoted bool, token []byte) bool {
 	default:
 		return false
 	}
+}
+
+// parseInteger also takes 1e3 and 1.0, as protobuf's JSON does, where a float holds them exactly.
+func parseInteger(token string) (int64, bool) {
+	if n, err := strconv.ParseInt(token, 10, 64); err == nil {
+		return n, true
+	}
+	f, err := strconv.ParseFloat(token, 64)
+	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53
 }
 
 // urlSafe makes one spelling of the four that protobuf's JSON allows for base64.

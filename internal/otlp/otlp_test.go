@@ -112,6 +112,8 @@ func TestJSONAsExportersSpellIt(t *testing.T) {
 		"\ufeff" + inExport(`{}`) + "\r\n":     `{}`,
 		inExport(`{}`) + "\n" + inExport(`{}`): `{} {}`,
 
+		`{"resource_logs":[{"instrumentation_library_logs":[{"log_records":[{"body":{"int_value":1e3}}]}]}]}`: `{"body":1000}`,
+
 		inExport(`{"body":{"bytesValue":"-_8"}}`):          `{"body":"+/8="}`,
 		inExport(`{"body":{"stringValue":"a` + "\xff\"}}"): "{\"body\":\"a\ufffd\"}",
 	} {
@@ -133,7 +135,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{JSON, `{"resourceLogs":[`, "not valid JSON"},
 		{JSON, `[]`, "is an object"},
 		{JSON, `{"message":"hello"}`, "/records"},
-		{JSON, `{"resource_logs":[]}`, "no resourceLogs"},
+		{JSON, `{"note":"resourceLogs"}`, "no resourceLogs"},
+		{JSON, inExport(`{"body":{"intValue":1.5}}`), "intValue must be a whole number"},
 		{JSON, `{"resourceLogs":[7]}`, "column 18: resourceLogs must be a list of objects"},
 		{JSON, inExport(`{"traceId":"xyz"}`), "traceId must be a string of hex"},
 		{JSON, inExport(`{"severityNumber":"SEVERITY_NUMBER_INFO"}`), "severityNumber must be a whole number"},

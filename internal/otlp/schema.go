@@ -1,6 +1,12 @@
 package otlp
 
-import "google.golang.org/protobuf/encoding/protowire"
+import (
+	"maps"
+	"regexp"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
 
 // The numbers of the protobuf fields, by message. ResourceLogs and ScopeLogs have the same shape, a group.
 const (
@@ -67,6 +73,8 @@ type field struct {
 	of     schema
 }
 
+// requestSchema also has the names in snake case, and those that scopes once had. To pass over them as unknown would
+// acknowledge logs and lose them.
 var requestSchema = func() schema {
 	value := schema{
 		"stringValue": {anyString, text, nil}, "boolValue": {anyBool, boolean, nil}, "intValue": {anyInt, integer, nil},
@@ -85,9 +93,19 @@ var requestSchema = func() schema {
 	scope := schema{"name": {scopeName, text, nil}, "version": {scopeVersion, text, nil}, "attributes": {scopeAttribute, messages, pair}}
 	scopeLogs := schema{
 		"scope": {groupOwner, message, scope}, "logRecords": {groupItem, messages, log}, "schemaUrl": {groupSchemaURL, text, nil},
+		"instrumentationLibrary": {groupOwner, message, scope},
 	}
-	return schema{"resourceLogs": {requestGroup, messages, schema{
+	request := schema{"resourceLogs": {requestGroup, messages, schema{
 		"resource":  {groupOwner, message, schema{"attributes": {resourceAttribute, messages, pair}}},
 		"scopeLogs": {groupItem, messages, scopeLogs}, "schemaUrl": {groupSchemaURL, text, nil},
+		"instrumentationLibraryLogs": {groupItem, messages, scopeLogs},
 	}}}
+	for _, s := range []schema{request, request["resourceLogs"].of, scopeLogs, log, value} {
+		for name, f := range maps.Clone(s) {
+			s[strings.ToLower(capital.ReplaceAllString(name, "_$0"))] = f
+		}
+	}
+	return request
 }()
+
+var capital = regexp.MustCompile(`[A-Z]`)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -42,12 +43,16 @@ func Foreign(head []byte) error {
 	return nil
 }
 
-// UTF16Order returns the byte order of an input that is UTF-16, and otherwise nil. With no mark, it takes two ASCII
-// characters to show it.
+// UTF16Order returns the byte order of an input that is UTF-16, and otherwise nil. With no mark, it takes a head that is
+// all Latin letters to show it, and at least two.
 func UTF16Order(head []byte) binary.ByteOrder {
+	head = head[:min(len(head), HeadBytes)&^1]
 	for _, order := range [...]binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		if len(head) >= 2 && order.Uint16(head) == 0xfeff ||
-			len(head) >= 4 && order.Uint16(head)-1 < 0x7f && order.Uint16(head[2:])-1 < 0x7f {
+		latin := len(head) >= 4
+		for unit := range slices.Chunk(head, 2) {
+			latin = latin && order.Uint16(unit)-1 < 0xff
+		}
+		if latin || len(head) > 0 && order.Uint16(head) == 0xfeff {
 			return order
 		}
 	}
@@ -93,31 +98,21 @@ func Decode(input []byte) (text []byte, err error) {
 	return text, nil
 }
 
-// Settings is Decode for settings, keys and certificates, which must be text throughout. Its errors show none of it.
-func Settings(input []byte) ([]byte, error) {
-	text, err := Decode(input)
-	if err != nil {
-		return nil, err
-	}
-	if at := Valid(text); at < len(text) {
-		return nil, fmt.Errorf("line %d, column %d: the text is not UTF-8; save it as UTF-8", Line(text, at), Column(text, at))
-	}
-	// Files that are joined end to end, as a chain of certificates is, keep their marks.
-	return bytes.ReplaceAll(text, []byte("\n"+Mark), []byte("\n")), nil
-}
-
-// ReadFile reads a file of Settings. Its errors name the file.
+// ReadFile reads and decodes a key, a certificate or the like. Its errors name the file, and show none of its text.
 func ReadFile(path string) ([]byte, error) {
 	input, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	text, err := Settings(input)
+	text, err := Decode(input)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return text, nil
+	return Unmark(text), nil
 }
+
+// Unmark drops the marks of files that were joined end to end, as a chain of certificates is.
+func Unmark(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\n"+Mark), []byte("\n")) }
 
 // HasPrefix is bytes.HasPrefix for a constant.
 func HasPrefix(b []byte, prefix string) bool {

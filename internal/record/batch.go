@@ -70,7 +70,7 @@ func (b *Batch) Encode() []byte {
 	}
 	out := make([]byte, HeaderSize, size)
 	for _, f := range b.Frames {
-		out = append(f.AppendHeader(out), f.Data...)
+		out = append(f.appendHeader(out), f.Data...)
 	}
 	b.Count, b.Bytes = uint32(Count(b.Frames)), 0
 	if b.Count > 0 {

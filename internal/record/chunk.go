@@ -33,7 +33,7 @@ func EncodeReply(envelope []byte, chunks []Chunk) net.Buffers {
 		b = binary.AppendUvarint(b, uint64(c.Partition))
 		b = binary.AppendUvarint(b, uint64(c.First))
 		b = binary.AppendUvarint(b, uint64(c.Time))
-		pieces = append(pieces, c.AppendHeader(b), c.Data)
+		pieces = append(pieces, c.appendHeader(b), c.Data)
 	}
 	return pieces
 }

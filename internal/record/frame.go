@@ -150,8 +150,8 @@ func (r *Reader) take(n uint64) []byte {
 	return b
 }
 
-// AppendHeader appends what goes before the frame's Data in a batch or a reply.
-func (f Frame) AppendHeader(b []byte) []byte {
+// appendHeader appends what goes before the frame's Data in a batch or a reply.
+func (f Frame) appendHeader(b []byte) []byte {
 	codec := byte(0)
 	if f.Compressed {
 		codec = 1

@@ -45,7 +45,7 @@ func EncodeWrite(frames []Frame) []byte {
 	defer scratch.Put(buf)
 	*buf = append((*buf)[:0], replyMagic...)
 	for _, f := range frames {
-		*buf = append(f.AppendHeader(*buf), f.Data...)
+		*buf = append(f.appendHeader(*buf), f.Data...)
 	}
 	return encoder().EncodeAll(*buf, make([]byte, 0, len(*buf)/8))
 }

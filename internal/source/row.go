@@ -62,6 +62,9 @@ func (w *window) rowAt(i int, delimiter byte, r *row) (next int, err error) {
 	if !ok {
 		return i, errNoRow
 	}
+	if plaintext.SkipGap(line, 0) == len(line) {
+		line = nil
+	}
 	for line = bytes.TrimPrefix(line, []byte(plaintext.Mark)); len(r.ends) < maxColumns; line = line[1:] {
 		if quoted, ok := bytes.CutPrefix(bytes.TrimLeft(line, " "), []byte{'"'}); ok {
 			if line, next, err = w.quoted(quoted, next, r); err != nil {

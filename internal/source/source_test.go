@@ -80,7 +80,7 @@ func TestEverySavingGivesTheSameRecords(t *testing.T) {
 	for _, s := range samples {
 		crlf := strings.ReplaceAll(s.text, "\n", "\r\n")
 		for saving, text := range map[string]string{
-			"plain": s.text, "marked": plaintext.Mark + s.text, "CRLF": crlf, "CR": strings.ReplaceAll(s.text, "\n", "\r"),
+			"plain": s.text, "marked": plaintext.Mark + s.text, "CRLF": crlf, "joined by copy": crlf + "\r\n\x1a", "CR": strings.ReplaceAll(s.text, "\n", "\r"),
 			"no last break": strings.TrimSuffix(s.text, "\n"), "gzip": gzipped(s.text[:2]) + gzipped(s.text[2:]),
 			"zstd":     string(encoder.EncodeAll([]byte(s.text), nil)),
 			"UTF-16LE": inUTF16("\ufeff"+crlf, false), "UTF-16BE, gzip": gzipped(inUTF16("\ufeff"+s.text, true)),

@@ -20,11 +20,14 @@ import (
 
 // Parse returns the file's one mapping, which is empty if the file has only comments.
 func Parse(input []byte) (*yaml.Node, error) {
-	text, err := plaintext.Settings(input)
+	text, err := plaintext.Decode(input)
 	if err != nil {
 		return nil, err
 	}
-	if json.Valid(text) {
+	if at := plaintext.Valid(text); at < len(text) {
+		return nil, fmt.Errorf("line %d, column %d: the text is not UTF-8; save it as UTF-8", plaintext.Line(text, at), plaintext.Column(text, at))
+	}
+	if text = plaintext.Unmark(text); json.Valid(text) {
 		text = jsonAsYAML(text)
 	}
 	var settings *yaml.Node

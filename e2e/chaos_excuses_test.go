@@ -11,6 +11,13 @@ type repeat struct {
 	first, again      *callEvent
 }
 
+// passedBy reports whether a call's cursor lies beyond the record. One from before the tenure, or none, asks for all that
+// follows the checkpoint, whatever its offset.
+func (r repeat) passedBy(call callEvent) bool {
+	sent := call.Sent[r.partition]
+	return sent.Next > r.offset && sent.Epoch >= r.first.Got[r.partition].Epoch
+}
+
 // excuses are the causes that G2 allows. Apart from a checkpoint moved back, each concerns the consumer that had
 // the record first, and the time for which it held the record uncommitted.
 // A dead node, a lost reply, a join, a leave and an emptied Redis are not among them.
@@ -31,7 +38,7 @@ func (c *checker) excuse(r repeat) string {
 	held := interval{r.first.Start, r.again.End}
 	for _, call := range c.calls {
 		answered := call.Status == http.StatusOK || call.Status == http.StatusGone || call.Status == http.StatusConflict
-		if call.Session == r.first.Session && call.Commits && answered && call.Start >= r.first.End && call.Sent[r.partition].Next > r.offset {
+		if call.Session == r.first.Session && call.Commits && answered && call.Start >= r.first.End && r.passedBy(call) {
 			held.End = min(held.End, call.End)
 			break
 		}
@@ -47,8 +54,7 @@ func (c *checker) excuse(r repeat) string {
 // cursorRepeated: the consumer asked for the record again, or a paused node woke up to an old fetch that did.
 func (c *checker) cursorRepeated(r repeat, held interval) bool {
 	return slices.ContainsFunc(c.calls, func(call callEvent) bool {
-		// A cursor from before the tenure, or none, asks for all that follows the checkpoint.
-		if call.Kind != callFetch || call.Session != r.first.Session || call.Sent[r.partition].Next > r.offset {
+		if call.Kind != callFetch || call.Session != r.first.Session || r.passedBy(call) {
 			return false
 		}
 		if call.Start >= r.first.End {

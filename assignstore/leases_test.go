@@ -16,7 +16,7 @@ import (
 )
 
 var backends = map[string]func(*testing.T) redis.UniversalClient{
-	"miniredis":    func(t *testing.T) redis.UniversalClient { return testkit.Miniredis(t).Client },
+	"embedded":     func(t *testing.T) redis.UniversalClient { return testkit.EmbeddedRedis(t) },
 	"redis-server": func(t *testing.T) redis.UniversalClient { return testkit.RedisServer(t).Client },
 	"cluster":      func(t *testing.T) redis.UniversalClient { return testkit.RedisCluster(t).Client },
 }

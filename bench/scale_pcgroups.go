@@ -100,9 +100,7 @@ func (g *pcGroup) join(ctx context.Context, name string, handle func([]byte), ru
 			}
 		case <-ctx.Done():
 			member.Stop()
-			if err := <-member.Done(); err != nil {
-				fail(err)
-			}
+			<-member.Done() // It may report that its watcher has closed, which ending ctx does.
 		}
 	})
 	return func() error {

@@ -62,7 +62,7 @@ func must[T any](value T, err error) func(testing.TB) T {
 func newWorld(t *testing.T) *world {
 	t.Helper()
 	w := &world{t: t, succeeded: map[string]bool{}}
-	ctx, conn, redis, log := t.Context(), testkit.Broker(t), testkit.Miniredis(t), testkit.Log(t)
+	ctx, conn, redis, log := t.Context(), testkit.Broker(t), testkit.EmbeddedRedis(t), testkit.Log(t)
 	openCatalog := func(name string) *catalog.Catalog {
 		c := must(catalog.Open(ctx, conn, name, log))(t)
 		t.Cleanup(c.Close)
@@ -76,7 +76,7 @@ func newWorld(t *testing.T) *world {
 			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: openCatalog(name + "_catalog"),
 			Backends: []regions.Backend{{Name: "Redis", Ping: w.ping}},
 		}
-		r.Limiter = quota.New(redis.Client, name, func() int { return 1 })
+		r.Limiter = quota.New(redis, name, func() int { return 1 })
 		r.Meter = must(billing.OpenMeter(ctx, billing.MeterConfig{
 			Region: name, Conn: conn, Ledger: ledger, Log: log, Prices: func(string) billing.Prices { return prices },
 			Holdings: func(context.Context) ([]billing.Holding, error) { return nil, nil },
@@ -89,7 +89,7 @@ func newWorld(t *testing.T) *world {
 		t.Cleanup(r.Topics.Close)
 		r.Groups = must(groups.Open(ctx, groups.Config{
 			Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics, Log: log,
-			Leases: assignstore.NewLeases(redis.Client), Checkpoints: must(assignstore.OpenCheckpoints(ctx, conn, name))(t),
+			Leases: assignstore.NewLeases(redis), Checkpoints: must(assignstore.OpenCheckpoints(ctx, conn, name))(t),
 		}))(t)
 		t.Cleanup(r.Groups.Close)
 		served = append(served, r)

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
@@ -30,7 +31,7 @@ const (
 // churn is a real Coordinator, with a topic whose records each hold their own partition and offset.
 type churn struct {
 	*Coordinator
-	redis  *testkit.Redis
+	redis  *redis.Client
 	logset *topics.Logset
 	topic  *topics.Topic
 
@@ -47,7 +48,7 @@ func newChurn(t *testing.T) *churn {
 		}
 	}
 	ctx, conn, log := t.Context(), testkit.Broker(t), testkit.Log(t)
-	c := &churn{redis: testkit.Miniredis(t), last: map[record.PartitionID]record.Offset{}, left: churnPartitions * churnWrites * churnBatch}
+	c := &churn{redis: testkit.EmbeddedRedis(t), last: map[record.PartitionID]record.Offset{}, left: churnPartitions * churnWrites * churnBatch}
 	cat, err := catalog.Open(ctx, conn, "test_catalog", log)
 	check(err)
 	t.Cleanup(cat.Close)
@@ -57,7 +58,7 @@ func newChurn(t *testing.T) *churn {
 	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, "test")
 	check(err)
 	c.Coordinator, err = Open(ctx, Config{
-		Region: "test", Conn: conn, Catalog: cat, Topics: logs, Leases: assignstore.NewLeases(c.redis.Client),
+		Region: "test", Conn: conn, Catalog: cat, Topics: logs, Leases: assignstore.NewLeases(c.redis),
 		Checkpoints: checkpoints, Log: log,
 	})
 	check(err)
@@ -161,7 +162,7 @@ func TestChurnDeliversEachRecordOnceAndInOrder(t *testing.T) {
 			all, ctx := errgroup.WithContext(ctx)
 			var meddle func() error
 			if empty {
-				meddle = func() error { return c.redis.Client.FlushAll(ctx).Err() }
+				meddle = func() error { return c.redis.FlushAll(ctx).Err() }
 			}
 			all.Go(func() error { return c.write(ctx) })
 			for i := range uint64(4) {

@@ -2,31 +2,28 @@ package node
 
 import (
 	"context"
-	"crypto/rand"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
-	lua "github.com/yuin/gopher-lua"
+
+	"github.com/weir/weir/internal/memredis"
 )
 
 const redisPingTimeout = 2 * time.Second
-
-// shrinkLua cuts the stacks that the embedded Redis allocates afresh for every script, from 100 KB to 10. Weir's scripts
-// do not recurse, and unpack at most 200 values at once.
-var shrinkLua = sync.OnceFunc(func() { lua.RegistrySize, lua.CallStackSize = 512, 16 })
 
 // openRedis connects to the Redis at url, or to an embedded one if url is empty.
 //
 // A Redis that refuses us is a wrong setting, and ends the start. One that is out of reach may come back, and writes
 // and commits do not need it, so the process starts and reports that it is not ready.
 func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient, error) {
-	target, err := n.redisOptions(url)
+	if url == "" {
+		return memredis.New()
+	}
+	target, err := parseRedisURL(url)
 	if err != nil {
 		return nil, err
 	}
@@ -34,12 +31,7 @@ func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient
 	o.ContextTimeoutEnabled = true
 	o.DialerRetries = 1 // Commands are retried already, and a call should learn promptly that Redis is down.
 	o.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	var client redis.UniversalClient
-	if url == "" {
-		client = redis.NewClient(o.Simple()) // It is only ever slow, so it is given time.
-	} else {
-		client = n.outsideRedis(ctx, o)
-	}
+	client := n.outsideRedis(ctx, o)
 	n.onClose(func() { _ = client.Close() }) // Nothing is in flight by then.
 
 	switch err = pingRedis(ctx, client); {
@@ -92,23 +84,6 @@ func redisRefused(err error) bool {
 	passing := redis.IsLoadingError(err) || redis.IsClusterDownError(err) || redis.IsMasterDownError(err) ||
 		redis.IsTryAgainError(err) || redis.IsMaxClientsError(err) || redis.HasErrorPrefix(err, "BUSY")
 	return untrusted || answered && !passing
-}
-
-func (n *Node) redisOptions(url string) (*redisTarget, error) {
-	if url != "" {
-		return parseRedisURL(url)
-	}
-	// Every user of the machine can reach a loopback port, hence the password.
-	password := rand.Text()
-	shrinkLua()
-	embedded := miniredis.NewMiniRedis()
-	embedded.RequireAuth(password)
-	if err := embedded.StartAddr("127.0.0.1:0"); err != nil {
-		return nil, fmt.Errorf("start the embedded Redis: %w", err)
-	}
-	n.onClose(embedded.Close)
-	addr := embedded.Addr()
-	return &redisTarget{Addr: addr, options: redis.UniversalOptions{Addrs: []string{addr}, Password: password}}, nil
 }
 
 // pingRedis asks about a key, because a cluster that can serve none still answers PING.

@@ -55,7 +55,7 @@ func TestGatewaysOnDifferentRedisesSaySo(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(set.Leave)
-		t.Cleanup(watchSameRedis(testkit.Miniredis(t).Client, set, time.Millisecond, slog.New(logged)))
+		t.Cleanup(watchSameRedis(testkit.EmbeddedRedis(t), set, time.Millisecond, slog.New(logged)))
 	}
 	testkit.Eventually(t, "an error is logged", func() bool { return logged.n.Load() > 0 })
 }

@@ -16,7 +16,7 @@ import (
 func three() int { return 3 }
 
 func onEachRedis(t *testing.T, test func(*testing.T, *redis.Client)) {
-	t.Run("miniredis", func(t *testing.T) { test(t, testkit.Miniredis(t).Client) })
+	t.Run("embedded", func(t *testing.T) { test(t, testkit.EmbeddedRedis(t)) })
 	t.Run("redis-server", func(t *testing.T) { test(t, testkit.RedisServer(t).Client) })
 }
 
@@ -85,7 +85,7 @@ func TestGatewaysShareOneBurstWithFewRoundTrips(t *testing.T) {
 }
 
 func TestWithoutRedisEachGatewayAllowsItsShare(t *testing.T) {
-	client := testkit.Miniredis(t).Client
+	client := testkit.EmbeddedRedis(t)
 	if err := client.Close(); err != nil {
 		t.Fatal(err)
 	}

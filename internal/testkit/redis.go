@@ -13,6 +13,8 @@ import (
 
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/weir/weir/internal/memredis"
 )
 
 // Redis is a Redis on loopback, with a client for it.
@@ -28,7 +30,15 @@ func connect(t testing.TB, addr, password string) *Redis {
 	return &Redis{Addr: addr, URL: "redis://" + addr, Client: client}
 }
 
-// Miniredis starts the Redis that Weir embeds.
+// EmbeddedRedis returns a new Redis of the kind that Weir embeds.
+func EmbeddedRedis(t testing.TB) *redis.Client {
+	t.Helper()
+	client, err := memredis.New()
+	check(t, err)
+	return client
+}
+
+// Miniredis starts a Redis that other processes can reach, and that needs nothing installed.
 func Miniredis(t testing.TB) *Redis {
 	t.Helper()
 	return connect(t, miniredis.RunT(t).Addr(), "")

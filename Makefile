@@ -14,7 +14,7 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
 
-.PHONY: build dist run cluster test lint lint-console bench chaos
+.PHONY: build dist run cluster test lint lint-console bench chaos fuzz
 
 # Build bin/weir.
 build:
@@ -61,3 +61,13 @@ SEED ?= $(shell date +%s)
 chaos:
 	@command -v redis-server >/dev/null || { echo "make chaos needs redis-server on the PATH" >&2; exit 1; }
 	$(GO) test ./e2e -v -count=1 -timeout 0 $(if $(filter 1,$(RACE)),-race) -run '^TestChaos$$' -chaos.duration $(DURATION) -chaos.seed $(SEED)
+
+# Run each fuzz target in turn. An input that fails is saved under testdata, where it becomes a test: make fuzz EACH=1m
+EACH ?= 15s
+fuzz:
+	@failed=; for package in $$($(GO) list -f '{{.Dir}}' $(PACKAGES)); do \
+		for target in $$(cat "$$package"/*.go | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "$$target"; \
+			$(GO) test "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(EACH) -fuzzminimizetime 5s || failed="$$failed $$target"; \
+		done; \
+	done; test -z "$$failed" || { echo "These failed:$$failed" >&2; exit 1; }

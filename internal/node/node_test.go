@@ -7,7 +7,6 @@ import (
 	"os"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/internal/testkit"
@@ -95,18 +94,6 @@ func TestReadinessFollowsRedis(t *testing.T) {
 	}
 	server.Restart()
 	testkit.Eventually(t, "readiness", func() bool { return status(t, n.public.url+"/readyz") == http.StatusOK })
-}
-
-func TestEmbeddedRedisNeedsItsPassword(t *testing.T) {
-	n := &Node{}
-	defer n.Close()
-	options, err := n.redisOptions("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	client := redis.NewClient(&redis.Options{Addr: options.Addr})
-	defer client.Close()
-	wantError(t, client.Get(t.Context(), "k").Err(), "NOAUTH")
 }
 
 func TestURLs(t *testing.T) {

@@ -33,7 +33,7 @@ func TestLimitsAreThoseOfTheTable(t *testing.T) {
 		"A key": func(n int) reply {
 			return c.call("POST", records+"?key_field=k", object{"k": strings.Repeat("k", n)})
 		},
-		"A write, decompressed": func(n int) reply {
+		"A write, decompressed and as UTF-8": func(n int) reply {
 			return c.call("POST", records, gzipped(t, "1"+strings.Repeat(" ", n-1)), ndjson, "Content-Encoding: gzip")
 		},
 		"The body of any other call": func(n int) reply { return c.call("PATCH", "topics/logs", "{}"+strings.Repeat(" ", n-2)) },

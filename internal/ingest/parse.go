@@ -77,7 +77,8 @@ func (p *parser) decode(parameters string) (err error) {
 	case err != nil:
 		return api.Errorf(api.UnsupportedType, "%v, or send it as application/octet-stream to store it as it is", err)
 	case len(p.body) > record.MaxRequest:
-		return requestTooLarge()
+		return api.Errorf(api.TooLarge, "the body is over %d MiB once it is converted to UTF-8; split it into several requests",
+			record.MaxRequest>>20)
 	}
 	// A lone carriage return is part of its line, except in a body that plainly ends its lines that way.
 	if bytes.HasSuffix(p.body, []byte{'\r'}) && bytes.IndexByte(p.body, '\n') < 0 {

@@ -65,9 +65,11 @@ chaos:
 # Run each fuzz target in turn. An input that fails is saved under testdata, where it becomes a test: make fuzz EACH=1m
 EACH ?= 15s
 fuzz:
-	@failed=; for package in $$($(GO) list -f '{{.Dir}}' $(PACKAGES)); do \
-		for target in $$(cat "$$package"/*.go | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
-			echo "$$target"; \
-			$(GO) test "$$package" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(EACH) -fuzzminimizetime 5s || failed="$$failed $$target"; \
+	@packages=$$($(GO) list $(PACKAGES)) || exit 1; ran=; failed=; for package in $$packages; do \
+		for target in $$(cat "$$($(GO) list -f '{{.Dir}}' $$package)"/*.go | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
+			echo "$$target"; ran=1; \
+			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(EACH) -fuzzminimizetime 5s || failed="$$failed $$target"; \
 		done; \
-	done; test -z "$$failed" || { echo "These failed:$$failed" >&2; exit 1; }
+	done; \
+	test -n "$$ran" || { echo "There is no fuzz target in $(PACKAGES)" >&2; exit 1; }; \
+	test -z "$$failed" || { echo "These failed:$$failed" >&2; exit 1; }

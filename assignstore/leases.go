@@ -37,7 +37,7 @@ type Delivery struct {
 }
 
 // Observe reads a group's pulse. The holder's name and lease may be empty.
-// It runs no script, since the embedded Redis builds a new Lua state for each.
+// Every fetch calls it, so it spares Redis a script and repeats the check of leasePrelude here.
 func (l *Leases) Observe(ctx context.Context, h Holder) (Pulse, error) {
 	var clock *redis.TimeCmd
 	var got *redis.SliceCmd

@@ -19,7 +19,11 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// maxIdleBuffer keeps one large command or reply from pinning its memory in every pooled connection.
+const maxIdleBuffer = 64 << 10
+
 // New returns the only client of a new, empty Redis. Its keys never expire, and no command may block or subscribe.
+// A script is loaded only by EVAL, and may not be part of a transaction.
 func New() (*redis.Client, error) {
 	m := miniredis.NewMiniRedis()
 	// Dialling is the one way to start it with no listener.
@@ -89,7 +93,13 @@ func (c *conn) Read(p []byte) (int, error) {
 		c.store.run(c.peer, command)
 	}
 	c.peer.Flush()
-	return c.replies.Read(p)
+	n, err := c.replies.Read(p)
+	for _, b := range []*bytes.Buffer{&c.commands, &c.replies} {
+		if b.Len() == 0 && b.Cap() > maxIdleBuffer {
+			*b = bytes.Buffer{}
+		}
+	}
+	return n, err
 }
 
 func (*conn) Close() error                     { return nil }

@@ -63,12 +63,13 @@ chaos:
 	$(GO) test ./e2e -v -count=1 -timeout 0 $(if $(filter 1,$(RACE)),-race) -run '^TestChaos$$' -chaos.duration $(DURATION) -chaos.seed $(SEED)
 
 # Run each fuzz target in turn. An input that fails is saved under testdata, where it becomes a test: make fuzz EACH=1m
+# Shrinking each new input is cut short, or it takes most of the time.
 EACH ?= 15s
 fuzz:
 	@packages=$$($(GO) list $(PACKAGES)) || exit 1; ran=; failed=; for package in $$packages; do \
 		for target in $$(cat "$$($(GO) list -f '{{.Dir}}' $$package)"/*.go | sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p'); do \
 			echo "$$target"; ran=1; \
-			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(EACH) -fuzzminimizetime 5s || failed="$$failed $$target"; \
+			$(GO) test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(EACH) -fuzzminimizetime 50x || failed="$$failed $$target"; \
 		done; \
 	done; \
 	test -n "$$ran" || { echo "There is no fuzz target in $(PACKAGES)" >&2; exit 1; }; \

@@ -100,7 +100,7 @@ func (g *pcGroup) join(ctx context.Context, name string, handle func([]byte), ru
 			}
 		case <-ctx.Done():
 			member.Stop()
-			<-member.Done() // It may report that its watcher has closed, which ending ctx does.
+			<-member.Done() //nolint:errcheck // It may report that its watcher has closed, which ending ctx does.
 		}
 	})
 	return func() error {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -32,8 +33,8 @@ type restore struct {
 }
 
 // Restore fills a deployment that has no tenants from an archive, or else the empty regions of one that shares its control
-// store. It changes nothing until it has verified the whole
-// archive and the master key. If it is interrupted, a run with the same archive finishes the work.
+// store. It changes nothing until it has verified the whole archive and the master key. If it is interrupted, a run with
+// the same archive finishes the work.
 func (s *Service) Restore(ctx context.Context, archive io.Reader) (Summary, error) {
 	if !s.restoring.CompareAndSwap(false, true) {
 		return Summary{}, api.Errorf(api.Conflict, "a restore is already running; wait for it to end")
@@ -126,8 +127,14 @@ func (r *restore) entries(table string, fn func(key string, value []byte) error)
 func (r *restore) restoreLogs(ctx context.Context) error {
 	g, ctx := errgroup.WithContext(ctx)
 	g.SetLimit(parallelLogs)
+	var turn sync.Mutex
 	for _, entry := range r.logs {
 		g.Go(func() error {
+			// Outside a cluster, nats-server 2.15 crashes if a stream is added or deleted just as it begins a restore.
+			if !r.home(entry.Name).Replicated() {
+				turn.Lock()
+				defer turn.Unlock()
+			}
 			if err := errors.Join(ctx.Err(), r.stillRunning()); err != nil {
 				return err
 			}

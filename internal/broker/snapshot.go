@@ -116,6 +116,9 @@ func (s Stream) Snapshot(ctx context.Context, emit func([]byte) error) (Snapshot
 	}
 }
 
+// Replicated reports whether streams get more than one copy, which takes a cluster.
+func (c *Conn) Replicated() bool { return c.replicas > 1 }
+
 // Restore makes a log, which must not exist, from a snapshot whose chunks next returns until io.EOF. The log gets this
 // connection's number of replicas, and all of them hold it when Restore returns.
 func (s Stream) Restore(ctx context.Context, state SnapshotState, next func() ([]byte, error)) error {

@@ -28,24 +28,24 @@ func TestAnInterruptedRestoreIsFinishedByTheNext(t *testing.T) {
 	source.stop()
 
 	for stage := 1; stage <= 3; stage++ {
-		var target *process
 		eventually(t, fmt.Sprint("a crash falls in stage ", stage), func() bool {
-			target = serveWithClusterKey(t)
-			return crashDuringRestore(t, target, file, stage)
+			target := serveWithClusterKey(t)
+			resumed := crashDuringRestore(t, target, file, stage)
+			c.gateways = []*process{target}
+			equal(t, "the records", c.stored("logs"), want)
+			equal(t, "what the group had left", sorted(bodies(c.join("g", "a").drain())), sorted(unread))
+			for _, tenant := range tenants {
+				tenant.gateways = c.gateways
+				tenant.call("GET", "topics", nil).is(200)
+			}
+			target.stop()
+			return resumed
 		})
-		c.gateways = []*process{target}
-		equal(t, "the records", c.stored("logs"), want)
-		equal(t, "what the group had left", sorted(bodies(c.join("g", "a").drain())), sorted(unread))
-		for _, tenant := range tenants {
-			tenant.gateways = c.gateways
-			tenant.call("GET", "topics", nil).is(200)
-		}
-		target.stop()
 	}
 }
 
 // crashDuringRestore kills a server once a stage has begun, and restores again. It reports whether that run took up the
-// same stage; if the crash came too late for that, it ends the server.
+// same stage, since the crash may come too late for that, or after the first run has ended.
 func crashDuringRestore(t *testing.T, server *process, file string, stage int) bool {
 	t.Helper()
 	begun := func() int { return strings.Count(server.stderr.String(), fmt.Sprintf(`"stage":%d,`, stage)) }
@@ -62,8 +62,5 @@ func crashDuringRestore(t *testing.T, server *process, file string, stage int) b
 	if said, err := administer(t, server, "restore", file); err != nil && !strings.Contains(said, "has tenants") {
 		t.Fatalf("the second restore: %v: %s", err, said)
 	}
-	if begun() < 2 {
-		server.kill()
-	}
-	return server.running()
+	return begun() > 1
 }

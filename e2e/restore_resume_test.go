@@ -52,7 +52,7 @@ func crashDuringRestore(t *testing.T, server *process, file string, stage int) b
 	first, ended := context.WithCancel(t.Context())
 	go func() {
 		defer ended()
-		administer(t, server, "restore", file)
+		_, _ = administer(t, server, "restore", file) // It fails, unless the crash comes too late.
 	}()
 	eventually(t, "the stage has begun", func() bool { return begun() > 0 })
 	server.kill()

@@ -1,17 +1,13 @@
 package gateway
 
-import (
-	"time"
-
-	"github.com/weir/weir/internal/backup"
-)
+import "github.com/weir/weir/internal/backup"
 
 // backUp streams an archive. If it fails part of the way, the connection is broken and the archive has no checksum.
 func (g *Gateway) backUp(c *call) (any, error) {
 	header := c.response.Header()
 	header.Set("Content-Type", backup.ContentType)
 	header.Set("Cache-Control", "no-store")
-	return nil, g.backups.Backup(c.ctx, &pacedWriter{response: c.response, began: time.Now()})
+	return nil, g.backups.Backup(c.ctx, &pacedWriter{response: c.response})
 }
 
 func (g *Gateway) restore(c *call) (any, error) {

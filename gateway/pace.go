@@ -17,13 +17,10 @@ const (
 	minRate = 64 << 10 // bytes a second
 )
 
-// deadline is when the next step of a transfer that began then, and has moved that many bytes, must be over.
-func deadline(began, now time.Time, moved int64) time.Time {
-	earned := began.Add(time.Duration(moved) * time.Second / minRate)
-	if now.Before(earned) {
-		earned = now
-	}
-	return earned.Add(grace)
+// allowance is how long the next step of a transfer may take, once it has waited that long for the caller and moved that
+// many bytes. The time between steps is the gateway's own, and does not count.
+func allowance(waited time.Duration, moved int64) time.Duration {
+	return grace - max(0, waited-time.Duration(moved)*(time.Second/minRate))
 }
 
 // pacedBody is a request's body under that rule. It counts the bytes as they crossed the wire.
@@ -33,7 +30,7 @@ func deadline(began, now time.Time, moved int64) time.Time {
 type pacedBody struct {
 	body    io.Reader
 	control *http.ResponseController
-	began   time.Time
+	waited  time.Duration
 	due     time.Time // the deadline in force
 	read    int64
 	ended   bool
@@ -56,15 +53,13 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	now := time.Now()
-	if b.began.IsZero() {
-		b.began = now
-	}
 	// Moving a deadline is costly beside a small request, so one that would gain little is left where it is.
-	if due := deadline(b.began, now, b.read); due.Sub(b.due).Abs() > grace/100 {
+	if due := now.Add(allowance(b.waited, b.read)); due.Sub(b.due).Abs() > grace/100 {
 		b.due, _ = due, b.control.SetReadDeadline(due)
 	}
 	n, err := b.body.Read(p)
 	b.read += int64(n)
+	b.waited += time.Since(now)
 	b.ended, b.late = errors.Is(err, io.EOF), errors.Is(err, os.ErrDeadlineExceeded)
 	return n, err
 }

@@ -59,6 +59,40 @@ func TestSlowTransfersAreCutOff(t *testing.T) {
 	}
 }
 
+// A gateway that is short of CPU, or that waits for NATS during a backup, moves few bytes through no fault of the caller.
+func TestTheGatewaysOwnTimeIsNotHeldAgainstTheCaller(t *testing.T) {
+	for _, direction := range []string{"body", "reply"} {
+		t.Run(direction, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const steps = 5
+				near, far := net.Pipe()
+				defer near.Close()
+				body := newPacedBody(pipeWriter{near}, &http.Request{ContentLength: steps, Body: near})
+				wire := pacedWriter{response: echo.NewResponse(pipeWriter{near}, echo.New())}
+				ours, theirs := body.Read, far.Write
+				if direction == "reply" {
+					ours, theirs = wire.Write, far.Read
+				}
+				for step := range steps {
+					time.Sleep(grace * 2 / 3)
+					go func() { _, _ = theirs(make([]byte, 1)) }()
+					if _, err := ours(make([]byte, 1)); err != nil {
+						t.Fatalf("step %d: %v", step, err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestABackupOfAnySizeKeepsItsAllowance(t *testing.T) {
+	for moved := int64(1 << 30); moved <= 1<<48; moved *= 2 {
+		if got := allowance(time.Hour, moved); got != grace {
+			t.Errorf("after %d GiB in an hour, the next step may take %v", moved>>30, got)
+		}
+	}
+}
+
 func transfer(w pipeWriter, direction string, size int64) error {
 	if direction == "body" {
 		body := newPacedBody(w, &http.Request{ContentLength: size, Body: io.NopCloser(io.LimitReader(w, size))})
@@ -67,7 +101,7 @@ func transfer(w pipeWriter, direction string, size int64) error {
 		}
 		return nil
 	}
-	wire := pacedWriter{response: echo.NewResponse(w, echo.New()), began: time.Now()}
+	wire := pacedWriter{response: echo.NewResponse(w, echo.New())}
 	for range size / spillSize {
 		if _, err := wire.Write(make([]byte, spillSize)); err != nil {
 			return err

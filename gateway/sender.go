@@ -99,7 +99,6 @@ func (s *sender) start() {
 	} else if s.length > 0 {
 		header.Set("Content-Length", strconv.Itoa(s.length))
 	}
-	s.wire.began = time.Now()
 	s.wire.response.WriteHeader(s.status)
 }
 
@@ -113,17 +112,19 @@ func (s *sender) release() {
 	}
 }
 
-// pacedWriter holds a reply to the pace that deadline sets.
+// pacedWriter holds a reply to the pace that allowance sets.
 type pacedWriter struct {
 	response *echo.Response
-	began    time.Time
+	waited   time.Duration
 }
 
 func (w *pacedWriter) Write(p []byte) (int, error) {
 	// A write returns only when all of it has gone, so it is given the time that its bytes may take.
-	due := deadline(w.began, time.Now(), w.response.Size).Add(time.Duration(len(p)) * time.Second / minRate)
+	now := time.Now()
+	due := now.Add(allowance(w.waited, w.response.Size) + time.Duration(len(p))*time.Second/minRate)
 	_ = http.NewResponseController(w.response).SetWriteDeadline(due)
 	n, err := w.response.Write(p)
+	w.waited += time.Since(now)
 	if err != nil {
 		return n, api.Errorf(api.Unavailable, "the caller stopped taking the reply").Because(err)
 	}

@@ -75,6 +75,9 @@ func New(config Config) *Gateway {
 //
 // The handler sets its own deadlines on bodies and replies. Its server should limit the time for headers and for idle
 // connections, and have no WriteTimeout shorter than the longest poll.
+//
+// Serve it over HTTP/1.1. In HTTP/2 no deadline frees a reply whose caller has stopped reading the socket, and the unread
+// body of a write that waits its turn holds up the heartbeats on the same connection.
 func (g *Gateway) Handler(network regions.Network) http.Handler {
 	return withConsole(g.router(network))
 }

@@ -58,3 +58,28 @@ func TestOneListenerFollowsItsCertificate(t *testing.T) {
 		t.Fatal("an empty key displaced the certificate")
 	}
 }
+
+func TestTLSListenersSpeakOnlyHTTP1(t *testing.T) {
+	cfg := testConfig(t)
+	cfg.TLSCert, cfg.TLSKey = testkit.Certificate(t)
+	pem, err := os.ReadFile(cfg.TLSCert)
+	if err != nil {
+		t.Fatal(err)
+	}
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(pem)
+	n, stop := start(t, cfg)
+	defer stop()
+	client := http.Client{Transport: &http.Transport{ForceAttemptHTTP2: true, TLSClientConfig: &tls.Config{RootCAs: roots}}}
+	defer client.CloseIdleConnections()
+	for _, url := range []string{n.public.url, n.internal.url} {
+		reply, err := client.Get(url + "/healthz")
+		if err != nil {
+			t.Fatal(err)
+		}
+		reply.Body.Close()
+		if reply.Proto != "HTTP/1.1" {
+			t.Errorf("%s speaks %s", url, reply.Proto)
+		}
+	}
+}

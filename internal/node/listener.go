@@ -50,7 +50,10 @@ func (n *Node) listen(network regions.Network, addr, endpoint string, cert *cert
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)
 	}
+	var protocols http.Protocols
+	protocols.SetHTTP1(true) // Gateway.Handler says why there is no HTTP/2.
 	l := &listener{network: network, socket: socket, cert: cert, server: &http.Server{
+		Protocols:         &protocols,
 		TLSConfig:         cert.config(),
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,

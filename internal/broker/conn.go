@@ -47,6 +47,11 @@ type Conn struct {
 // makes it, and its caches are never stale.
 func (c *Conn) Shared() bool { return c.shared }
 
+// Reconnects counts the times that the link has come back. A request from before one may never be answered.
+func (c *Conn) Reconnects() uint64 {
+	return c.writes.Conn().Stats().Reconnects + c.reads.Conn().Stats().Reconnects
+}
+
 // publishTimeout allows for syncing size bytes to slow disks.
 func (c *Conn) publishTimeout(size int) time.Duration {
 	return c.timeout + time.Duration(size)*time.Second/(4<<20)
@@ -91,6 +96,9 @@ func (c *Conn) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
 	_, err := c.writes.AccountInfo(ctx)
+	if err == nil && !c.reads.Conn().IsConnected() { // Each reconnects in its own time.
+		err = nats.ErrDisconnected
+	}
 	return translate(err)
 }
 

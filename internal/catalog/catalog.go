@@ -130,9 +130,10 @@ func (c *Catalog) Sync(ctx context.Context) error {
 	if c.synced > begun && c.syncErr == nil || c.syncErr != nil && c.syncedAt.After(arrived) {
 		return c.syncErr
 	}
-	this := c.syncs.Add(1)
+	this, reconnects := c.syncs.Add(1), c.conn.Reconnects()
 	err := c.catchUp(ctx)
-	if ctx.Err() == nil {
+	// A request that was lost with an earlier connection says nothing about this one.
+	if ctx.Err() == nil && (err == nil || c.conn.Reconnects() == reconnects) {
 		c.synced, c.syncedAt, c.syncErr = this, time.Now(), err
 	}
 	return err

@@ -41,7 +41,7 @@ func (s *Service) runJanitor() {
 			}
 		}
 		if err != nil && s.life.Err() == nil {
-			s.cfg.Log.Warn("the upkeep of topics is behind", "region", s.cfg.Region, "error", err)
+			s.cfg.Log.Warn("the upkeep of topics is behind", "error", err)
 		}
 	}
 }

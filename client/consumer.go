@@ -161,7 +161,7 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 	o := c.options
 	settings := api.ConsumerSettings{
 		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
-		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment,
+		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment, Replaces: api.NoRegistration,
 	}
 	if o.DataFetchInterval != 0 {
 		settings.DataFetchInterval = &o.DataFetchInterval
@@ -173,8 +173,17 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 	grace, cancel := lingering(ctx, 2*time.Second)
 	defer cancel()
 	var r Registration
-	if err := c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r}); err != nil {
-		return nil, err
+	// Each attempt names whom it replaces, so that one which arrives late leaves a later one alone.
+	for {
+		err := c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r})
+		if err == nil {
+			break
+		}
+		taken, ok := errors.AsType[*Error](err)
+		if !ok || taken.Registration == "" || taken.Registration == settings.Replaces || ctx.Err() != nil {
+			return nil, err
+		}
+		settings.Replaces = taken.Registration
 	}
 	// The group's subscription may change, or a topic be renamed, before the next registration.
 	c.options.TopicIDs = nil

@@ -890,7 +890,7 @@ paths:
       summary: Register a consumer
       description: |
         Creates the group if there is none. Registering a name that is alive replaces that consumer: the newcomer takes
-        its partitions at once, and the old lease gets `consumer_replaced`.
+        its partitions at once, and the old lease gets `consumer_replaced`. `replaces` makes that conditional.
       x-access: [consume]
       requestBody:
         content:
@@ -902,7 +902,9 @@ paths:
           description: The lease, the partitions and the settings in force.
           content: { application/json: { schema: { $ref: "#/components/schemas/Registration" } } }
         "409":
-          description: "`conflict`: `topic_ids` differs from the group's, or `query` or `offset_end_time` from another live consumer's."
+          description: |
+            `conflict`: `topic_ids` differs from the group's, or `query` or `offset_end_time` from another live consumer's.
+            `already_exists`: a registration other than `replaces` has the name, and the error's `registration` is its id.
           content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         default: { $ref: "#/components/responses/Error" }
     delete:
@@ -1294,6 +1296,7 @@ components:
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
             request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
             owner: { type: string, description: "With `partition_taken`, the consumer that has the claim." }
+            registration: { type: string, description: "With `already_exists` for a consumer, what to send as `replaces`." }
             partitions:
               type: array
               description: With `stale_commit`, the partitions that were refused, each with its checkpoint.
@@ -1719,6 +1722,11 @@ components:
           description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
+        replaces:
+          type: string
+          description: |
+            `none`, or the `registration` of an `already_exists` error. Any other live consumer of this name then stays,
+            so a call that arrives late cannot end a later one's lease. Left out, any is replaced.
     Registration:
       type: object
       required: [lease, lease_timeout, resumed, partitions, topic_ids, heartbeat_interval, data_fetch_interval,

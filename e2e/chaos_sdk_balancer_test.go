@@ -20,9 +20,8 @@ type sdkBalancer struct {
 	*sdkRound
 	consumer int // 0 for a producer
 
-	turn, cutUntil   atomic.Int64
-	dead             atomic.Bool
-	registrationLost atomic.Bool // one was abandoned on its way, and may yet replace a later one
+	turn, cutUntil atomic.Int64
+	dead           atomic.Bool
 }
 
 var errLost = errors.New("lost on the network")
@@ -61,8 +60,6 @@ func (b *sdkBalancer) RoundTrip(in *http.Request) (*http.Response, error) {
 	}
 	if call.End = clock(); err == nil {
 		call.Status = response.StatusCode
-	} else if call.Kind == callRegister {
-		b.registrationLost.Store(true)
 	}
 	if b.consumer != 0 {
 		b.witness(call, body)

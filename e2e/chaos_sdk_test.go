@@ -166,16 +166,11 @@ func (s *sdkRound) join(name string, consumers *sync.WaitGroup) *sdkMember {
 		m.name = fmt.Sprint("c", m.consumer)
 	}
 	context.AfterFunc(s.alive, func() { m.dead.Store(true) }) // A round that has failed waits for no farewell.
-	consumers.Go(func() {
-		for m.consume(ctx) && ctx.Err() == nil {
-			m.note(func(h *sdkHistory) { h.Changes = append(h.Changes, "consumer replaced by its own late registration") })
-		}
-	})
+	consumers.Go(func() { m.consume(ctx) })
 	return m
 }
 
-// consume reports whether a supervisor should start the consumer afresh.
-func (m *sdkMember) consume(ctx context.Context) bool {
+func (m *sdkMember) consume(ctx context.Context) {
 	err := sdk.Consume(ctx, sdk.ConsumerConfig{
 		Config: m.config(m.sdkBalancer), ConsumerGroupName: m.topic, ConsumerName: m.name, TopicIDs: sdk.TopicRefs{m.topic},
 		OffsetStartTime: sdk.Begin, HeartbeatInterval: sdk.Seconds(chaosLease.Seconds() / 2), MaxFetchLogGroupSize: 1024,
@@ -184,14 +179,11 @@ func (m *sdkMember) consume(ctx context.Context) bool {
 	}, m.handle)
 	switch {
 	case m.dead.Load():
-	case sdk.CodeOf(err) == sdk.ConsumerReplaced && m.registrationLost.Load():
-		return true
 	case errors.Is(err, context.DeadlineExceeded): // An outage outlasted its last commit, and it said so.
 		m.crash()
 	case err != nil || ctx.Err() == nil:
 		m.fail("SDK consumer %d stopped with %v", m.consumer, err)
 	}
-	return false
 }
 
 // handle takes a while, and sometimes fails.

@@ -118,6 +118,29 @@ func TestRegisteringALiveNameReplacesItForGood(t *testing.T) {
 	equal(t, "the newcomer's partitions", newcomer.holds(), []int{1})
 }
 
+func TestRegistrationReplacesOnlyTheOneThatItNames(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 1)
+	holder := func(replaces string) string {
+		r := c.call("PUT", "groups/g/consumers/A", object{"replaces": replaces})
+		id := decode[struct{ Error struct{ Registration string } }](r, 409).Error.Registration
+		r.refused(409, "already_exists", `"A"`, id)
+		return id
+	}
+	first := c.join("g", "A", object{"replaces": "none"})
+	firstID := holder("none")
+	equal(t, "what the first still holds", first.holds(), []int{1})
+
+	second := c.join("g", "A", object{"replaces": firstID})
+	first.tryFetch().refused(409, "consumer_replaced")
+	secondID := holder(firstID)
+	equal(t, "whether the ids are the same", secondID == firstID, false)
+	equal(t, "what the second still holds", second.holds(), []int{1})
+
+	second.leave()
+	equal(t, "what a third gets of a name that is free", c.join("g", "A", object{"replaces": firstID}).holds(), []int{1})
+}
+
 func TestReplacedConsumersWaitingFetchIsToldAtOnce(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 1)

@@ -54,6 +54,15 @@ func TestConsumersThatShareCheckpointsShareAnEndTime(t *testing.T) {
 	}
 }
 
+func TestRegistrationThatIsAppliedTwiceDoesNotReplaceItself(t *testing.T) {
+	w := newWorld(realRules())
+	w.do("join A")
+	o, err := step(w.facts(), joinInPlaceOf(api.NoRegistration, "A", w.redis.Members["A"]))
+	if err != nil || len(o.state.Replaced) != 0 {
+		t.Errorf("got %v, and the replaced leases %q", err, o.state.Replaced)
+	}
+}
+
 func TestDrainTimeout(t *testing.T) {
 	for _, c := range []struct{ setting, heartbeat, want time.Duration }{
 		{0, time.Second, 30 * time.Second}, {0, 20 * time.Second, time.Minute}, {time.Second, time.Minute, time.Second},

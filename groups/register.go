@@ -24,7 +24,7 @@ const (
 func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
 	m, start, err := newMember(settings)
 	if err == nil {
-		err = choosePlace(&m, name, settings)
+		err = cmp.Or(choosePlace(&m, name, settings), checkReplaces(settings.Replaces))
 	}
 	if err != nil {
 		return api.Registration{}, err
@@ -39,7 +39,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	// Taking many partitions can outlast a short lease.
 	holder := assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}
 	defer c.keepVigil(ctx, holder, m.Timeout/4, m.Timeout)()
-	v, err := c.activate(g).transition(ctx, join(name, m))
+	v, err := c.activate(g).transition(ctx, joinInPlaceOf(settings.Replaces, name, m))
 	if err != nil {
 		return api.Registration{}, err
 	}

@@ -151,11 +151,13 @@ func join(name string, m assignstore.Member) event {
 		if err := t.checkSettings(name, m); err != nil {
 			return err
 		}
-		if old, alive := t.next.Members[name]; alive {
+		switch old, alive := t.next.Members[name]; {
+		case alive && old.Lease == m.Lease: // An earlier try was stored, though it seemed not to be.
+		case alive:
 			t.because(api.CauseReplace, name)
 			kept := t.next.Replaced[max(len(t.next.Replaced)+1-maxReplaced, 0):]
 			t.next.Replaced = append(slices.Clone(kept), old.Lease)
-		} else if len(t.next.Members) >= maxConsumers {
+		case len(t.next.Members) >= maxConsumers:
 			return api.Errorf(api.QuotaExceeded, "the group has %d consumers, which is the most", maxConsumers)
 		}
 		t.because(api.CauseJoin, name)

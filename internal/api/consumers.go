@@ -22,7 +22,13 @@ type ConsumerSettings struct {
 	Query                string     `json:"query,omitempty"`
 	Assignment           Assignment `json:"assignment,omitempty"`
 	Lane                 Lane       `json:"lane,omitempty"`
+	// Replaces makes the call conditional: a live consumer of the same name stays, unless this is the id of its
+	// registration. So a call that its sender has given up on cannot arrive late and end a later one's lease.
+	Replaces string `json:"replaces,omitempty"`
 }
+
+// NoRegistration is the Replaces of a registration that takes only a name that is free.
+const NoRegistration = "none"
 
 // Registration answers a consumer's registration, with the settings in force.
 type Registration struct {

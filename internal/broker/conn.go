@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -41,6 +42,8 @@ type Conn struct {
 	shared        bool
 	timeout       time.Duration
 	disk          *disk // nil for an outside NATS
+	// nats.go's own count includes attempts that fail, and reading it waits for one that hangs.
+	reconnects atomic.Uint64
 }
 
 // Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it
@@ -48,9 +51,7 @@ type Conn struct {
 func (c *Conn) Shared() bool { return c.shared }
 
 // Reconnects counts the times that the link has come back. A request from before one may never be answered.
-func (c *Conn) Reconnects() uint64 {
-	return c.writes.Conn().Stats().Reconnects + c.reads.Conn().Stats().Reconnects
-}
+func (c *Conn) Reconnects() uint64 { return c.reconnects.Load() }
 
 // publishTimeout allows for syncing size bytes to slow disks.
 func (c *Conn) publishTimeout(size int) time.Duration {
@@ -60,7 +61,8 @@ func (c *Conn) publishTimeout(size int) time.Duration {
 func connect(url string, c *Conn, options ...nats.Option) (*Conn, error) {
 	// With no reconnect buffer, a publish that failed cannot be delivered later, and calls fail promptly.
 	options = append(options, nats.Name("weir"), nats.NoEcho(), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
-		nats.ReconnectWait(250*time.Millisecond), nats.SyncQueueLen(MaxGet+1))
+		nats.ReconnectWait(250*time.Millisecond), nats.SyncQueueLen(MaxGet+1),
+		nats.ReconnectHandler(func(*nats.Conn) { c.reconnects.Add(1) }))
 	for _, js := range []*jetstream.JetStream{&c.writes, &c.reads} {
 		nc, err := nats.Connect(url, options...)
 		if err != nil {

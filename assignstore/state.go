@@ -23,6 +23,8 @@ type Member struct {
 	Claims    bool          `json:"claims,omitempty"` // it picks its own partitions
 	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
 	Listing bool `json:"listing,omitempty"`
+	// Registration is the id that the consumer gave its registration, if it gave one.
+	Registration string `json:"registration,omitempty"`
 }
 
 // Slot says who holds a partition.

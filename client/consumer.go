@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"net/http"
 	"os"
 	"strings"
 	"time"
@@ -122,6 +121,10 @@ type consumer struct {
 	options    ConsumerConfig
 	handle     Handler
 	name, path string
+	// instance is random, and begins the id of each of the registrations.
+	instance      string
+	registrations int
+	leaseTimeout  time.Duration // 0 until the first has succeeded
 	// positioned is the partitions that were claimed at an offset. Doing so again would replay them.
 	positioned map[TopicPartition]bool
 }
@@ -152,53 +155,7 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])
 	}
 	return &consumer{
-		Client: client, options: cfg, handle: handle, name: name, positioned: map[TopicPartition]bool{},
+		Client: client, options: cfg, handle: handle, name: name, instance: rand.Text(), positioned: map[TopicPartition]bool{},
 		path: client.inLogset("groups", cfg.ConsumerGroupName, "consumers", name),
 	}, nil
-}
-
-func (c *consumer) register(ctx context.Context) (*session, error) {
-	o := c.options
-	settings := api.ConsumerSettings{
-		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
-		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment, Replaces: api.NoRegistration,
-	}
-	if o.DataFetchInterval != 0 {
-		settings.DataFetchInterval = &o.DataFetchInterval
-	}
-	if o.MaxFetchLogGroupSize != 0 {
-		settings.MaxFetchLogGroupSize = &o.MaxFetchLogGroupSize
-	}
-	// A registration that is abandoned half-way would hold its partitions for a whole lease, so it is given a moment.
-	grace, cancel := lingering(ctx, 2*time.Second)
-	defer cancel()
-	var r Registration
-	// Each attempt names whom it replaces, so that one which arrives late leaves a later one alone.
-	for {
-		err := c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r})
-		if err == nil {
-			break
-		}
-		taken, ok := errors.AsType[*Error](err)
-		if !ok || taken.Registration == "" || taken.Registration == settings.Replaces || ctx.Err() != nil {
-			return nil, err
-		}
-		settings.Replaces = taken.Registration
-	}
-	// The group's subscription may change, or a topic be renamed, before the next registration.
-	c.options.TopicIDs = nil
-	if o.OnRegister != nil {
-		o.OnRegister(r)
-	}
-	return newSession(c, r), nil
-}
-
-// lingering returns a context that ends a while after parent does.
-func lingering(parent context.Context, extra time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
-	stop := context.AfterFunc(parent, func() {
-		sleep(ctx, extra)
-		cancel()
-	})
-	return ctx, func() { stop(); cancel() }
 }

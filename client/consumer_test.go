@@ -1,10 +1,8 @@
 package client_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -216,93 +214,6 @@ func TestHeartbeatsKeepTheLeaseOfABusyConsumer(t *testing.T) {
 	past := client.Millis(time.Now().Add(2500 * time.Millisecond).UnixMilli())
 	w.await("more than a lease", func(g client.GroupPage) bool { return len(g.Consumers) == 1 && g.Consumers[0].LastSeen > past })
 	equal(t, "registrations and cancellations", []int{int(registrations.Load()), len(jam.cancelled)}, []int{1, 0})
-}
-
-func TestConsumerRegistersAgainUnlessItIsReplaced(t *testing.T) {
-	w := newWorld(t, 1)
-	var y tally
-	registered, cfg := make(chan struct{}, 8), w.settings("a")
-	cfg.OnRegister = func(client.Registration) { registered <- struct{}{} }
-	first := w.consume(cfg, y.handle)
-	w.receive("a registration", registered)
-	check(t, w.RemoveConsumer(w.ctx, "g", "a"))
-	w.receive("another", registered)
-	w.write(1, 10)
-	w.awaitNoLag()
-	w.consume(w.settings("a"), y.handle)
-	equal(t, "the first one's error", client.CodeOf(first.wait()), client.ConsumerReplaced)
-	w.write(1, 10)
-	w.awaitNoLag()
-	w.onceEach(&y)
-}
-
-func TestLateRegistrationLeavesALaterOneAlone(t *testing.T) {
-	// Which call is held up: the first finds the name taken, and the second means to replace its holder.
-	for name, late := range map[string]int64{"of a free name": 1, "in another's place": 2} {
-		t.Run(name, func(t *testing.T) {
-			w := newWorld(t, 1)
-			var y tally
-			predecessor := w.consume(w.settings("a"), y.handle)
-			w.awaitOwners("a")
-
-			var calls atomic.Int64
-			deliver := make(chan func() int, 1)
-			registered, cfg := make(chan struct{}, 8), w.settings("a")
-			cfg.OnRegister = func(client.Registration) { registered <- struct{}{} }
-			cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
-				if r.Method != http.MethodPut || calls.Add(1) != late {
-					gateway.ServeHTTP(rw, r)
-					return
-				}
-				held := r.Clone(w.ctx)
-				held.Body = io.NopCloser(bytes.NewReader(must(io.ReadAll(r.Body))))
-				deliver <- func() int {
-					reply := httptest.NewRecorder()
-					gateway.ServeHTTP(reply, held)
-					return reply.Code
-				}
-				rw.WriteHeader(http.StatusGatewayTimeout)
-			})
-			a := w.consume(cfg, y.handle)
-			w.receive("a registration", registered)
-			equal(t, "the predecessor's error", client.CodeOf(predecessor.wait()), client.ConsumerReplaced)
-
-			equal(t, "how many calls are held up", len(deliver), 1)
-			equal(t, "the late call's status", (<-deliver)(), http.StatusConflict)
-			w.write(1, 10)
-			w.awaitNoLag()
-			check(t, a.stop())
-			w.onceEach(&y)
-		})
-	}
-}
-
-func TestStoppedConsumerDoesNotReplaceItsSuccessor(t *testing.T) {
-	w := newWorld(t, 1)
-	var y tally
-	asked, proceed := make(chan struct{}, 8), make(chan struct{})
-	cfg := w.settings("a")
-	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
-		if r.Method == http.MethodPut {
-			asked <- struct{}{}
-			select {
-			case <-proceed:
-			case <-t.Context().Done():
-			}
-		}
-		gateway.ServeHTTP(rw, r)
-	})
-	old := w.consume(cfg, y.handle)
-	w.receive("its registration to be on its way", asked)
-	successor := w.consume(w.settings("a"), y.handle)
-	w.awaitOwners("a")
-	old.cancel()
-	close(proceed)
-	check(t, old.wait())
-	w.write(1, 10)
-	w.awaitNoLag()
-	check(t, successor.stop())
-	w.onceEach(&y)
 }
 
 func TestConsumerOutlivesChangesToItsTopics(t *testing.T) {

@@ -1,6 +1,7 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -117,6 +119,34 @@ func (w *world) front(handle func(rw http.ResponseWriter, r *http.Request, gatew
 	cfg := w.cfg
 	cfg.Endpoint = server.URL
 	return cfg
+}
+
+// holdingUp returns settings whose nth matching call is answered with a time-out, and a function that delivers that call
+// late and returns its status.
+func (w *world) holdingUp(nth int64, matches func(*http.Request) bool) (cfg client.Config, deliver func() int) {
+	var calls atomic.Int64
+	var send func() int
+	held := make(chan struct{})
+	cfg = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		if !matches(r) || calls.Add(1) != nth {
+			gateway.ServeHTTP(rw, r)
+			return
+		}
+		call, body := r.Clone(w.ctx), must(io.ReadAll(r.Body))
+		send = func() int {
+			reply := httptest.NewRecorder()
+			call.Body = io.NopCloser(bytes.NewReader(body))
+			gateway.ServeHTTP(reply, call)
+			return reply.Code
+		}
+		close(held)
+		rw.WriteHeader(http.StatusGatewayTimeout)
+	})
+	return cfg, func() int {
+		w.t.Helper()
+		w.receive("a call to be held up", held)
+		return send()
+	}
 }
 
 // numbered is a record's body. Numbers count from 0 in the order of writing.

@@ -1722,6 +1722,9 @@ components:
           description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
+        registration:
+          type: string
+          description: A random id, spelt as a name is. While its lease lasts, repeating the call returns that lease and its settings.
         replaces:
           type: string
           description: |

@@ -141,6 +141,19 @@ func TestRegistrationReplacesOnlyTheOneThatItNames(t *testing.T) {
 	equal(t, "what a third gets of a name that is free", c.join("g", "A", object{"replaces": firstID}).holds(), []int{1})
 }
 
+func TestRepeatedRegistrationGetsTheSameLease(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 1)
+	first := c.join("g", "A", object{"registration": "r1"})
+	again := c.join("g", "A", object{"registration": "r1", "replaces": "none"})
+	equal(t, "the lease", again.Lease, first.Lease)
+	equal(t, "what it holds", first.holds(), []int{1})
+
+	c.call("PUT", first.path(""), object{"registration": "r2", "replaces": "none"}).refused(409, "already_exists", "r1")
+	c.join("g", "A", object{"registration": "r2", "replaces": "r1"})
+	first.tryFetch().refused(409, "consumer_replaced")
+}
+
 func TestReplacedConsumersWaitingFetchIsToldAtOnce(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 1)

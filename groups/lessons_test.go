@@ -57,7 +57,8 @@ func TestConsumersThatShareCheckpointsShareAnEndTime(t *testing.T) {
 func TestRegistrationThatIsAppliedTwiceDoesNotReplaceItself(t *testing.T) {
 	w := newWorld(realRules())
 	w.do("join A")
-	o, err := step(w.facts(), joinInPlaceOf(api.NoRegistration, "A", w.redis.Members["A"]))
+	again := enrolment{name: "A", member: w.redis.Members["A"]}
+	o, err := step(w.facts(), again.apply)
 	if err != nil || len(o.state.Replaced) != 0 {
 		t.Errorf("got %v, and the replaced leases %q", err, o.state.Replaced)
 	}

@@ -24,7 +24,7 @@ const (
 func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
 	m, start, err := newMember(settings)
 	if err == nil {
-		err = cmp.Or(choosePlace(&m, name, settings), checkReplaces(settings.Replaces))
+		err = cmp.Or(choosePlace(&m, name, settings), checkRegistrationIDs(settings))
 	}
 	if err != nil {
 		return api.Registration{}, err
@@ -39,9 +39,17 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	// Taking many partitions can outlast a short lease.
 	holder := assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}
 	defer c.keepVigil(ctx, holder, m.Timeout/4, m.Timeout)()
-	v, err := c.activate(g).transition(ctx, joinInPlaceOf(settings.Replaces, name, m))
+	asked := enrolment{name: name, member: m, replaces: settings.Replaces}
+	v, err := c.activate(g).transition(ctx, asked.apply)
 	if err != nil {
 		return api.Registration{}, err
+	}
+	// A call that was a repeat gets the first one's lease, and all of its time.
+	if m = asked.joined; m.Lease != holder.Lease {
+		holder.Lease = m.Lease
+		if _, err := c.cfg.Leases.Renew(ctx, holder, ""); err != nil {
+			return api.Registration{}, err
+		}
 	}
 	return api.Registration{
 		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
@@ -58,6 +66,7 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	m = assignstore.Member{
 		Lease: rand.Text(), Timeout: 2 * heartbeat.Duration(), FetchWait: fetchWait.Duration(),
 		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), Query: strings.TrimSpace(s.Query),
+		Registration: s.Registration,
 	}
 	switch {
 	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:

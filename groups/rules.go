@@ -151,13 +151,11 @@ func join(name string, m assignstore.Member) event {
 		if err := t.checkSettings(name, m); err != nil {
 			return err
 		}
-		switch old, alive := t.next.Members[name]; {
-		case alive && old.Lease == m.Lease: // An earlier try was stored, though it seemed not to be.
-		case alive:
+		if old, alive := t.next.Members[name]; alive {
 			t.because(api.CauseReplace, name)
 			kept := t.next.Replaced[max(len(t.next.Replaced)+1-maxReplaced, 0):]
 			t.next.Replaced = append(slices.Clone(kept), old.Lease)
-		case len(t.next.Members) >= maxConsumers:
+		} else if len(t.next.Members) >= maxConsumers {
 			return api.Errorf(api.QuotaExceeded, "the group has %d consumers, which is the most", maxConsumers)
 		}
 		t.because(api.CauseJoin, name)
@@ -227,8 +225,7 @@ func (t *transition) stopKeeping(name string) (kept bool) {
 // leaseError says why a lease does not hold.
 func leaseError(s assignstore.State, name, lease string) error {
 	if slices.Contains(s.Replaced, lease) {
-		return api.Errorf(api.ConsumerReplaced, "another process has registered as consumer %q; stop this one, or give "+
-			"each its own name", api.Clip(name))
+		return api.Replaced(name)
 	}
 	return api.Errorf(api.LeaseExpired, "the lease of consumer %q has ended; register again", api.Clip(name))
 }

@@ -22,6 +22,8 @@ type ConsumerSettings struct {
 	Query                string     `json:"query,omitempty"`
 	Assignment           Assignment `json:"assignment,omitempty"`
 	Lane                 Lane       `json:"lane,omitempty"`
+	// Registration is an id of the caller's choosing. While its lease lasts, repeating the call returns that lease.
+	Registration string `json:"registration,omitempty"`
 	// Replaces makes the call conditional: a live consumer of the same name stays, unless this is the id of its
 	// registration. So a call that its sender has given up on cannot arrive late and end a later one's lease.
 	Replaces string `json:"replaces,omitempty"`

@@ -85,6 +85,11 @@ func Errorf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Retryable: code == RateLimited || code == Unavailable}
 }
 
+// Replaced is the error for a consumer whose name another process has taken.
+func Replaced(consumer string) *Error {
+	return Errorf(ConsumerReplaced, "another process has registered as consumer %q; stop this one, or give each its own name", Clip(consumer))
+}
+
 // Because records the cause, and returns e.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause

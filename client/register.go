@@ -1,0 +1,82 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+)
+
+func (c *consumer) register(ctx context.Context) (*session, error) {
+	c.registrations++
+	o := c.options
+	settings := api.ConsumerSettings{
+		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
+		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment,
+		Registration: fmt.Sprintf("%s.%d", c.instance, c.registrations), Replaces: api.NoRegistration,
+	}
+	if o.DataFetchInterval != 0 {
+		settings.DataFetchInterval = &o.DataFetchInterval
+	}
+	if o.MaxFetchLogGroupSize != 0 {
+		settings.MaxFetchLogGroupSize = &o.MaxFetchLogGroupSize
+	}
+	r, err := c.takeName(ctx, settings)
+	if err != nil {
+		return nil, err
+	}
+	// The group's subscription may change, or a topic be renamed, before the next registration.
+	c.options.TopicIDs, c.leaseTimeout = nil, r.LeaseTimeout.Duration()
+	if o.OnRegister != nil {
+		o.OnRegister(r)
+	}
+	return newSession(c, r), nil
+}
+
+// takeName registers. Each attempt says whom it replaces, so that one which arrives late leaves a later one alone.
+//
+// A newcomer replaces whoever has the name. A consumer that comes back after its lease has ended replaces no other: that
+// may be its successor. It may also be a dead process's late call, so it is given the time to expire.
+func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) (r Registration, err error) {
+	// A registration that is abandoned half-way would hold its partitions for a whole lease, so it is given a moment.
+	grace, cancel := lingering(ctx, 2*time.Second)
+	defer cancel()
+	var other string
+	var outlived time.Time
+	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
+		sent := time.Now()
+		err = c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r})
+		taken, ok := errors.AsType[*Error](err)
+		switch {
+		case !ok || taken.Registration == "" || ctx.Err() != nil:
+			return r, err
+		case c.leaseTimeout == 0 || strings.HasPrefix(taken.Registration, c.instance):
+			first := settings.Replaces == api.NoRegistration
+			if settings.Replaces = taken.Registration; first {
+				continue
+			}
+		case taken.Registration != other:
+			other, outlived = taken.Registration, time.Now().Add(2*c.leaseTimeout)
+			c.cfg.Logger.Warn("weir: another process has this name; waiting to see whether it is alive", "consumer", c.name)
+		case sent.After(outlived):
+			return r, api.Replaced(c.name)
+		}
+		if !sleep(ctx, pauses.next()) {
+			return r, ctx.Err()
+		}
+	}
+}
+
+// lingering returns a context that ends a while after parent does.
+func lingering(parent context.Context, extra time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	stop := context.AfterFunc(parent, func() {
+		sleep(ctx, extra)
+		cancel()
+	})
+	return ctx, func() { stop(); cancel() }
+}

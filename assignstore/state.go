@@ -25,6 +25,8 @@ type Member struct {
 	Listing bool `json:"listing,omitempty"`
 	// Registration is the id that the consumer gave its registration, if it gave one.
 	Registration string `json:"registration,omitempty"`
+	// Sequence is that of the last numbered claim or release to be applied.
+	Sequence uint64 `json:"sequence,omitempty"`
 }
 
 // Slot says who holds a partition.

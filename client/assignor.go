@@ -57,19 +57,21 @@ func choosing(err error, wants func(PartitionID) bool) AssignorFunc {
 // assign keeps the consumer's claims in line with its Assignor.
 func (s *session) assign(ctx context.Context) error {
 	var offered []TopicPartition
-	var wanted, claimed []Claim
+	var wanted []Claim
+	var book claimBook
 	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
 		now, topics, err := s.lanePartitions(ctx)
 		if err == nil {
 			// Claims end with their topic's subscription, and can no longer be named.
-			claimed = slices.DeleteFunc(slices.Clone(claimed), func(c Claim) bool { return !slices.Contains(topics, c.Topic) })
+			ended := func(c Claim) bool { return !slices.Contains(topics, c.Topic) }
+			book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
 		}
 		if err == nil && (!asked || !slices.Equal(now, offered)) {
 			asked, offered = true, now
 			wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered))
 		}
 		if err == nil {
-			claimed, err = s.reclaim(ctx, claimed, wanted)
+			err = s.reclaim(ctx, &book, wanted)
 		}
 		revised, retry := s.revised, (<-chan time.Time)(nil)
 		switch code := CodeOf(err); {
@@ -109,34 +111,49 @@ func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, to
 	return refs, page.Topics, err
 }
 
-// reclaim releases what is no longer wanted, claims what is new, and returns what is then claimed.
-func (s *session) reclaim(ctx context.Context, claimed, wanted []Claim) ([]Claim, error) {
-	unwanted, fresh := without(claimed, wanted), without(wanted, claimed)
-	if len(unwanted) > 0 {
-		if err := s.release(ctx, unwanted); err != nil {
-			return claimed, err
+// claimBook is what a session has asked for.
+type claimBook struct {
+	claimed []Claim
+	// refused is the last claim, if it was. An earlier attempt at it may still be on its way, and succeed.
+	refused  []Claim
+	sequence uint64 // of the last claim or release
+}
+
+// reclaim releases what is no longer wanted, and claims what is new.
+func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) error {
+	if unwanted := without(slices.Concat(b.claimed, b.refused), wanted); len(unwanted) > 0 {
+		b.sequence++
+		if err := s.release(ctx, b.sequence, unwanted); err != nil {
+			return err
 		}
-		claimed = without(claimed, unwanted)
+		b.claimed, b.refused = without(b.claimed, unwanted), nil
 	}
+	fresh := without(wanted, b.claimed)
 	if len(fresh) == 0 {
-		return claimed, nil
+		return nil
 	}
 	for i, c := range fresh {
 		if s.positioned[c.PartitionRef] {
 			fresh[i].Offset = nil
 		}
 	}
-	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh}, nil); err != nil {
-		return claimed, err
+	// A refused claim is tried again under its own number, so that only one of the attempts counts.
+	if len(without(fresh, b.refused)) > 0 {
+		b.sequence++
+	}
+	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh, Sequence: b.sequence}, nil); err != nil {
+		b.refused = fresh
+		return err
 	}
 	for _, c := range fresh {
 		s.positioned[c.PartitionRef] = true
 	}
-	return wanted, nil
+	b.claimed, b.refused = append(b.claimed, fresh...), nil
+	return nil
 }
 
 // release lets the handlers finish their calls and commits first, so that the next owner repeats nothing.
-func (s *session) release(ctx context.Context, claims []Claim) error {
+func (s *session) release(ctx context.Context, sequence uint64, claims []Claim) error {
 	var running []chan struct{}
 	s.mu.Lock()
 	for i, c := range claims {
@@ -157,7 +174,7 @@ func (s *session) release(ctx context.Context, claims []Claim) error {
 	if err := s.commit(ctx); err != nil {
 		return err
 	}
-	return s.post(ctx, "release", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: claims}, nil)
+	return s.post(ctx, "release", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: claims, Sequence: sequence}, nil)
 }
 
 func without(claims, others []Claim) []Claim {

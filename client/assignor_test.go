@@ -2,6 +2,8 @@ package client_test
 
 import (
 	"context"
+	"net/http"
+	"path"
 	"testing"
 
 	"github.com/weir/weir/client"
@@ -42,19 +44,16 @@ func TestFixedWaitsForAPartitionThatIsTaken(t *testing.T) {
 
 func TestAssignorMayReleaseAndClaimAgain(t *testing.T) {
 	w := newWorld(t, 2)
-	must(w.CreateTopic(w.ctx, client.TopicSettings{Name: "other"}))
 	var y tally
 	w.write(1, 1000)
 	w.write(2, 1000)
-	byCount := client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
-		return []client.Claim{{PartitionRef: all[len(all)%2]}}, nil
-	})
-	w.consume(w.assigned("a", byCount), y.handle)
+	cfg, flip := w.flipping()
+	w.consume(cfg, y.handle)
 	w.awaitOwners("a", "")
-	must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: client.TopicRefs{"logs", "other"}}))
+	flip("logs", "other")
 	w.awaitOwners("", "a", "")
 	w.await("partition 2 to be done", func(g client.GroupPage) bool { return g.Partitions[1].Lag == 0 })
-	must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: client.TopicRefs{"logs"}}))
+	flip("logs")
 	w.awaitOwners("a", "")
 	w.awaitNoLag()
 	w.onceEach(&y)
@@ -87,6 +86,85 @@ func TestClaimAtAnOffsetIsNotRepeatedAfterTheLeaseEnds(t *testing.T) {
 	})), y.handle)
 	w.awaitNoLag()
 	check(t, w.redis.Client.FlushAll(w.ctx).Err())
+	w.write(1, 2)
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), span(5, 12))
+}
+
+func calling(action string) func(*http.Request) bool {
+	return func(r *http.Request) bool { return path.Base(r.URL.Path) == action }
+}
+
+// flipping is a consumer that wants partition 1 of 2, and partition 2 while the group also reads a second topic.
+func (w *world) flipping() (cfg client.ConsumerConfig, flip func(topics ...string)) {
+	must(w.CreateTopic(w.ctx, client.TopicSettings{Name: "other"}))
+	cfg = w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		return []client.Claim{{PartitionRef: all[len(all)%2]}}, nil
+	}))
+	return cfg, func(topics ...string) { must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: topics})) }
+}
+
+func TestLateClaimOrReleaseUndoesNoLaterOne(t *testing.T) {
+	// The first claim and the first release are of partition 1, and the second of each of partition 2.
+	for action, nth := range map[string]int64{"release": 1, "claim": 2} {
+		t.Run(action, func(t *testing.T) {
+			w := newWorld(t, 2)
+			cfg, flip := w.flipping()
+			var deliver func() int
+			cfg.Config, deliver = w.holdingUp(nth, calling(action))
+			w.consume(cfg, new(tally).handle)
+			w.awaitOwners("a", "")
+			flip("logs", "other")
+			w.awaitOwners("", "a", "")
+			flip("logs")
+			w.awaitOwners("a", "")
+			equal(t, "the late call's status", deliver(), http.StatusConflict)
+			w.awaitOwners("a", "")
+		})
+	}
+}
+
+func TestLateAttemptAtARefusedClaimIsNotLeftStanding(t *testing.T) {
+	w := newWorld(t, 2)
+	b := w.consume(w.assigned("b", client.Fixed(2)), new(tally).handle)
+	w.awaitOwners("", "b")
+	cfg, flip := w.flipping()
+	cfg.Assignor = client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) (claims []client.Claim, _ error) {
+		if len(all) == 2 {
+			claims = append(claims, client.Claim{PartitionRef: all[1]})
+		}
+		return claims, nil
+	})
+	released := make(chan struct{}, 8)
+	var deliver func() int
+	cfg.Config, deliver = w.holdingUp(1, func(r *http.Request) bool {
+		if calling("release")(r) {
+			released <- struct{}{}
+		}
+		return calling("claim")(r)
+	})
+	w.consume(cfg, new(tally).handle)
+	equal(t, "the claim's status while the partition is taken", deliver(), http.StatusConflict)
+	flip("logs", "other")
+	w.receive("a release of what was refused", released)
+	check(t, b.stop())
+	deliver()
+	w.awaitOwners("", "", "")
+	equal(t, "the claim's status at last", deliver(), http.StatusConflict)
+}
+
+func TestLateClaimAtAnOffsetMovesNoCheckpoint(t *testing.T) {
+	w := newWorld(t, 1)
+	w.write(1, 10)
+	var y tally
+	cfg := w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		return []client.Claim{{PartitionRef: all[0], Offset: new(client.Offset(6))}}, nil
+	}))
+	var deliver func() int
+	cfg.Config, deliver = w.holdingUp(1, calling("claim"))
+	w.consume(cfg, y.handle)
+	w.awaitNoLag()
+	equal(t, "the late call's status", deliver(), http.StatusOK)
 	w.write(1, 2)
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), span(5, 12))

@@ -1032,8 +1032,8 @@ paths:
           content: { application/json: { schema: { $ref: "#/components/schemas/ClaimReply" } } }
         "409":
           description: |
-            `partition_taken`: the error's `owner` has claimed one. `conflict`: the consumer is server-assigned, or a
-            partition is in the other lane. Or `consumer_replaced`.
+            `partition_taken`: the error's `owner` has claimed one. `conflict`: the consumer is server-assigned, a
+            partition is in the other lane, or `sequence` is too low. Or `consumer_replaced`.
           content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         "410": { $ref: "#/components/responses/Expired" }
         default: { $ref: "#/components/responses/Error" }
@@ -1061,7 +1061,7 @@ paths:
           description: What the consumer still holds.
           content: { application/json: { schema: { $ref: "#/components/schemas/ClaimReply" } } }
         "409":
-          description: "`conflict`: the consumer is server-assigned. Or `consumer_replaced`."
+          description: "`conflict`: the consumer is server-assigned, or `sequence` is too low. Or `consumer_replaced`."
           content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         "410": { $ref: "#/components/responses/Expired" }
         default: { $ref: "#/components/responses/Error" }
@@ -1812,6 +1812,13 @@ components:
               - type: object
                 properties:
                   offset: { type: integer, format: int64, minimum: 1, description: "In a claim, moves the group's checkpoint there." }
+        sequence:
+          type: integer
+          format: int64
+          minimum: 0
+          description: |
+            Numbers a lease's claims and releases, from 1. A call with the number of the last one to be applied does nothing,
+            and one with a lower number is 409 `conflict`.
     ClaimReply:
       type: object
       required: [partitions]

@@ -63,7 +63,7 @@ func (c *Coordinator) choose(ctx context.Context, g *Group, name string, request
 	if err != nil {
 		return api.ClaimReply{}, err
 	}
-	v, err := k.transition(ctx, e)
+	v, err := k.transition(ctx, inSequence(name, request.Lease, request.Sequence, e))
 	if err != nil {
 		return api.ClaimReply{}, err
 	}

@@ -76,6 +76,25 @@ func release(name, lease string, keys []partitionKey) event {
 	}
 }
 
+// inSequence applies a numbered claim or release once, and never after a later one. 0 is no number.
+func inSequence(name, lease string, sequence uint64, e event) event {
+	return func(t *transition) error {
+		m := t.next.Members[name]
+		switch {
+		case sequence == 0 || m.Lease != lease:
+			return e(t)
+		case sequence == m.Sequence:
+			return nil
+		case sequence < m.Sequence:
+			return api.Errorf(api.Conflict, "sequence is %d, but call %d has been applied; give each claim and release "+
+				"a higher one", sequence, m.Sequence)
+		}
+		m.Sequence = sequence
+		t.next.Members[name] = m
+		return e(t)
+	}
+}
+
 func (t *transition) checkClaimant(name, lease string) error {
 	m := t.next.Members[name]
 	if m.Lease != lease {

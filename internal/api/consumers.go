@@ -103,6 +103,9 @@ type HeartbeatReply struct {
 type ClaimRequest struct {
 	Lease      string  `json:"lease"`
 	Partitions []Claim `json:"partitions"`
+	// Sequence, if given, must rise from call to call under one lease. A repeat then does nothing, and an older call
+	// that arrives late is refused.
+	Sequence uint64 `json:"sequence,omitempty"`
 }
 
 // Claim is a partition, and for a claim perhaps the offset to start at.

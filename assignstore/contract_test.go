@@ -74,6 +74,14 @@ var contract = map[string]func(group){
 		equal(g, "deadline", g.load().Deadlines["c"], renewed.Now.Add(time.Hour))
 		equal(g, "delivered", g.load().Delivered, delivered{p1: 5})
 	},
+	"a change to a member undoes no renewal": func(g group) {
+		from := g.seed()
+		g.pass(from.Now)
+		renewed, m := g.renew("a", ""), from.Members["a"]
+		m.Sequence++
+		equal(g, "stored", g.store(from, edited(from, func(s *state) { s.Members["a"] = m })), true)
+		equal(g, "member and deadline", []any{g.load().Members["a"], g.load().Deadlines["a"]}, []any{m, renewed.Now.Add(time.Hour)})
+	},
 	"due moves without a new version": func(g group) {
 		from := g.seed()
 		ok, err := g.leases.Store(g.Context(), g.id, from, from.State, from.Now+5)

@@ -176,7 +176,10 @@ func (c *change) members(from Snapshot, next State) {
 	}
 	for name, m := range next.Members {
 		if m != from.Members[name] {
-			c.sets = append(c.sets, memberField+name, encodeMember(m), deadlineField+name, int64(from.Now.Add(m.Timeout)))
+			c.sets = append(c.sets, memberField+name, encodeMember(m))
+		}
+		if m.Restarts(from.Members[name]) {
+			c.sets = append(c.sets, deadlineField+name, int64(from.Now.Add(m.Timeout)))
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // never give an old name to a new state. It is empty for a group that Redis does not know.
 type Version string
 
-// Member is a registered consumer. Storing a change to it renews its lease.
+// Member is a registered consumer.
 type Member struct {
 	Lease     string        `json:"lease"`
 	Timeout   time.Duration `json:"timeout"` // how long a renewal lasts
@@ -23,11 +23,15 @@ type Member struct {
 	Claims    bool          `json:"claims,omitempty"` // it picks its own partitions
 	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
 	Listing bool `json:"listing,omitempty"`
-	// Registration is the id that the consumer gave its registration, if it gave one.
-	Registration string `json:"registration,omitempty"`
+	// Key is a digest of its registration's Idempotency-Key, if there was one.
+	Key string `json:"key,omitempty"`
 	// Sequence is that of the last numbered claim or release to be applied.
 	Sequence uint64 `json:"sequence,omitempty"`
 }
+
+// Restarts reports whether storing m in place of old sets its lease's deadline afresh. Any other change leaves that to
+// renewals, which may have come since the state was loaded.
+func (m Member) Restarts(old Member) bool { return m.Lease != old.Lease || m.Timeout != old.Timeout }
 
 // Slot says who holds a partition.
 type Slot struct {

@@ -121,6 +121,13 @@ type claimBook struct {
 
 // reclaim releases what is no longer wanted, and claims what is new.
 func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) error {
+	s.mu.Lock()
+	for _, c := range b.refused {
+		if s.partitions[c.PartitionRef] != nil { // A late attempt has succeeded.
+			s.positioned[c.PartitionRef] = true
+		}
+	}
+	s.mu.Unlock()
 	if unwanted := without(slices.Concat(b.claimed, b.refused), wanted); len(unwanted) > 0 {
 		b.sequence++
 		if err := s.release(ctx, b.sequence, unwanted); err != nil {

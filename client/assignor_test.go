@@ -1,8 +1,11 @@
 package client_test
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"path"
 	"testing"
 
@@ -168,4 +171,37 @@ func TestLateClaimAtAnOffsetMovesNoCheckpoint(t *testing.T) {
 	w.write(1, 2)
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), span(5, 12))
+}
+
+func TestOffsetOfAClaimThatSucceededUnheardIsNotAppliedAgain(t *testing.T) {
+	w := newWorld(t, 3)
+	for _, topic := range []string{"other", "third"} {
+		must(w.CreateTopic(w.ctx, client.TopicSettings{Name: topic}))
+	}
+	var y tally
+	// It wants one more partition of logs for each topic, and the second from offset 6.
+	cfg := w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		claims := []client.Claim{{PartitionRef: all[0]}, {PartitionRef: all[1], Offset: new(client.Offset(6))}, {PartitionRef: all[2]}}
+		return claims[:len(all)-2], nil
+	}))
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		body := must(io.ReadAll(r.Body))
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte(`"sequence":2`)) {
+			gateway.ServeHTTP(rw, r)
+			return
+		}
+		gateway.ServeHTTP(httptest.NewRecorder(), r)
+		http.Error(rw, `{"error":{"code":"partition_taken"}}`, http.StatusConflict)
+	})
+	w.consume(cfg, y.handle)
+	w.write(1, 1)
+	w.awaitNoLag()
+	w.write(2, 10)
+	must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: client.TopicRefs{"logs", "other"}}))
+	w.awaitNoLag()
+	must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: client.TopicRefs{"logs", "other", "third"}}))
+	w.awaitOwners("a", "a", "a", "", "")
+	w.write(2, 1)
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), append([]int{0}, span(6, 12)...))
 }

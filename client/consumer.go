@@ -121,10 +121,9 @@ type consumer struct {
 	options    ConsumerConfig
 	handle     Handler
 	name, path string
-	// instance is random, and begins the id of each of the registrations.
-	instance      string
-	registrations int
-	leaseTimeout  time.Duration // 0 until the first has succeeded
+	// The ids of its last registration, and of another process's that it replaced at the start. Both have ended, though
+	// a late call or a Redis that rewinds can bring them back.
+	previous, predecessor string
 	// positioned is the partitions that were claimed at an offset. Doing so again would replay them.
 	positioned map[TopicPartition]bool
 }
@@ -155,7 +154,7 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])
 	}
 	return &consumer{
-		Client: client, options: cfg, handle: handle, name: name, instance: rand.Text(), positioned: map[TopicPartition]bool{},
+		Client: client, options: cfg, handle: handle, name: name, positioned: map[TopicPartition]bool{},
 		path: client.inLogset("groups", cfg.ConsumerGroupName, "consumers", name),
 	}, nil
 }

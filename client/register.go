@@ -2,22 +2,19 @@ package client
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/api"
 )
 
 func (c *consumer) register(ctx context.Context) (*session, error) {
-	c.registrations++
 	o := c.options
 	settings := api.ConsumerSettings{
 		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
-		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment,
-		Registration: fmt.Sprintf("%s.%d", c.instance, c.registrations), Replaces: api.NoRegistration,
+		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment, Replaces: api.NoRegistration,
 	}
 	if o.DataFetchInterval != 0 {
 		settings.DataFetchInterval = &o.DataFetchInterval
@@ -30,7 +27,7 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	// The group's subscription may change, or a topic be renamed, before the next registration.
-	c.options.TopicIDs, c.leaseTimeout = nil, r.LeaseTimeout.Duration()
+	c.options.TopicIDs, c.previous = nil, r.ID
 	if o.OnRegister != nil {
 		o.OnRegister(r)
 	}
@@ -40,27 +37,34 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 // takeName registers. Each attempt says whom it replaces, so that one which arrives late leaves a later one alone.
 //
 // A newcomer replaces whoever has the name. A consumer that comes back after its lease has ended replaces no other: that
-// may be its successor. It may also be a dead process's late call, so it is given the time to expire.
+// may be its successor. It may also be dead, so it is given the time to expire, with room for a late heartbeat.
 func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) (r Registration, err error) {
 	// A registration that is abandoned half-way would hold its partitions for a whole lease, so it is given a moment.
 	grace, cancel := lingering(ctx, 2*time.Second)
 	defer cancel()
+	call := request{
+		method: http.MethodPut, regional: true, path: c.path, header: http.Header{"Idempotency-Key": {rand.Text()}},
+		body: &settings, reply: &r,
+	}
 	var other string
 	var outlived time.Time
 	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
 		sent := time.Now()
-		err = c.persist(grace, &request{method: http.MethodPut, regional: true, path: c.path, body: settings, reply: &r})
+		err = c.persist(grace, &call)
 		taken, ok := errors.AsType[*Error](err)
 		switch {
 		case !ok || taken.Registration == "" || ctx.Err() != nil:
 			return r, err
-		case c.leaseTimeout == 0 || strings.HasPrefix(taken.Registration, c.instance):
+		case c.previous == "":
+			c.predecessor = taken.Registration
+			fallthrough
+		case taken.Registration == c.previous || taken.Registration == c.predecessor:
 			first := settings.Replaces == api.NoRegistration
 			if settings.Replaces = taken.Registration; first {
 				continue
 			}
 		case taken.Registration != other:
-			other, outlived = taken.Registration, time.Now().Add(2*c.leaseTimeout)
+			other, outlived = taken.Registration, time.Now().Add(2*taken.LeaseTimeout.Duration())
 			c.cfg.Logger.Warn("weir: another process has this name; waiting to see whether it is alive", "consumer", c.name)
 		case sent.After(outlived):
 			return r, api.Replaced(c.name)

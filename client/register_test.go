@@ -117,7 +117,7 @@ func TestConsumerThatComesBackYieldsOnlyToALiveSuccessor(t *testing.T) {
 			var away atomic.Bool
 			back := make(chan struct{})
 			cfg := w.settings("a")
-			cfg.HeartbeatInterval = 1
+			cfg.HeartbeatInterval = 0.5 // far shorter than its successor's, which is the one that must run out
 			cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
 				if isRegistration(r) && away.Load() {
 					select {
@@ -130,12 +130,12 @@ func TestConsumerThatComesBackYieldsOnlyToALiveSuccessor(t *testing.T) {
 			old := w.consume(cfg, y.handle)
 			w.awaitOwners("a")
 			away.Store(true)
-			check(t, w.RemoveConsumer(w.ctx, "g", "a"))
+			check(t, w.redis.Client.FlushAll(w.ctx).Err())
 
 			registered, next := make(chan struct{}, 8), w.settings("a")
 			next.OnRegister = func(client.Registration) { registered <- struct{}{} }
+			next.HeartbeatInterval = 1.5
 			if !alive {
-				next.HeartbeatInterval = 0.25
 				var heard atomic.Bool
 				next.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
 					if strings.Contains(r.URL.Path, "/consumers/") && heard.Swap(true) {
@@ -159,4 +159,30 @@ func TestConsumerThatComesBackYieldsOnlyToALiveSuccessor(t *testing.T) {
 			w.onceEach(&y)
 		})
 	}
+}
+
+func TestConsumerAgainReplacesAPredecessorThatRedisBringsBack(t *testing.T) {
+	w := newWorld(t, 1)
+	var y tally
+	cfg := w.settings("a")
+	cfg.HeartbeatInterval = 1800
+	first := w.consume(cfg, y.handle)
+	w.awaitOwners("a")
+	key := "weir:group:" + must(w.Group(w.ctx, "g")).ID
+	earlier := must(w.redis.Client.HGetAll(w.ctx, key).Result())
+
+	registered := make(chan struct{}, 8)
+	cfg.OnRegister = func(client.Registration) { registered <- struct{}{} }
+	second := w.consume(cfg, y.handle)
+	w.receive("a registration", registered)
+	equal(t, "the first one's error", client.CodeOf(first.wait()), client.ConsumerReplaced)
+	rewind := w.redis.Client.TxPipeline()
+	rewind.Del(w.ctx, key)
+	rewind.HSet(w.ctx, key, earlier)
+	must(rewind.Exec(w.ctx))
+	w.receive("another", registered)
+	w.write(1, 10)
+	w.awaitNoLag()
+	check(t, second.stop())
+	w.onceEach(&y)
 }

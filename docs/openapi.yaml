@@ -892,6 +892,13 @@ paths:
         Creates the group if there is none. Registering a name that is alive replaces that consumer: the newcomer takes
         its partitions at once, and the old lease gets `consumer_replaced`. `replaces` makes that conditional.
       x-access: [consume]
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: |
+            Random, and new for each registration. While the lease lasts, a call with the same value replaces nobody, and
+            gets that lease and its settings.
+          schema: { type: string }
       requestBody:
         content:
           application/json:
@@ -1297,6 +1304,7 @@ components:
             request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
             owner: { type: string, description: "With `partition_taken`, the consumer that has the claim." }
             registration: { type: string, description: "With `already_exists` for a consumer, what to send as `replaces`." }
+            lease_timeout: { type: number, description: "With `registration`, the seconds of silence after which its lease expires." }
             partitions:
               type: array
               description: With `stale_commit`, the partitions that were refused, each with its checkpoint.
@@ -1722,19 +1730,17 @@ components:
           description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
-        registration:
-          type: string
-          description: A random id, spelt as a name is. While its lease lasts, repeating the call returns that lease and its settings.
         replaces:
           type: string
           description: |
-            `none`, or the `registration` of an `already_exists` error. Any other live consumer of this name then stays,
+            `none`, or the `registration` of a reply or an error. Any other live consumer of this name then stays,
             so a call that arrives late cannot end a later one's lease. Left out, any is replaced.
     Registration:
       type: object
-      required: [lease, lease_timeout, resumed, partitions, topic_ids, heartbeat_interval, data_fetch_interval,
-                 offset_start_time, max_fetch_log_group_size, assignment, lane]
+      required: [registration, lease, lease_timeout, resumed, partitions, topic_ids, heartbeat_interval,
+                 data_fetch_interval, offset_start_time, max_fetch_log_group_size, assignment, lane]
       properties:
+        registration: { type: string, minLength: 1, description: "This registration's id, for a later one's `replaces`." }
         lease: { type: string, minLength: 1 }
         lease_timeout: { type: number, description: The seconds of silence after which the lease expires. }
         resumed: { type: boolean, description: "The group already had a start, so this call's was ignored." }
@@ -1817,8 +1823,8 @@ components:
           format: int64
           minimum: 0
           description: |
-            Numbers a lease's claims and releases, from 1. A call with the number of the last one to be applied does nothing,
-            and one with a lower number is 409 `conflict`.
+            Numbers a lease's claims and releases, from 1; 0 is no number. A call with the number of the last one to be
+            applied does nothing, and one with a lower number is 409 `conflict`. A refused call leaves its number unused.
     ClaimReply:
       type: object
       required: [partitions]

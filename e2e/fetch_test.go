@@ -205,9 +205,7 @@ func TestBadConsumerSettingsAreNamedAndCreateNoGroup(t *testing.T) {
 		{"offset_start_time", "yesterday"},
 		{"offset_start_time", time.Now().Add(time.Hour).Unix()},
 		{"offset_end_time", "tomorrow"},
-		{"replaces", "no body"},
-		{"registration", "none"},
-		{"registration", "a\nb"},
+		{"replaces", "any"},
 		{"heartbeat", 5},
 	} {
 		c.call("PUT", "groups/g/consumers/A", object{"topic_ids": "logs", bad.field: bad.value}).refused(400, "invalid_argument", bad.field)

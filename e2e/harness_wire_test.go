@@ -71,6 +71,7 @@ type partitionRead struct {
 }
 
 type registration struct {
+	ID                   string `json:"registration"`
 	Lease                string
 	LeaseTimeout         float64 `json:"lease_timeout"`
 	Resumed              bool

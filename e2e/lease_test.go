@@ -121,37 +121,35 @@ func TestRegisteringALiveNameReplacesItForGood(t *testing.T) {
 func TestRegistrationReplacesOnlyTheOneThatItNames(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 1)
-	holder := func(replaces string) string {
-		r := c.call("PUT", "groups/g/consumers/A", object{"replaces": replaces})
-		id := decode[struct{ Error struct{ Registration string } }](r, 409).Error.Registration
-		r.refused(409, "already_exists", `"A"`, id)
-		return id
+	refusedFor := func(holder *consumer, replaces string) {
+		t.Helper()
+		r := c.call("PUT", holder.path(""), object{"replaces": replaces})
+		r.refused(409, "already_exists", `"A"`, holder.ID)
+		got := decode[struct{ Error registration }](r, 409).Error
+		equal(t, "the holder in the error", got, registration{ID: holder.ID, LeaseTimeout: holder.LeaseTimeout})
+		equal(t, "what it still holds", holder.holds(), []int{1})
 	}
 	first := c.join("g", "A", object{"replaces": "none"})
-	firstID := holder("none")
-	equal(t, "what the first still holds", first.holds(), []int{1})
-
-	second := c.join("g", "A", object{"replaces": firstID})
+	refusedFor(first, "none")
+	second := c.join("g", "A", object{"replaces": first.ID})
 	first.tryFetch().refused(409, "consumer_replaced")
-	secondID := holder(firstID)
-	equal(t, "whether the ids are the same", secondID == firstID, false)
-	equal(t, "what the second still holds", second.holds(), []int{1})
-
+	refusedFor(second, first.ID)
 	second.leave()
-	equal(t, "what a third gets of a name that is free", c.join("g", "A", object{"replaces": firstID}).holds(), []int{1})
+	equal(t, "what a third gets of a name that is free", c.join("g", "A", object{"replaces": first.ID}).holds(), []int{1})
 }
 
-func TestRepeatedRegistrationGetsTheSameLease(t *testing.T) {
+func TestOnlyARegistrationsOwnKeyGetsItsLeaseAgain(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 1)
-	first := c.join("g", "A", object{"registration": "r1"})
-	again := c.join("g", "A", object{"registration": "r1", "replaces": "none"})
-	equal(t, "the lease", again.Lease, first.Lease)
-	equal(t, "what it holds", first.holds(), []int{1})
-
-	c.call("PUT", first.path(""), object{"registration": "r2", "replaces": "none"}).refused(409, "already_exists", "r1")
-	c.join("g", "A", object{"registration": "r2", "replaces": "r1"})
-	first.tryFetch().refused(409, "consumer_replaced")
+	put := func(key string) reply {
+		return c.call("PUT", "groups/g/consumers/A", object{"topic_ids": "logs", "replaces": "none"}, "Idempotency-Key: "+key)
+	}
+	first := decode[registration](put("k1"), 200)
+	again := decode[registration](put("k1"), 200)
+	equal(t, "the id, lease and partitions", []any{again.ID, again.Lease, again.Partitions}, []any{first.ID, first.Lease, first.Partitions})
+	for _, key := range []string{"k2", first.ID} {
+		put(key).refused(409, "already_exists", first.ID)
+	}
 }
 
 func TestReplacedConsumersWaitingFetchIsToldAtOnce(t *testing.T) {

@@ -7,6 +7,7 @@ func register(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.IdempotencyKey = c.request.Header.Get("Idempotency-Key")
 	return c.region.Groups.Register(c.ctx, c.logset, c.param("group"), c.param("consumer"), settings)
 }
 

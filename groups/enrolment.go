@@ -12,7 +12,7 @@ import (
 // enrolment is a registration, which may be a repeat or may come late.
 //
 // A call can be held up, in a proxy or a stalled gateway, until its sender has tried again or been restarted. No clock
-// can tell it from a newer one, so a careful caller gives its registration an id and says whom it means to replace. A
+// can tell it from a newer one, so a careful caller sends an idempotency key and says whom it means to replace. A
 // refusal names the holder, and only a caller that is still waiting can act on that.
 type enrolment struct {
 	name     string
@@ -26,34 +26,35 @@ func (e *enrolment) apply(t *transition) error {
 	old, alive := t.next.Members[e.name]
 	switch {
 	// The lease is the same if a try of this very call was stored, though it seemed not to be.
-	case alive && (old.Lease == e.member.Lease || old.Registration != "" && old.Registration == e.member.Registration):
+	case alive && (old.Lease == e.member.Lease || old.Key != "" && old.Key == e.member.Key):
 		e.joined = old
 		return nil
 	case alive && e.replaces != "" && e.replaces != registrationID(old):
 		refusal := api.Errorf(api.AlreadyExists, "consumer %q is alive; to take its place, register again with replaces "+
 			"set to %s", e.name, registrationID(old))
-		refusal.Registration = registrationID(old)
+		refusal.Registration, refusal.LeaseTimeout = registrationID(old), api.SecondsOf(old.Timeout)
 		return refusal
 	}
 	e.joined = e.member
 	return join(e.name, e.member)(t)
 }
 
-// registrationID names a registration. For one that has no id, it does so without giving away the lease.
-func registrationID(m assignstore.Member) string {
-	sum := sha256.Sum256([]byte(m.Lease))
-	return cmp.Or(m.Registration, hex.EncodeToString(sum[:8]))
+const digestBytes = 12
+
+func digest(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return hex.EncodeToString(sum[:digestBytes])
 }
 
-func checkRegistrationIDs(s api.ConsumerSettings) (err error) {
-	if s.Registration == api.NoRegistration {
-		return api.Errorf(api.InvalidArgument, "registration is %q, which stands for no registration; give a random id", s.Registration)
+// registrationID names a registration, and gives away neither its key nor its lease. A late copy of a call with a key
+// gets the same id as the first, so its sender knows it for its own.
+func registrationID(m assignstore.Member) string { return cmp.Or(m.Key, digest(m.Lease)) }
+
+func checkReplaces(replaces string) error {
+	id, err := hex.DecodeString(replaces)
+	if replaces == "" || replaces == api.NoRegistration || err == nil && len(id) == digestBytes {
+		return nil
 	}
-	if s.Registration != "" {
-		err = api.CheckName("registration", s.Registration)
-	}
-	if s.Replaces != "" {
-		err = cmp.Or(err, api.CheckName("replaces", s.Replaces))
-	}
-	return err
+	return api.Errorf(api.InvalidArgument, "replaces is %q; give %s or a registration's id, or leave it out",
+		api.Clip(replaces), api.NoRegistration)
 }

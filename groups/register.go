@@ -24,7 +24,7 @@ const (
 func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
 	m, start, err := newMember(settings)
 	if err == nil {
-		err = cmp.Or(choosePlace(&m, name, settings), checkRegistrationIDs(settings))
+		err = cmp.Or(choosePlace(&m, name, settings), checkReplaces(settings.Replaces))
 	}
 	if err != nil {
 		return api.Registration{}, err
@@ -52,7 +52,8 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 		}
 	}
 	return api.Registration{
-		Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout), Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
+		ID: registrationID(m), Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout),
+		Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
 		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
 		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
 		Query: m.Query, Assignment: assignmentOf(m), Lane: laneOf(m),
@@ -66,7 +67,9 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	m = assignstore.Member{
 		Lease: rand.Text(), Timeout: 2 * heartbeat.Duration(), FetchWait: fetchWait.Duration(),
 		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), Query: strings.TrimSpace(s.Query),
-		Registration: s.Registration,
+	}
+	if s.IdempotencyKey != "" {
+		m.Key = digest(s.IdempotencyKey)
 	}
 	switch {
 	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:

@@ -239,10 +239,13 @@ func (t *transition) outcome() outcome {
 		if m.Claims && t.Plan != t.next.Plan {
 			affected[name] = true
 		}
-		if m == t.Members[name] {
-			o.due = min(o.due, t.Deadlines[name])
+		if m != t.Members[name] {
+			affected[name] = true
+		}
+		if m.Restarts(t.Members[name]) {
+			o.due = min(o.due, t.Now.Add(m.Timeout))
 		} else {
-			o.due, affected[name] = min(o.due, t.Now.Add(m.Timeout)), true
+			o.due = min(o.due, t.Deadlines[name])
 		}
 	}
 	for name := range t.Members {

@@ -22,11 +22,11 @@ type ConsumerSettings struct {
 	Query                string     `json:"query,omitempty"`
 	Assignment           Assignment `json:"assignment,omitempty"`
 	Lane                 Lane       `json:"lane,omitempty"`
-	// Registration is an id of the caller's choosing. While its lease lasts, repeating the call returns that lease.
-	Registration string `json:"registration,omitempty"`
 	// Replaces makes the call conditional: a live consumer of the same name stays, unless this is the id of its
 	// registration. So a call that its sender has given up on cannot arrive late and end a later one's lease.
 	Replaces string `json:"replaces,omitempty"`
+	// IdempotencyKey is the header of that name. While the lease lasts, a call with the same key gets that lease.
+	IdempotencyKey string `json:"-"`
 }
 
 // NoRegistration is the Replaces of a registration that takes only a name that is free.
@@ -34,6 +34,7 @@ const NoRegistration = "none"
 
 // Registration answers a consumer's registration, with the settings in force.
 type Registration struct {
+	ID           string         `json:"registration"` // unlike the lease, it is no secret
 	Lease        string         `json:"lease"`
 	LeaseTimeout Seconds        `json:"lease_timeout"`
 	Resumed      bool           `json:"resumed"` // the group already had a start, so this call's was ignored

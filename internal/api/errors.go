@@ -64,10 +64,12 @@ type Error struct {
 	Retryable bool   `json:"retryable"`
 	RequestID string `json:"request_id"`
 
-	Endpoint     string     `json:"endpoint,omitempty"`     // with wrong_region
-	Owner        string     `json:"owner,omitempty"`        // with partition_taken
-	Registration string     `json:"registration,omitempty"` // with already_exists: the id of the one that has a consumer's name
-	Partitions   []Position `json:"partitions,omitempty"`   // with stale_commit: where each checkpoint now stands
+	Endpoint   string     `json:"endpoint,omitempty"`   // with wrong_region
+	Owner      string     `json:"owner,omitempty"`      // with partition_taken
+	Partitions []Position `json:"partitions,omitempty"` // with stale_commit: where each checkpoint now stands
+	// With already_exists for a consumer: the registration that has the name, and how long its lease outlasts silence.
+	Registration string  `json:"registration,omitempty"`
+	LeaseTimeout Seconds `json:"lease_timeout,omitempty"`
 
 	// RetryAfter becomes the Retry-After header of a retryable error. Zero means one second.
 	RetryAfter time.Duration `json:"-"`

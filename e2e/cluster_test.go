@@ -182,7 +182,7 @@ func TestUnsafeClusterSettingsHarmNothing(t *testing.T) {
 	c.writeTo(1, numbered(1, 3))
 	p.stop()
 
-	member := prepareCluster(t, testkit.Miniredis(t).URL).nodes[0]
+	member := prepareCluster(t, testkit.AnyRedis(t).URL).nodes[0]
 	p.args, p.env = member.args, member.env
 	wantRefusal(t, p, `"standalone"`, "weir backup")
 	p.args, p.env = nil, []string{"WEIR_MASTER_KEY=not-the-key-of-this-folder"}

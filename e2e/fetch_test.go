@@ -24,7 +24,7 @@ func TestConsumerWithNoSettingsGetsTheDefaultsAndStartsAtTheEnd(t *testing.T) {
 	c.write("logs", "", numbered(4, 5))
 
 	equal(t, "the registration", a.registration, registration{
-		Lease: a.Lease, LeaseTimeout: 40, Partitions: []place{{"logs", 1}},
+		ID: a.ID, Lease: a.Lease, LeaseTimeout: 40, Partitions: []place{{"logs", 1}},
 		HeartbeatInterval: 20, DataFetchInterval: 2, MaxFetchLogGroupSize: 2097152,
 	})
 	equal(t, "records", bodies(a.drain()), numbered(4, 5))

@@ -64,7 +64,7 @@ func newOutsideNATS(t *testing.T, maxPayload string) *outsideNATS {
 		}`), 0o600))
 	n := &outsideNATS{t: t, args: []string{
 		"--nats", "tls://" + address, "--nats-creds", credsFile, "--nats-tls-ca", cert, "--nats-tls-cert", cert, "--nats-tls-key", key,
-		"--redis", testkit.Miniredis(t).URL,
+		"--redis", testkit.AnyRedis(t).URL,
 	}}
 	n.options, err = server.ProcessConfigFile(configFile)
 	must(t, err)

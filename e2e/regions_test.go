@@ -164,7 +164,7 @@ func TestBackupCoversARegionOnItsOwnNATS(t *testing.T) {
 	t.Parallel()
 	split := func() (*process, *outsideNATS) {
 		nats := newOutsideNATS(t, "20MB")
-		return deploy(t, "regions: [west, east]\nregion-settings:\n  east: "+nats.section("redis: '"+testkit.Miniredis(t).URL+"'")), nats
+		return deploy(t, "regions: [west, east]\nregion-settings:\n  east: "+nats.section("redis: '"+testkit.AnyRedis(t).URL+"'")), nats
 	}
 	source, _ := split()
 	c := onboard(t, source)

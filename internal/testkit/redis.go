@@ -44,6 +44,16 @@ func Miniredis(t testing.TB) *Redis {
 	return connect(t, miniredis.RunT(t).Addr(), "")
 }
 
+// AnyRedis starts redis-server if it is installed, and otherwise miniredis. That shares the test's process, where on a
+// busy machine and under the race detector it can take longer to answer than a gateway waits.
+func AnyRedis(t testing.TB) *Redis {
+	t.Helper()
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		return Miniredis(t)
+	}
+	return RedisServer(t).Redis
+}
+
 // RedisProcess is a real redis-server.
 type RedisProcess struct {
 	*Redis

@@ -28,8 +28,13 @@ func TestMain(m *testing.M) {
 }
 
 func runSuite(m *testing.M) error {
-	// These tests mostly wait, so more of them run at once than there are cores. The command line still wins.
-	if err := flag.Set("test.parallel", "8"); err != nil {
+	// These tests mostly wait, so more of them run at once than there are cores. Under the race detector they mostly
+	// compute, and a crowd would only push calls past the gateways' time-outs. The command line still wins.
+	parallel := "8"
+	if raceEnabled() {
+		parallel = "4"
+	}
+	if err := flag.Set("test.parallel", parallel); err != nil {
 		return err
 	}
 	dir, err := os.MkdirTemp("", "weir-e2e-")

@@ -59,12 +59,14 @@ func (s *session) assign(ctx context.Context) error {
 	var offered []TopicPartition
 	var wanted []Claim
 	var book claimBook
+	for _, ref := range s.Partitions {
+		book.inherited = append(book.inherited, Claim{PartitionRef: ref})
+	}
 	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
 		now, topics, err := s.lanePartitions(ctx)
 		if err == nil {
 			// Claims end with their topic's subscription, and can no longer be named.
-			ended := func(c Claim) bool { return !slices.Contains(topics, c.Topic) }
-			book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
+			book.forget(func(c Claim) bool { return !slices.Contains(topics, c.Topic) })
 		}
 		if err == nil && (!asked || !slices.Equal(now, offered)) {
 			asked, offered = true, now
@@ -111,39 +113,43 @@ func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, to
 	return refs, page.Topics, err
 }
 
-// claimBook is what a session has asked for.
+// claimBook is what a session holds, or may come to.
 type claimBook struct {
 	claimed []Claim
+	// inherited came with the name, from the consumer that this one replaced.
+	inherited []Claim
 	// refused is the last claim, if it was. An earlier attempt at it may still be on its way, and succeed.
 	refused  []Claim
 	sequence uint64 // of the last claim or release
 }
 
+func (b *claimBook) forget(ended func(Claim) bool) {
+	for _, claims := range []*[]Claim{&b.claimed, &b.inherited, &b.refused} {
+		*claims = slices.DeleteFunc(*claims, ended)
+	}
+}
+
 // reclaim releases what is no longer wanted, and claims what is new.
 func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) error {
-	s.mu.Lock()
-	for _, c := range b.refused {
-		if s.partitions[c.PartitionRef] != nil { // A late attempt has succeeded.
-			s.positioned[c.PartitionRef] = true
-		}
-	}
-	s.mu.Unlock()
-	if unwanted := without(slices.Concat(b.claimed, b.refused), wanted); len(unwanted) > 0 {
+	if unwanted := without(slices.Concat(b.claimed, b.inherited, b.refused), wanted); len(unwanted) > 0 {
 		b.sequence++
 		if err := s.release(ctx, b.sequence, unwanted); err != nil {
 			return err
 		}
 		b.claimed, b.refused = without(b.claimed, unwanted), nil
 	}
+	b.inherited = nil // The rest are claimed next.
 	fresh := without(wanted, b.claimed)
 	if len(fresh) == 0 {
 		return nil
 	}
+	s.mu.Lock()
 	for i, c := range fresh {
 		if s.positioned[c.PartitionRef] {
 			fresh[i].Offset = nil
 		}
 	}
+	s.mu.Unlock()
 	// A refused claim is tried again under its own number, so that only one of the attempts counts.
 	if len(without(fresh, b.refused)) > 0 {
 		b.sequence++
@@ -152,9 +158,11 @@ func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) err
 		b.refused = fresh
 		return err
 	}
+	s.mu.Lock()
 	for _, c := range fresh {
 		s.positioned[c.PartitionRef] = true
 	}
+	s.mu.Unlock()
 	b.claimed, b.refused = append(b.claimed, fresh...), nil
 	return nil
 }

@@ -205,3 +205,30 @@ func TestOffsetOfAClaimThatSucceededUnheardIsNotAppliedAgain(t *testing.T) {
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), append([]int{0}, span(6, 12)...))
 }
+
+func TestSuccessorKeepsOnlyTheClaimsThatItWants(t *testing.T) {
+	w := newWorld(t, 3)
+	first := w.consume(w.assigned("a", client.Fixed(1, 2)), new(tally).handle)
+	w.write(2, 10)
+	w.awaitNoLag()
+	w.awaitOwners("a", "a", "")
+
+	var y tally
+	w.consume(w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		return []client.Claim{{PartitionRef: all[1], Offset: new(client.Offset(6))}, {PartitionRef: all[2]}}, nil
+	})), y.handle)
+	equal(t, "the first one's error", client.CodeOf(first.wait()), client.ConsumerReplaced)
+	w.awaitOwners("", "a", "a")
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), span(5, 10))
+}
+
+func TestSuccessorsCanSwapPartitions(t *testing.T) {
+	w := newWorld(t, 2)
+	w.consume(w.assigned("a", client.Fixed(1)), new(tally).handle)
+	w.consume(w.assigned("b", client.Fixed(2)), new(tally).handle)
+	w.awaitOwners("a", "b")
+	w.consume(w.assigned("a", client.Fixed(2)), new(tally).handle)
+	w.consume(w.assigned("b", client.Fixed(1)), new(tally).handle)
+	w.awaitOwners("b", "a")
+}

@@ -124,7 +124,8 @@ type consumer struct {
 	// The ids of its last registration, and of another process's that it replaced at the start. Both have ended, though
 	// a late call or a Redis that rewinds can bring them back.
 	previous, predecessor string
-	// positioned is the partitions that were claimed at an offset. Doing so again would replay them.
+	// positioned is the partitions that it has claimed or read. A claim at an offset would replay them. The session's mu
+	// guards it.
 	positioned map[TopicPartition]bool
 }
 

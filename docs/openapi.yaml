@@ -1824,7 +1824,8 @@ components:
           minimum: 0
           description: |
             Numbers a lease's claims and releases, from 1; 0 is no number. A call with the number of the last one to be
-            applied does nothing, and one with a lower number is 409 `conflict`. A refused call leaves its number unused.
+            applied does nothing, and one with a lower number is 409 `conflict`. A refused call leaves its number unused,
+            for a retry of that call; give any other a higher one.
     ClaimReply:
       type: object
       required: [partitions]

@@ -74,6 +74,46 @@ func TestASilentClaimantLosesItsClaims(t *testing.T) {
 	equal(t, "owners", c.group("g").owners(), "B{1}")
 }
 
+func TestASuccessorInheritsOnlyTheClaimsThatItsRegistrationLists(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 2)
+	s := c.join("g", "S")
+	c.writeTo(1, numbered(1, 5))
+	equal(t, "S's batch", len(s.fetch().Records), 5)
+	c.join("g", "A", choosing).choose("/claim", 1, 2).is(200)
+	equal(t, "owners while S has a batch", c.group("g").owners(), "A{2} S{1}")
+
+	equal(t, "inherited", numbers(c.join("g", "A", choosing).Partitions), []int{2})
+	s.commit().is(200)
+	equal(t, "owners once S has committed", c.group("g").owners(), "A{2} S{1}")
+	c.join("g", "B", choosing).choose("/claim", 1).is(200)
+}
+
+func TestNumberedClaimsAndReleasesCountOnceAndInOrder(t *testing.T) {
+	c := newTenant(t)
+	c.createTopic("logs", 3)
+	a := c.join("g", "A", choosing)
+	c.join("g", "B", choosing).choose("/claim", 3).is(200)
+	for _, step := range []struct {
+		what, call                  string
+		sequence, partition, status int
+		owners                      string
+	}{
+		{"the first", "/claim", 1, 1, 200, "A{1} B{3} {2}"},
+		{"another call under its number", "/release", 1, 1, 200, "A{1} B{3} {2}"},
+		{"one with no number", "/release", 0, 1, 200, "B{3} {1,2}"},
+		{"a repeat of the first", "/claim", 1, 1, 200, "B{3} {1,2}"},
+		{"a refused one", "/claim", 5, 3, 409, "B{3} {1,2}"},
+		{"one under the unused number", "/claim", 5, 2, 200, "A{2} B{3} {1}"},
+		{"a late one", "/release", 4, 2, 409, "A{2} B{3} {1}"},
+	} {
+		body := a.choiceBody(step.partition)
+		body["sequence"] = step.sequence
+		equal(t, "the status of "+step.what, c.call("POST", a.path(step.call), body).status, step.status)
+		equal(t, "owners after "+step.what, c.group("g").owners(), step.owners)
+	}
+}
+
 func TestBadClaimsAreExplainedAndTakeNothing(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 1)

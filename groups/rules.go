@@ -145,7 +145,8 @@ func (t *transition) vacate() {
 	}
 }
 
-// join registers a consumer. One of the same name is replaced, and the newcomer takes its partitions at once.
+// join registers a consumer. One of the same name is replaced, and the newcomer takes its partitions at once. Claims
+// that still wait for a hand-over end, since the newcomer is not told of them.
 func join(name string, m assignstore.Member) event {
 	return func(t *transition) error {
 		if err := t.checkSettings(name, m); err != nil {
@@ -161,6 +162,10 @@ func join(name string, m assignstore.Member) event {
 		t.because(api.CauseJoin, name)
 		t.next.Members[name] = m
 		for key, slot := range t.next.Slots {
+			if slot.Claimed == name && slot.Owner != name {
+				slot.Claimed, slot.ClaimAt = "", 0
+				t.next.Slots[key] = slot
+			}
 			// A consumer that picks its own partitions gets back what was kept for it by claiming it.
 			if slot.Owner == name || slot.KeptFor == name && !m.Claims {
 				t.grant(key, name)

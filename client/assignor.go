@@ -66,7 +66,11 @@ func (s *session) assign(ctx context.Context) error {
 		now, topics, err := s.lanePartitions(ctx)
 		if err == nil {
 			// Claims end with their topic's subscription, and can no longer be named.
-			book.forget(func(c Claim) bool { return !slices.Contains(topics, c.Topic) })
+			ended := func(c Claim) bool { return !slices.Contains(topics, c.Topic) }
+			book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
+			if slices.ContainsFunc(book.inherited, ended) {
+				return errStartOver // The topic may only have been renamed. A registration gives its new name.
+			}
 		}
 		if err == nil && (!asked || !slices.Equal(now, offered)) {
 			asked, offered = true, now
@@ -105,6 +109,7 @@ func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, to
 	err = s.persist(ctx, &request{
 		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
 	})
+	s.positioned.learn(page.Group)
 	for _, p := range page.Partitions {
 		if p.Lane == s.Lane {
 			refs = append(refs, p.PartitionRef)
@@ -123,12 +128,6 @@ type claimBook struct {
 	sequence uint64 // of the last claim or release
 }
 
-func (b *claimBook) forget(ended func(Claim) bool) {
-	for _, claims := range []*[]Claim{&b.claimed, &b.inherited, &b.refused} {
-		*claims = slices.DeleteFunc(*claims, ended)
-	}
-}
-
 // reclaim releases what is no longer wanted, and claims what is new.
 func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) error {
 	if unwanted := without(slices.Concat(b.claimed, b.inherited, b.refused), wanted); len(unwanted) > 0 {
@@ -143,26 +142,24 @@ func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) err
 	if len(fresh) == 0 {
 		return nil
 	}
-	s.mu.Lock()
 	for i, c := range fresh {
-		if s.positioned[c.PartitionRef] {
+		if s.positioned.has(c.PartitionRef) {
 			fresh[i].Offset = nil
 		}
 	}
-	s.mu.Unlock()
 	// A refused claim is tried again under its own number, so that only one of the attempts counts.
 	if len(without(fresh, b.refused)) > 0 {
 		b.sequence++
 	}
-	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh, Sequence: b.sequence}, nil); err != nil {
+	var held api.ClaimReply
+	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh, Sequence: b.sequence}, &held); err != nil {
 		b.refused = fresh
 		return err
 	}
-	s.mu.Lock()
-	for _, c := range fresh {
-		s.positioned[c.PartitionRef] = true
+	// The offset of a claim that waits for a hand-over has yet to count, and is lost if the lease ends first.
+	for _, ref := range held.Partitions {
+		s.positioned.add(ref)
 	}
-	s.mu.Unlock()
 	b.claimed, b.refused = append(b.claimed, fresh...), nil
 	return nil
 }

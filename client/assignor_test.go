@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path"
+	"sync"
 	"testing"
 
 	"github.com/weir/weir/client"
@@ -80,15 +81,68 @@ func TestAssignorLetsGoOfATopicThatLeftTheGroup(t *testing.T) {
 	check(t, a.stop())
 }
 
+var firstFromSix = client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+	return []client.Claim{{PartitionRef: all[0], Offset: new(client.Offset(6))}}, nil
+})
+
 func TestClaimAtAnOffsetIsNotRepeatedAfterTheLeaseEnds(t *testing.T) {
 	w := newWorld(t, 1)
 	w.write(1, 10)
 	var y tally
-	w.consume(w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
-		return []client.Claim{{PartitionRef: all[0], Offset: new(client.Offset(6))}}, nil
-	})), y.handle)
+	w.consume(w.assigned("a", firstFromSix), y.handle)
 	w.awaitNoLag()
 	check(t, w.redis.Client.FlushAll(w.ctx).Err())
+	w.write(1, 2)
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), span(5, 12))
+}
+
+func TestClaimAtAnOffsetIsNotRepeatedAfterARename(t *testing.T) {
+	w := newWorld(t, 1)
+	w.write(1, 10)
+	var y tally
+	claimed, cfg := make(chan struct{}, 8), w.assigned("a", firstFromSix)
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		body := must(io.ReadAll(r.Body))
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		if gateway.ServeHTTP(rw, r); calling("claim")(r) && bytes.Contains(body, []byte(`"renamed"`)) {
+			claimed <- struct{}{}
+		}
+	})
+	w.consume(cfg, y.handle)
+	w.awaitNoLag()
+	must(w.ChangeTopic(w.ctx, "logs", client.TopicSettings{Name: "renamed"}))
+	w.receive("a claim under the new name", claimed)
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), span(5, 10))
+}
+
+func TestOffsetOfAWaitingClaimOutlivesTheLease(t *testing.T) {
+	w := newWorld(t, 1)
+	w.write(1, 10)
+	began, finish := make(chan struct{}, 8), make(chan struct{})
+	w.consume(w.settings("slow"), func(ctx context.Context, _ []client.Record) error {
+		began <- struct{}{}
+		select {
+		case <-finish:
+		case <-ctx.Done():
+		}
+		return nil
+	})
+	w.receive("the slow one's batch", began)
+	var y tally
+	claimed, cfg := make(chan struct{}, 8), w.assigned("a", firstFromSix)
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		if gateway.ServeHTTP(rw, r); calling("claim")(r) {
+			claimed <- struct{}{}
+		}
+	})
+	w.consume(cfg, y.handle)
+	w.receive("a claim", claimed)
+	check(t, w.RemoveConsumer(w.ctx, "g", "a"))
+	w.receive("another", claimed)
+	close(finish)
+	w.awaitOwners("a")
 	w.write(1, 2)
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), span(5, 12))
@@ -160,9 +214,7 @@ func TestLateClaimAtAnOffsetMovesNoCheckpoint(t *testing.T) {
 	w := newWorld(t, 1)
 	w.write(1, 10)
 	var y tally
-	cfg := w.assigned("a", client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
-		return []client.Claim{{PartitionRef: all[0], Offset: new(client.Offset(6))}}, nil
-	}))
+	cfg := w.assigned("a", firstFromSix)
 	var deliver func() int
 	cfg.Config, deliver = w.holdingUp(1, calling("claim"))
 	w.consume(cfg, y.handle)
@@ -219,8 +271,35 @@ func TestSuccessorKeepsOnlyTheClaimsThatItWants(t *testing.T) {
 	})), y.handle)
 	equal(t, "the first one's error", client.CodeOf(first.wait()), client.ConsumerReplaced)
 	w.awaitOwners("", "a", "a")
+	// A page can show the new owner just before the checkpoint has moved, and so no lag.
+	w.await("the replay", func(client.GroupPage) bool { return len(y.seen()) > 0 })
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), span(5, 10))
+}
+
+func TestSuccessorReadsNothingThatItInheritsAndDoesNotWant(t *testing.T) {
+	for name, rename := range map[string]bool{"as it was": false, "renamed meanwhile": true} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 2)
+			w.write(1, 10)
+			w.consume(w.assigned("a", client.Fixed(1)), func(ctx context.Context, _ []client.Record) error {
+				<-ctx.Done()
+				return ctx.Err()
+			})
+			w.awaitOwners("a", "")
+			w.write(2, 5)
+			var y tally
+			cfg := w.assigned("a", client.Fixed(2))
+			if rename {
+				once := sync.OnceFunc(func() { must(w.ChangeTopic(w.ctx, "logs", client.TopicSettings{Name: "renamed"})) })
+				cfg.OnRegister = func(client.Registration) { once() }
+			}
+			w.consume(cfg, y.handle)
+			w.awaitOwners("", "a")
+			w.await("partition 2 to be done", func(g client.GroupPage) bool { return g.Partitions[1].Lag == 0 })
+			equal(t, "records", y.seen(), span(10, 15))
+		})
+	}
 }
 
 func TestSuccessorsCanSwapPartitions(t *testing.T) {

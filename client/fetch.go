@@ -110,7 +110,7 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 	held := make(map[TopicPartition]*partition, len(reply.Partitions))
 	for _, start := range reply.Started {
 		held[start.PartitionRef] = s.newPartition(start, s.partitions[start.PartitionRef])
-		s.positioned[start.PartitionRef] = true // A claim can succeed though its sender was told otherwise.
+		s.positioned.add(start.PartitionRef) // Its claim may have waited, or succeeded unheard.
 	}
 	for _, ref := range reply.Partitions {
 		if held[ref] == nil {

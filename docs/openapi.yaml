@@ -890,7 +890,8 @@ paths:
       summary: Register a consumer
       description: |
         Creates the group if there is none. Registering a name that is alive replaces that consumer: the newcomer takes
-        its partitions at once, and the old lease gets `consumer_replaced`. `replaces` makes that conditional.
+        its partitions at once, and the old lease gets `consumer_replaced`. `replaces` makes that conditional. With
+        `assignment: client`, the reply's `partitions` are inherited claims; release those that are not wanted.
       x-access: [consume]
       parameters:
         - name: Idempotency-Key

@@ -10,8 +10,8 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-// Claim is a partition that a consumer wants. An Offset moves the group's checkpoint there, the first time that a call
-// of Consume claims the partition.
+// Claim is a partition that a consumer wants. An Offset moves the group's checkpoint there, unless this call of Consume
+// has already begun to read the partition.
 type Claim = api.Claim
 
 // An Assignor picks a consumer's partitions.
@@ -62,23 +62,26 @@ func (s *session) assign(ctx context.Context) error {
 	for _, ref := range s.Partitions {
 		book.inherited = append(book.inherited, Claim{PartitionRef: ref})
 	}
+	var known Group
 	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
-		now, topics, err := s.lanePartitions(ctx)
-		if err == nil {
-			// Claims end with their topic's subscription, and can no longer be named.
-			ended := func(c Claim) bool { return !slices.Contains(topics, c.Topic) }
-			book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
-			if slices.ContainsFunc(book.inherited, ended) {
-				return errStartOver // The topic may only have been renamed. A registration gives its new name.
+		now, group, err := s.lanePartitions(ctx)
+		if err != nil {
+			return err
+		}
+		// Claims outlast a rename, and a registration lists them under their new names.
+		ended := func(c Claim) bool { return !slices.Contains(group.Topics, c.Topic) }
+		if anyRenamed(known, group) || slices.ContainsFunc(book.inherited, ended) {
+			return errStartOver
+		}
+		// They end with their topic's subscription, and can no longer be named.
+		book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
+		if known = group; !asked || !slices.Equal(now, offered) {
+			asked, offered = true, now
+			if wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered)); err != nil {
+				return err
 			}
 		}
-		if err == nil && (!asked || !slices.Equal(now, offered)) {
-			asked, offered = true, now
-			wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered))
-		}
-		if err == nil {
-			err = s.reclaim(ctx, &book, wanted)
-		}
+		err = s.reclaim(ctx, &book, wanted)
 		revised, retry := s.revised, (<-chan time.Time)(nil)
 		switch code := CodeOf(err); {
 		case code == PartitionTaken || code == Conflict:
@@ -87,6 +90,8 @@ func (s *session) assign(ctx context.Context) error {
 				s.cfg.Logger.Warn("weir: waiting to claim partitions", "error", err)
 			}
 			retry = time.After(pauses.next())
+		case code == InvalidArgument:
+			return s.unlessTopicsChanged(ctx, known, err)
 		case err != nil:
 			return err
 		default:
@@ -104,18 +109,53 @@ func (s *session) assign(ctx context.Context) error {
 	}
 }
 
-func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, topics []string, err error) {
+func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, _ Group, _ error) {
 	var page api.GroupPage
-	err = s.persist(ctx, &request{
+	err := s.persist(ctx, &request{
 		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
 	})
+	if err != nil {
+		return nil, Group{}, err
+	}
 	s.positioned.learn(page.Group)
 	for _, p := range page.Partitions {
 		if p.Lane == s.Lane {
 			refs = append(refs, p.PartitionRef)
 		}
 	}
-	return refs, page.Topics, err
+	return refs, page.Group, nil
+}
+
+// unlessTopicsChanged returns refusal, or errStartOver if the call may have named a topic that had just lost its name or
+// left the group.
+func (s *session) unlessTopicsChanged(ctx context.Context, known Group, refusal error) error {
+	_, group, err := s.lanePartitions(ctx)
+	switch {
+	case err != nil:
+		return err
+	case slices.Equal(group.Topics, known.Topics):
+		return refusal
+	}
+	return errStartOver
+}
+
+func anyRenamed(before, after Group) bool {
+	was := topicNames(before)
+	for id, name := range topicNames(after) {
+		if old, ok := was[id]; ok && old != name {
+			return true
+		}
+	}
+	return false
+}
+
+// topicNames maps the ids of a group's topics to their names.
+func topicNames(g Group) map[string]string {
+	names := make(map[string]string, len(g.Topics))
+	for i, name := range g.Topics[:min(len(g.Topics), len(g.TopicIDs))] {
+		names[g.TopicIDs[i]] = name
+	}
+	return names
 }
 
 // claimBook is what a session holds, or may come to.
@@ -151,14 +191,9 @@ func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) err
 	if len(without(fresh, b.refused)) > 0 {
 		b.sequence++
 	}
-	var held api.ClaimReply
-	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh, Sequence: b.sequence}, &held); err != nil {
+	if err := s.post(ctx, "claim", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: fresh, Sequence: b.sequence}, nil); err != nil {
 		b.refused = fresh
 		return err
-	}
-	// The offset of a claim that waits for a hand-over has yet to count, and is lost if the lease ends first.
-	for _, ref := range held.Partitions {
-		s.positioned.add(ref)
 	}
 	b.claimed, b.refused = append(b.claimed, fresh...), nil
 	return nil

@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"path"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/weir/weir/client"
@@ -97,39 +98,25 @@ func TestClaimAtAnOffsetIsNotRepeatedAfterTheLeaseEnds(t *testing.T) {
 	equal(t, "records", y.seen(), span(5, 12))
 }
 
-func TestClaimAtAnOffsetIsNotRepeatedAfterARename(t *testing.T) {
-	w := newWorld(t, 1)
+// holdFirstPartition writes ten records, and has a server-assigned consumer sit on them until finish is called.
+func (w *world) holdFirstPartition() (finish func()) {
 	w.write(1, 10)
-	var y tally
-	claimed, cfg := make(chan struct{}, 8), w.assigned("a", firstFromSix)
-	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
-		body := must(io.ReadAll(r.Body))
-		r.Body = io.NopCloser(bytes.NewReader(body))
-		if gateway.ServeHTTP(rw, r); calling("claim")(r) && bytes.Contains(body, []byte(`"renamed"`)) {
-			claimed <- struct{}{}
-		}
-	})
-	w.consume(cfg, y.handle)
-	w.awaitNoLag()
-	must(w.ChangeTopic(w.ctx, "logs", client.TopicSettings{Name: "renamed"}))
-	w.receive("a claim under the new name", claimed)
-	w.awaitNoLag()
-	equal(t, "records", y.seen(), span(5, 10))
-}
-
-func TestOffsetOfAWaitingClaimOutlivesTheLease(t *testing.T) {
-	w := newWorld(t, 1)
-	w.write(1, 10)
-	began, finish := make(chan struct{}, 8), make(chan struct{})
+	began, finished := make(chan struct{}, 8), make(chan struct{})
 	w.consume(w.settings("slow"), func(ctx context.Context, _ []client.Record) error {
 		began <- struct{}{}
 		select {
-		case <-finish:
+		case <-finished:
 		case <-ctx.Done():
 		}
 		return nil
 	})
 	w.receive("the slow one's batch", began)
+	return func() { close(finished) }
+}
+
+func TestOffsetOfAWaitingClaimOutlivesTheLease(t *testing.T) {
+	w := newWorld(t, 1)
+	finish := w.holdFirstPartition()
 	var y tally
 	claimed, cfg := make(chan struct{}, 8), w.assigned("a", firstFromSix)
 	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
@@ -141,11 +128,44 @@ func TestOffsetOfAWaitingClaimOutlivesTheLease(t *testing.T) {
 	w.receive("a claim", claimed)
 	check(t, w.RemoveConsumer(w.ctx, "g", "a"))
 	w.receive("another", claimed)
-	close(finish)
+	finish()
 	w.awaitOwners("a")
 	w.write(1, 2)
 	w.awaitNoLag()
 	equal(t, "records", y.seen(), span(5, 12))
+}
+
+func TestOffsetOfAClaimThatWasAnsweredButNotCarriedOutOutlivesTheLease(t *testing.T) {
+	w := newWorld(t, 1)
+	w.write(1, 10)
+	var y tally
+	var claims atomic.Int64
+	fetching, cfg := make(nudges, 1), w.assigned("a", firstFromSix)
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		if calling("fetch")(r) {
+			fetching.send()
+		}
+		if !calling("claim")(r) || claims.Add(1) > 1 {
+			gateway.ServeHTTP(rw, r)
+			return
+		}
+		_, _ = io.WriteString(rw, `{"partitions":[{"topic":"logs","partition":1}]}`)
+	})
+	w.consume(cfg, y.handle)
+	w.receive("a fetch", fetching)
+	check(t, w.RemoveConsumer(w.ctx, "g", "a"))
+	w.awaitNoLag()
+	equal(t, "records", y.seen(), span(5, 10))
+}
+
+// nudges never holds up its sender.
+type nudges chan struct{}
+
+func (n nudges) send() {
+	select {
+	case n <- struct{}{}:
+	default:
+	}
 }
 
 func calling(action string) func(*http.Request) bool {
@@ -291,7 +311,7 @@ func TestSuccessorReadsNothingThatItInheritsAndDoesNotWant(t *testing.T) {
 			var y tally
 			cfg := w.assigned("a", client.Fixed(2))
 			if rename {
-				once := sync.OnceFunc(func() { must(w.ChangeTopic(w.ctx, "logs", client.TopicSettings{Name: "renamed"})) })
+				once := sync.OnceFunc(w.rename)
 				cfg.OnRegister = func(client.Registration) { once() }
 			}
 			w.consume(cfg, y.handle)

@@ -108,7 +108,7 @@ func Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
 		if err := s.run(ctx); !errors.Is(err, errStartOver) {
 			return err
 		}
-		c.cfg.Logger.Warn("weir: the lease has ended; registering again", "group", cfg.ConsumerGroupName, "consumer", c.name)
+		c.cfg.Logger.Warn("weir: the lease has ended, or the topics have changed; registering again", "group", cfg.ConsumerGroupName, "consumer", c.name)
 		if !sleep(ctx, pauses.next()) {
 			return nil
 		}
@@ -124,7 +124,7 @@ type consumer struct {
 	// The ids of its last registration, and of another process's that it replaced at the start. Both have ended, though
 	// a late call or a Redis that rewinds can bring them back.
 	previous, predecessor string
-	// positioned is the partitions that it has held. A claim at an offset would replay them.
+	// positioned is the partitions that it has begun to read. A claim at an offset would replay them.
 	positioned partitionSet
 }
 

@@ -110,7 +110,6 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 	held := make(map[TopicPartition]*partition, len(reply.Partitions))
 	for _, start := range reply.Started {
 		held[start.PartitionRef] = s.newPartition(start, s.partitions[start.PartitionRef])
-		s.positioned.add(start.PartitionRef) // Its claim may have waited, or succeeded unheard.
 	}
 	for _, ref := range reply.Partitions {
 		if held[ref] == nil {
@@ -120,6 +119,10 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 		if p := held[ref]; p == nil || !p.dropped.IsZero() && p.dropped.Before(sent) && !p.releasing && has(reply.Chunks, ref) {
 			return errStartOver
 		}
+	}
+	// Only a start shows that a claim's offset has counted: the claim may have waited, or succeeded unheard.
+	if s.options.Assignor != nil && !s.positioned.add(reply.Started) {
+		return errStartOver // The topic has been renamed.
 	}
 	for ref, p := range s.partitions {
 		if held[ref] != p {

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	errStartOver = errors.New("the lease has ended")
+	errStartOver = errors.New("the consumer must register again")
 	errDone      = errors.New("the group is done")
 )
 

@@ -80,8 +80,12 @@ func (s *session) assign(ctx context.Context) error {
 			if wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered)); err != nil {
 				return err
 			}
+			wanted = slices.Clone(wanted)
+			for i, c := range wanted {
+				wanted[i].Topic = topicName(group, c.Topic)
+			}
 		}
-		err = s.reclaim(ctx, &book, wanted)
+		err = s.reclaim(ctx, group, &book, wanted)
 		revised, retry := s.revised, (<-chan time.Time)(nil)
 		switch code := CodeOf(err); {
 		case code == PartitionTaken || code == Conflict:
@@ -117,7 +121,6 @@ func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, _ 
 	if err != nil {
 		return nil, Group{}, err
 	}
-	s.positioned.learn(page.Group)
 	for _, p := range page.Partitions {
 		if p.Lane == s.Lane {
 			refs = append(refs, p.PartitionRef)
@@ -140,22 +143,21 @@ func (s *session) unlessTopicsChanged(ctx context.Context, known Group, refusal 
 }
 
 func anyRenamed(before, after Group) bool {
-	was := topicNames(before)
-	for id, name := range topicNames(after) {
-		if old, ok := was[id]; ok && old != name {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(before.TopicIDs, func(id string) bool {
+		return slices.Contains(after.TopicIDs, id) && topicName(before, id) != topicName(after, id)
+	})
 }
 
-// topicNames maps the ids of a group's topics to their names.
-func topicNames(g Group) map[string]string {
-	names := make(map[string]string, len(g.Topics))
-	for i, name := range g.Topics[:min(len(g.Topics), len(g.TopicIDs))] {
-		names[g.TopicIDs[i]] = name
+// topicName returns the name of a group's topic that is given by id, and anything else as it is.
+func topicName(g Group, topic string) string { return translate(topic, g.TopicIDs, g.Topics) }
+
+func topicID(g Group, topic string) string { return translate(topic, g.Topics, g.TopicIDs) }
+
+func translate(word string, from, to []string) string {
+	if i := slices.Index(from, word); i >= 0 && i < len(to) {
+		return to[i]
 	}
-	return names
+	return word
 }
 
 // claimBook is what a session holds, or may come to.
@@ -169,7 +171,7 @@ type claimBook struct {
 }
 
 // reclaim releases what is no longer wanted, and claims what is new.
-func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) error {
+func (s *session) reclaim(ctx context.Context, g Group, b *claimBook, wanted []Claim) error {
 	if unwanted := without(slices.Concat(b.claimed, b.inherited, b.refused), wanted); len(unwanted) > 0 {
 		b.sequence++
 		if err := s.release(ctx, b.sequence, unwanted); err != nil {
@@ -182,11 +184,13 @@ func (s *session) reclaim(ctx context.Context, b *claimBook, wanted []Claim) err
 	if len(fresh) == 0 {
 		return nil
 	}
+	s.mu.Lock()
 	for i, c := range fresh {
-		if s.positioned.has(c.PartitionRef) {
+		if s.positioned[TopicPartition{Topic: topicID(g, c.Topic), Partition: c.Partition}] {
 			fresh[i].Offset = nil
 		}
 	}
+	s.mu.Unlock()
 	// A refused claim is tried again under its own number, so that only one of the attempts counts.
 	if len(without(fresh, b.refused)) > 0 {
 		b.sequence++

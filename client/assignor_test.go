@@ -82,6 +82,52 @@ func TestAssignorLetsGoOfATopicThatLeftTheGroup(t *testing.T) {
 	check(t, a.stop())
 }
 
+func TestReleaseGoesThroughWhileTheCursorHasATopicThatLeftTheGroup(t *testing.T) {
+	w := newWorld(t, 2)
+	must(w.CreateTopic(w.ctx, client.TopicSettings{Name: "other"}))
+	w.writeWith(w.Client, "other", client.ProducerConfig{}, 1)
+	cfg := w.assigned("a", client.AssignorFunc(func(ctx context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		return client.Fixed(client.PartitionID(4-len(all))).Assign(ctx, all)
+	}))
+	cfg.TopicIDs = client.TopicRefs{"logs", "other"}
+	// No fetch is answered after the one that brings the record, so the cursor stays as it is.
+	var brought atomic.Bool
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		if calling("fetch")(r) && brought.Swap(true) {
+			_, _ = io.Copy(io.Discard, r.Body)
+			<-r.Context().Done()
+			return
+		}
+		gateway.ServeHTTP(rw, r)
+	})
+	began := make(nudges, 1)
+	a := w.consume(cfg, func(ctx context.Context, _ []client.Record) error {
+		began.send()
+		<-ctx.Done()
+		return ctx.Err()
+	})
+	w.receive("the record", began)
+	must(w.ChangeGroup(w.ctx, "g", client.GroupSettings{TopicIDs: client.TopicRefs{"logs"}}))
+	w.awaitOwners("", "a")
+	check(t, a.stop())
+}
+
+func TestClaimMayNameItsTopicByID(t *testing.T) {
+	w := newWorld(t, 2)
+	id := must(w.Topic(w.ctx, "logs")).ID
+	cfg, flip := w.flipping()
+	byName := cfg.Assignor
+	cfg.Assignor = client.AssignorFunc(func(ctx context.Context, all []client.TopicPartition) ([]client.Claim, error) {
+		claims, err := byName.Assign(ctx, all)
+		claims[0].Topic = id
+		return claims, err
+	})
+	w.consume(cfg, new(tally).handle)
+	w.awaitOwners("a", "")
+	flip("logs", "other")
+	w.awaitOwners("", "a", "")
+}
+
 var firstFromSix = client.AssignorFunc(func(_ context.Context, all []client.TopicPartition) ([]client.Claim, error) {
 	return []client.Claim{{PartitionRef: all[0], Offset: new(client.Offset(6))}}, nil
 })

@@ -20,8 +20,8 @@ func (s *session) commitOften(ctx context.Context) error {
 			return ctx.Err()
 		}
 		switch err := s.commit(ctx); {
-		case CodeOf(err) == InvalidArgument || CodeOf(err) == NotFound:
-			// It named a topic that has left the group or been renamed. The next fetch sets that right, or fails.
+		case CodeOf(err) == NotFound:
+			// A topic, or the group, has just been deleted. The next fetch sets that right, or fails.
 			s.progressed.send()
 			sleep(ctx, 10*commitEvery)
 		case err != nil:
@@ -42,9 +42,9 @@ func (s *session) commit(ctx context.Context) error {
 	defer s.committing.Unlock()
 	s.mu.Lock()
 	request, held, calls := api.CommitRequest{Cursor: s.cursor}, s.partitions, s.callsHandled
-	for ref, p := range held {
+	for _, p := range held {
 		if !p.caughtUp() {
-			request.Offsets = append(request.Offsets, Position{PartitionRef: ref, Offset: p.handled})
+			request.Offsets = append(request.Offsets, Position{PartitionRef: p.byID, Offset: p.handled})
 		}
 	}
 	s.mu.Unlock()

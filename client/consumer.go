@@ -124,8 +124,9 @@ type consumer struct {
 	// The ids of its last registration, and of another process's that it replaced at the start. Both have ended, though
 	// a late call or a Redis that rewinds can bring them back.
 	previous, predecessor string
-	// positioned is the partitions that it has begun to read. A claim at an offset would replay them.
-	positioned partitionSet
+	// positioned is the partitions that it has begun to read, by topic id. A claim at an offset would replay them. The
+	// session's lock guards it.
+	positioned map[TopicPartition]bool
 }
 
 func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
@@ -154,7 +155,7 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])
 	}
 	return &consumer{
-		Client: client, options: cfg, handle: handle, name: name,
+		Client: client, options: cfg, handle: handle, name: name, positioned: map[TopicPartition]bool{},
 		path: client.inLogset("groups", cfg.ConsumerGroupName, "consumers", name),
 	}, nil
 }

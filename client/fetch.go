@@ -121,8 +121,8 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 		}
 	}
 	// Only a start shows that a claim's offset has counted: the claim may have waited, or succeeded unheard.
-	if s.options.Assignor != nil && !s.positioned.add(reply.Started) {
-		return errStartOver // The topic has been renamed.
+	for _, start := range reply.Started {
+		s.positioned[held[start.PartitionRef].byID] = true
 	}
 	for ref, p := range s.partitions {
 		if held[ref] != p {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -15,6 +16,7 @@ const handleBytes = 256 << 10
 // partition is one tenure of a partition. Its fields are guarded by the session's lock.
 type partition struct {
 	ref    TopicPartition
+	byID   TopicPartition // ref with its topic's id, which outlasts a rename
 	ctx    context.Context
 	cancel context.CancelFunc
 
@@ -31,8 +33,11 @@ type partition struct {
 	decoder   decoder // belongs to the worker
 }
 
-func (s *session) newPartition(start Position, before *partition) *partition {
-	p := &partition{ref: start.PartitionRef, handled: start.Offset, decoder: decoder{reuse: s.options.ReuseBuffers}}
+func (s *session) newPartition(start api.Start, before *partition) *partition {
+	p := &partition{
+		ref: start.PartitionRef, byID: TopicPartition{Topic: start.TopicID, Partition: start.Partition},
+		handled: start.Offset, decoder: decoder{reuse: s.options.ReuseBuffers},
+	}
 	p.ctx, p.cancel = context.WithCancel(s.handling)
 	if before != nil {
 		p.idle = before.idle

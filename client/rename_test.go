@@ -137,3 +137,24 @@ func TestClaimThatARenameMakesUnwantedIsReleased(t *testing.T) {
 	w.rename()
 	w.awaitOwners("", "b")
 }
+
+func TestWorkThatEndsAfterARenameIsCommitted(t *testing.T) {
+	for name, assignor := range map[string]client.Assignor{"by the server": nil, "by an Assignor": client.Fixed(1)} {
+		t.Run(name, func(t *testing.T) {
+			w := newWorld(t, 1)
+			w.write(1, 10)
+			var y tally
+			once := sync.OnceFunc(w.rename)
+			cfg := w.assigned("a", assignor)
+			cfg.HeartbeatInterval = 4 // The rename can go unnoticed until a heartbeat.
+			w.consume(cfg, func(ctx context.Context, records []client.Record) error {
+				if once(); len(y.seen()) == 0 {
+					<-ctx.Done()
+				}
+				return y.handle(ctx, records)
+			})
+			w.awaitNoLag()
+			equal(t, "records", y.seen(), span(0, 10))
+		})
+	}
+}

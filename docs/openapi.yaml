@@ -1784,7 +1784,10 @@ components:
         started:
           type: array
           description: The partitions that went on from their checkpoints and not from the cursor, and where that was.
-          items: { $ref: "#/components/schemas/Position" }
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Position"
+              - { type: object, required: [topic_id], properties: { topic_id: { type: string } } }
         gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
         done:
           type: boolean
@@ -1796,7 +1799,9 @@ components:
         cursor: { type: string }
         offsets:
           type: array
-          description: Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read.
+          description: >-
+            Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read. A topic
+            given by id is still understood after it is renamed, and is ignored once it has left the group.
           items: { $ref: "#/components/schemas/Position" }
     HeartbeatRequest:
       type: object

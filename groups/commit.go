@@ -55,14 +55,24 @@ func (a *active) readCursor(ctx context.Context, g *Group, text string) (cursor,
 		if err = a.cfg.Catalog.Sync(ctx); err == nil {
 			p, err = a.currentPlan()
 		}
-		maps.DeleteFunc(cur.positions, func(key partitionKey, _ position) bool { return err == nil && unknown(key) })
+		cur.dropped = map[partitionKey]bool{}
+		for key := range cur.positions {
+			if err == nil && unknown(key) {
+				cur.dropped[key] = true
+				delete(cur.positions, key)
+			}
+		}
 	}
 	return cur, p, err
 }
 
-// lower moves positions back, for a batch that is partly done.
+// lower moves positions back, for a batch that is partly done. An unknown name is refused, since it may be that of a
+// renamed topic whose position would then be committed whole.
 func (c cursor) lower(p *plan, offsets []api.Position) error {
 	for i, to := range offsets {
+		if c.dropped[partitionKey{Topic: to.Topic, Partition: to.Partition}] {
+			continue
+		}
 		key, err := p.key(to.PartitionRef)
 		if err != nil {
 			return err

@@ -28,6 +28,7 @@ const (
 type cursor struct {
 	turn      int // which of the consumer's partitions is read first
 	positions map[partitionKey]position
+	dropped   map[partitionKey]bool // taken out on reading, because the group no longer subscribes to them
 }
 
 func (g *Group) seal(content []byte) []byte {

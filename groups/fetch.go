@@ -96,10 +96,11 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	f.reply.Moving = f.view.plan.refs(f.view.moving(held))
 	for _, key := range held {
 		if offset, ok := f.started[key]; ok {
-			f.reply.Started = append(f.reply.Started, api.Position{PartitionRef: f.view.plan.ref(key), Offset: offset})
+			at := api.Position{PartitionRef: f.view.plan.ref(key), Offset: offset}
+			f.reply.Started = append(f.reply.Started, api.Start{Position: at, TopicID: key.Topic})
 		}
 	}
-	slices.SortFunc(f.reply.Started, func(a, b api.Position) int { return a.Compare(b.PartitionRef) })
+	slices.SortFunc(f.reply.Started, func(a, b api.Start) int { return a.Compare(b.PartitionRef) })
 	return f.reply, nil
 }
 

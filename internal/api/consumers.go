@@ -68,9 +68,15 @@ type FetchReply struct {
 	// Moving lists the partitions that wait for the consumer's commit in order to move.
 	Moving []PartitionRef `json:"moving,omitempty"`
 	// Started lists the partitions that went on from their checkpoints and not from the cursor, and where that was.
-	Started []Position `json:"started,omitempty"`
-	Gaps    []Gap      `json:"gaps"`
-	Done    bool       `json:"done"`
+	Started []Start `json:"started,omitempty"`
+	Gaps    []Gap   `json:"gaps"`
+	Done    bool    `json:"done"`
+}
+
+// Start is where a consumer began to read a partition.
+type Start struct {
+	Position
+	TopicID string `json:"topic_id"` // unlike the name, it lasts
 }
 
 // CommitRequest stores a cursor's positions, or lower ones.

@@ -109,14 +109,18 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 	defer s.mu.Unlock()
 	held := make(map[TopicPartition]*partition, len(reply.Partitions))
 	for _, start := range reply.Started {
-		held[start.PartitionRef] = s.newPartition(start, s.partitions[start.PartitionRef])
+		held[start.PartitionRef] = s.newPartition(start, reply.TopicIDsByName[start.Topic], s.partitions[start.PartitionRef])
 	}
 	for _, ref := range reply.Partitions {
 		if held[ref] == nil {
 			held[ref] = s.partitions[ref]
 		}
-		// The topic has been renamed, or a Redis that rewound has given back what was lost.
-		if p := held[ref]; p == nil || !p.dropped.IsZero() && p.dropped.Before(sent) && !p.releasing && has(reply.Chunks, ref) {
+		p := held[ref]
+		if p == nil || p.byID.Topic != reply.TopicIDsByName[ref.Topic] {
+			return errStartOver // The topic has been renamed, perhaps to a name that was another's.
+		}
+		// A Redis that rewound has given back what was lost.
+		if !p.dropped.IsZero() && p.dropped.Before(sent) && !p.releasing && has(reply.Chunks, ref) {
 			return errStartOver
 		}
 	}

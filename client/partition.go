@@ -6,7 +6,6 @@ import (
 	"errors"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -33,9 +32,9 @@ type partition struct {
 	decoder   decoder // belongs to the worker
 }
 
-func (s *session) newPartition(start api.Start, before *partition) *partition {
+func (s *session) newPartition(start Position, topicID string, before *partition) *partition {
 	p := &partition{
-		ref: start.PartitionRef, byID: TopicPartition{Topic: start.TopicID, Partition: start.Partition},
+		ref: start.PartitionRef, byID: TopicPartition{Topic: topicID, Partition: start.Partition},
 		handled: start.Offset, decoder: decoder{reuse: s.options.ReuseBuffers},
 	}
 	p.ctx, p.cancel = context.WithCancel(s.handling)

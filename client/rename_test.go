@@ -158,3 +158,40 @@ func TestWorkThatEndsAfterARenameIsCommitted(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsLostWhenTwoTopicsSwapNamesBetweenFetches(t *testing.T) {
+	w := newWorld(t, 1)
+	must(w.CreateTopic(w.ctx, client.TopicSettings{Name: "other"}))
+	w.write(1, 5)
+	var fetches sync.Mutex
+	cfg := w.settings("a")
+	cfg.TopicIDs = client.TopicRefs{"logs", "other"}
+	cfg.Config = w.front(func(rw http.ResponseWriter, r *http.Request, gateway http.Handler) {
+		if calling("fetch")(r) {
+			fetches.Lock()
+			defer fetches.Unlock()
+		}
+		gateway.ServeHTTP(rw, r)
+	})
+	var y tally
+	busy := newStuck()
+	a := w.consume(cfg, func(ctx context.Context, records []client.Record) error {
+		if len(y.seen()) == 5 {
+			return busy.handle(ctx, records)
+		}
+		return y.handle(ctx, records)
+	})
+	w.awaitNoLag()
+
+	func() {
+		fetches.Lock()
+		defer fetches.Unlock()
+		w.rename()
+		must(w.ChangeTopic(w.ctx, "other", client.TopicSettings{Name: "logs"}))
+		must(w.ChangeTopic(w.ctx, "renamed", client.TopicSettings{Name: "other"}))
+		w.write(1, 3)
+	}()
+	w.receive("the new records", busy.entered)
+	check(t, a.stop())
+	equal(t, "the lag", must(w.Group(w.ctx, "g")).Lag, 3)
+}

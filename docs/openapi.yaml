@@ -1777,6 +1777,10 @@ components:
         records: { type: array, items: { $ref: "#/components/schemas/Record" } }
         cursor: { type: string, description: The place after these records. It is opaque. }
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
+        topic_ids_by_name:
+          type: object
+          description: The id of each topic in `partitions`.
+          additionalProperties: { type: string }
         moving:
           type: array
           description: The partitions that wait for this consumer's commit in order to move.
@@ -1784,10 +1788,7 @@ components:
         started:
           type: array
           description: The partitions that went on from their checkpoints and not from the cursor, and where that was.
-          items:
-            allOf:
-              - $ref: "#/components/schemas/Position"
-              - { type: object, required: [topic_id], properties: { topic_id: { type: string } } }
+          items: { $ref: "#/components/schemas/Position" }
         gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
         done:
           type: boolean
@@ -1801,7 +1802,7 @@ components:
           type: array
           description: >-
             Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read. A topic
-            given by id is still understood after it is renamed, and is ignored once it has left the group.
+            given by id is still understood after it is renamed. If it is in the cursor and has left the group, it is ignored.
           items: { $ref: "#/components/schemas/Position" }
     HeartbeatRequest:
       type: object

@@ -94,13 +94,15 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	held := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !f.view.plan.has(key) })
 	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), f.view.plan.refs(held)
 	f.reply.Moving = f.view.plan.refs(f.view.moving(held))
+	f.reply.TopicIDsByName = map[string]string{}
 	for _, key := range held {
+		ref := f.view.plan.ref(key)
+		f.reply.TopicIDsByName[ref.Topic] = key.Topic
 		if offset, ok := f.started[key]; ok {
-			at := api.Position{PartitionRef: f.view.plan.ref(key), Offset: offset}
-			f.reply.Started = append(f.reply.Started, api.Start{Position: at, TopicID: key.Topic})
+			f.reply.Started = append(f.reply.Started, api.Position{PartitionRef: ref, Offset: offset})
 		}
 	}
-	slices.SortFunc(f.reply.Started, func(a, b api.Start) int { return a.Compare(b.PartitionRef) })
+	slices.SortFunc(f.reply.Started, func(a, b api.Position) int { return a.Compare(b.PartitionRef) })
 	return f.reply, nil
 }
 

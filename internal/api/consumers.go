@@ -65,18 +65,14 @@ type FetchReply struct {
 	Chunks     []record.Chunk `json:"-"`
 	Cursor     string         `json:"cursor"`
 	Partitions []PartitionRef `json:"partitions"`
+	// TopicIDsByName says which topics the reply's names stand for. A name can pass to another topic between fetches.
+	TopicIDsByName map[string]string `json:"topic_ids_by_name,omitempty"`
 	// Moving lists the partitions that wait for the consumer's commit in order to move.
 	Moving []PartitionRef `json:"moving,omitempty"`
 	// Started lists the partitions that went on from their checkpoints and not from the cursor, and where that was.
-	Started []Start `json:"started,omitempty"`
-	Gaps    []Gap   `json:"gaps"`
-	Done    bool    `json:"done"`
-}
-
-// Start is where a consumer began to read a partition.
-type Start struct {
-	Position
-	TopicID string `json:"topic_id"` // unlike the name, it lasts
+	Started []Position `json:"started,omitempty"`
+	Gaps    []Gap      `json:"gaps"`
+	Done    bool       `json:"done"`
 }
 
 // CommitRequest stores a cursor's positions, or lower ones.

@@ -1779,7 +1779,7 @@ components:
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
         topic_ids_by_name:
           type: object
-          description: The id of each topic in `partitions`.
+          description: The id of each topic in `partitions`. It is left out when there are none.
           additionalProperties: { type: string }
         moving:
           type: array

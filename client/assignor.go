@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"time"
@@ -208,13 +209,14 @@ func (s *session) release(ctx context.Context, sequence uint64, claims []Claim) 
 	var running []chan struct{}
 	s.mu.Lock()
 	for i, c := range claims {
-		if claims[i].Offset = nil; s.partitions[c.PartitionRef] != nil {
-			p := s.partitions[c.PartitionRef]
+		claims[i].Offset, s.releasing[c.PartitionRef] = nil, true
+		if p := s.partitions[c.PartitionRef]; p != nil {
 			s.drop(p)
 			p.releasing, running = true, append(running, p.idle)
 		}
 	}
 	s.mu.Unlock()
+	defer s.endRelease()
 	for _, idle := range running {
 		select {
 		case <-idle:
@@ -226,6 +228,13 @@ func (s *session) release(ctx context.Context, sequence uint64, claims []Claim) 
 		return err
 	}
 	return s.post(ctx, "release", 0, nil, api.ClaimRequest{Lease: s.Lease, Partitions: claims, Sequence: sequence}, nil)
+}
+
+func (s *session) endRelease() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(s.released, s.releasing)
+	clear(s.releasing)
 }
 
 func without(claims, others []Claim) []Claim {

@@ -57,7 +57,7 @@ func TestAssignorMayReleaseAndClaimAgain(t *testing.T) {
 	w.awaitOwners("a", "")
 	flip("logs", "other")
 	w.awaitOwners("", "a", "")
-	w.await("partition 2 to be done", func(g client.GroupPage) bool { return g.Partitions[1].Lag == 0 })
+	w.awaitDone(2)
 	flip("logs")
 	w.awaitOwners("a", "")
 	w.awaitNoLag()
@@ -362,7 +362,7 @@ func TestSuccessorReadsNothingThatItInheritsAndDoesNotWant(t *testing.T) {
 			}
 			w.consume(cfg, y.handle)
 			w.awaitOwners("", "a")
-			w.await("partition 2 to be done", func(g client.GroupPage) bool { return g.Partitions[1].Lag == 0 })
+			w.awaitDone(2)
 			equal(t, "records", y.seen(), span(10, 15))
 		})
 	}

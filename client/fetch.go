@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -91,6 +92,7 @@ func (s *session) nextFetch() (request api.FetchRequest, room, claiming bool) {
 	}
 	allPaused := len(request.Paused) > 0 && len(request.Paused) == len(s.partitions) && !s.gained
 	s.gained = false
+	clear(s.released)
 	return request, !allPaused && !full, s.claiming
 }
 
@@ -107,6 +109,11 @@ func (s *session) reportGap(gap Gap) {
 func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	// This start may be of the tenure that was released or of a later one. To lose a reply is always safe.
+	if slices.ContainsFunc(reply.Started, func(start Position) bool { return s.released[start.PartitionRef] }) {
+		s.gained = true
+		return nil
+	}
 	held := make(map[TopicPartition]*partition, len(reply.Partitions))
 	for _, start := range reply.Started {
 		held[start.PartitionRef] = s.newPartition(start, reply.TopicIDsByName[start.Topic], s.partitions[start.PartitionRef])

@@ -45,6 +45,9 @@ func (s *session) newPartition(start Position, topicID string, before *partition
 		close(p.idle)
 	}
 	delete(s.lost, p.ref)
+	if p.releasing = s.releasing[p.ref]; p.releasing {
+		s.drop(p)
+	}
 	return p
 }
 

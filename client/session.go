@@ -44,7 +44,10 @@ type session struct {
 	buffered   int                              // uncompressed bytes that wait for a handler
 	renewed    time.Time                        // when the last call that renewed the lease was sent
 	claiming   bool                             // whether the first claims are yet to be made
-	gained     bool                             // whether a heartbeat has told of a partition that the cursor lacks
+	gained     bool                             // whether the consumer may hold a partition that the cursor lacks
+	// A release can overtake the reply that starts its partition. releasing holds the partitions of the release under way,
+	// and released those whose release has ended since the last fetch was sent.
+	releasing, released map[TopicPartition]bool
 	// How many calls of the handler have succeeded, and how many of those a commit has covered.
 	callsHandled, callsCommitted uint64
 
@@ -66,7 +69,7 @@ func (n nudge) send() {
 func newSession(c *consumer, r Registration) *session {
 	return &session{
 		consumer: c, Registration: r, interval: r.HeartbeatInterval.Duration(), partitions: map[TopicPartition]*partition{},
-		lost:    map[TopicPartition]chan struct{}{},
+		lost: map[TopicPartition]chan struct{}{}, releasing: map[TopicPartition]bool{}, released: map[TopicPartition]bool{},
 		renewed: time.Now(), claiming: c.options.Assignor != nil,
 		roomMade: make(nudge, 1), progressed: make(nudge, 1), revised: make(nudge, 1), awaited: make(nudge, 1),
 	}

@@ -58,7 +58,7 @@ func TestOnlyLeasesNeedRedis(t *testing.T) {
 	redis.Restart()
 	untilServed(t, func() reply { return m.tryFetch() }).refused(http.StatusGone, "lease_expired")
 	c.join("g", "a").fetchExactly(numbered(3, 3))
-	c.call("GET", "/readyz", nil).is(200)
+	untilServed(t, func() reply { return c.call("GET", "/readyz", nil) }).is(200)
 }
 
 func TestALeaseOutlivesASentinelFailover(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/pflag"
 
@@ -37,6 +38,11 @@ type Config struct {
 	Cluster          Cluster    `koanf:",squash"`
 	Sections         `koanf:"-"`
 
+	// MaxConnections is for each listener. Zero takes it from the descriptor limit.
+	MaxConnections int `koanf:"max-connections"`
+	// HealAfter is how long a node may be dead before its copies are rebuilt on a node that has none.
+	HealAfter time.Duration `koanf:"heal-after"`
+
 	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
 	OperatorToken string `koanf:"-"`
 	MasterKey     string `koanf:"-"`
@@ -58,6 +64,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String("internal-tls-cert", "", "serve TLS on the internal listener with this PEM `FILE`, in place of --tls-cert")
 	flags.String("internal-tls-key", "", "PEM `FILE` with its private key")
 	flags.String("trusted-proxies", "", "believe forwarding headers from these addresses or `CIDRS`, with commas")
+	flags.Int("max-connections", 0, "hold at most `N` connections on each listener (default from the descriptor limit)")
 	flags.String("regions", "local", "`NAMES` of the regions served here, with commas; the first is the default")
 	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
 	flags.String("nats", "", "keep records in the NATS at this `URL`, or several with commas (default embedded)")
@@ -72,6 +79,7 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String("cluster-tls-ca", "", "PEM `FILE` of the authority that signed the nodes' certificates")
 	flags.String("cluster-tls-cert", "", "use TLS between nodes, with the certificate in this PEM `FILE`")
 	flags.String("cluster-tls-key", "", "PEM `FILE` with its private key")
+	flags.Duration("heal-after", 10*time.Minute, "rebuild a node's copies on another once it has been dead for this `DURATION`")
 	flags.String("log-level", "info", "least `LEVEL` to log: debug, info, warn or error")
 	flags.Bool("demo", false, "add a demo tenant and a topic of sample records, and print calls to try")
 }
@@ -91,6 +99,8 @@ func (c *Config) check() error {
 		about("internal", checkAddr(c.Internal)),
 		about("public-endpoint", checkEndpoint(c.PublicEndpoint)),
 		about("internal-endpoint", checkEndpoint(c.InternalEndpoint)),
+		about("max-connections", checkMaxConnections(c.MaxConnections)),
+		about("heal-after", checkHealAfter(c.HealAfter)),
 		about("regions", regions.CheckNames(c.Regions)),
 		about("redis", checkRedisURL(c.Redis)),
 		c.checkNATS(),
@@ -98,6 +108,20 @@ func (c *Config) check() error {
 		about(operatorToken.variable, checkGivenSecret(c.OperatorToken)),
 		about(masterKey.variable, checkGivenSecret(c.MasterKey)),
 	)
+}
+
+func checkMaxConnections(n int) error {
+	if n < 0 {
+		return errors.New("give a positive number, or 0 to take it from the descriptor limit")
+	}
+	return nil
+}
+
+func checkHealAfter(d time.Duration) error {
+	if d <= 0 {
+		return errors.New("give a positive duration, such as 10m")
+	}
+	return nil
 }
 
 func checkPair(prefix, cert, key string) error {

@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/spf13/pflag"
@@ -50,6 +51,7 @@ func wantError(t *testing.T, err error, words ...string) {
 func TestDefaults(t *testing.T) {
 	want := Config{Data: "./weir-data", Public: "127.0.0.1:7480", Internal: "127.0.0.1:7481", Regions: []string{"local"}}
 	want.Cluster.Peers, want.TrustedProxies = []string{}, []string{}
+	want.HealAfter = 10 * time.Minute
 	for _, file := range []string{"", "# nothing yet\n", "data:\nregions:\n"} {
 		if got, err := load(t, file, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("with file %q: %+v, %v", file, got, err)
@@ -63,12 +65,14 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		"internal-endpoint": "http://b.test", "tls-cert": "c", "tls-key": "k", "regions": "west, east",
 		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true", "trusted-proxies": "10.0.0.0/8,::1",
 		"public-tls-cert": "pc", "public-tls-key": "pk", "internal-tls-cert": "ic", "internal-tls-key": "ik",
+		"max-connections": "50", "heal-after": "90s",
 	}
 	want := Config{
 		Data: "d", Public: "127.0.0.1:1", Internal: "127.0.0.1:2", PublicEndpoint: "https://a.test",
 		InternalEndpoint: "http://b.test", TLSCert: "c", TLSKey: "k", Regions: []string{"west", "east"},
 		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true, TrustedProxies: []string{"10.0.0.0/8", "::1"},
 		PublicTLSCert: "pc", PublicTLSKey: "pk", InternalTLSCert: "ic", InternalTLSKey: "ik",
+		MaxConnections: 50, HealAfter: 90 * time.Second,
 	}
 	inCluster, onNATS := want, want
 	inCluster.Cluster = Cluster{
@@ -168,6 +172,9 @@ func TestBadSettingsAreNamed(t *testing.T) {
 		"region name":    {args: []string{"--regions", "a,EU"}, want: `regions: "EU"`},
 		"endpoint":       {args: []string{"--public-endpoint", "a.test"}, want: "public-endpoint:"},
 		"level":          {args: []string{"--log-level", "loud"}, want: "log-level"},
+		"negative cap":   {args: []string{"--max-connections=-1"}, want: "max-connections: give a positive"},
+		"no time":        {args: []string{"--heal-after", "0s"}, want: "heal-after: give a positive"},
+		"no unit":        {file: "heal-after: 600", want: `'heal-after' "600" is not a duration`},
 		"not a boolean":  {env: variables{"WEIR_DEMO": "perhaps"}, want: "demo"},
 		"short token":    {env: variables{"WEIR_OPERATOR_TOKEN": "hunter2"}, want: "WEIR_OPERATOR_TOKEN: it has 7"},
 		"short key":      {env: variables{"WEIR_MASTER_KEY": "hunter2"}, want: "WEIR_MASTER_KEY: it has 7"},

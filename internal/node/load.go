@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/go-viper/mapstructure/v2"
 	"github.com/knadh/koanf/providers/confmap"
@@ -74,6 +76,7 @@ func merge(layers ...layer) (Config, error) {
 	err := k.UnmarshalWithConf("", &cfg, koanf.UnmarshalConf{DecoderConfig: &mapstructure.DecoderConfig{
 		ErrorUnused: true,
 		DecodeHook: mapstructure.ComposeDecodeHookFunc(
+			decodeDuration,
 			mapstructure.StringToSliceHookFunc(","),
 			mapstructure.StringToBoolHookFunc(),
 			mapstructure.TextUnmarshallerHookFunc(),
@@ -81,6 +84,19 @@ func merge(layers ...layer) (Config, error) {
 		),
 	}})
 	return cfg, about("settings", unprefaced(err))
+}
+
+// decodeDuration requires a unit, since the file's bare 600 would otherwise be read as nanoseconds.
+func decodeDuration(_, to reflect.Type, value any) (any, error) {
+	if to != reflect.TypeFor[time.Duration]() {
+		return value, nil
+	}
+	text := fmt.Sprint(value)
+	d, err := time.ParseDuration(text)
+	if err != nil {
+		return nil, fmt.Errorf("%q is not a duration; give one such as 90s or 10m", text)
+	}
+	return d, nil
 }
 
 // unprefaced drops the two lines that mapstructure puts before its errors.

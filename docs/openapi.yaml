@@ -38,6 +38,7 @@ tags:
   - { name: Billing, description: Usage and invoices. See billing.md. }
   - { name: Keys, description: "Credentials of a tenant. See tenants.md." }
   - { name: Backups, description: "What `weir backup` and `weir restore` call. See backup.md." }
+  - { name: Cluster, description: "The nodes that store the streams, and their copies. See operations.md." }
   - { name: Logsets, description: "Folders of topics and groups. Every tenant has one named `default` in each region." }
   - { name: Topics, description: Partitioned logs. }
   - { name: Records, description: "Writing, and reading without a group." }
@@ -112,6 +113,48 @@ paths:
                   groups: { type: integer }
                   partitions: { type: integer, description: Those that had been written to. }
                   bytes: { type: integer, format: int64 }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/cluster:
+    get:
+      operationId: clusterStatus
+      tags: [Cluster]
+      summary: Show the nodes, and whether one may be stopped
+      description: >-
+        Works on a single node and on an outside NATS too, and may take two seconds. A cluster that is not healthy is
+        still 200. A gateway that cannot reach a majority of the nodes gives 503.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: The cluster, as it is now.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Cluster" } } }
+        "503": { $ref: "#/components/responses/Retry" }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/cluster/nodes/{name}:
+    delete:
+      operationId: removeNode
+      tags: [Cluster]
+      summary: Move a node's copies to the others, and then forget it
+      description: >-
+        The node may be dead. It is listed as `leaving` until its copies have moved; if it is alive, keep it running
+        until then. 409 `conflict` if too few nodes would be left, and on a single node or an outside NATS.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      parameters:
+        - { name: name, in: path, required: true, description: "The node's name, as `GET /v1/cluster` lists it.", schema: { type: string } }
+      responses:
+        "202":
+          description: The removal is recorded, and goes on in the background.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [name, leaving]
+                properties:
+                  name: { type: string }
+                  leaving: { type: boolean }
+        "503": { $ref: "#/components/responses/Retry" }
         default: { $ref: "#/components/responses/Error" }
 
   /metrics:
@@ -1182,6 +1225,36 @@ components:
       content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
 
   schemas:
+    Cluster:
+      type: object
+      required: [healthy, nodes, streams, under_replicated, moving, damage]
+      properties:
+        healthy: { type: boolean, description: "Every stream has all its copies, current, on live nodes. In a cluster, one node may then be stopped." }
+        nodes: { type: array, description: In order of name., items: { $ref: "#/components/schemas/Node" } }
+        streams: { type: integer, description: The streams that Weir keeps. }
+        under_replicated: { type: integer, description: Those that lack a current copy on a live node. }
+        moving: { type: integer, description: Those with a copy on its way from one node to another. }
+        damage: { type: array, items: { $ref: "#/components/schemas/Damage" } }
+    Node:
+      type: object
+      description: A member of the cluster, or a server of an outside NATS.
+      required: [name, version, alive, caught_up, leaving, copies, leaders]
+      properties:
+        name: { type: string }
+        version: { type: string, description: "Weir's, or that of an outside NATS. Empty if the node has not said." }
+        alive: { type: boolean }
+        caught_up: { type: boolean, description: All its copies are current. }
+        leaving: { type: boolean, description: It is being removed. }
+        copies: { type: integer, description: How many streams it holds. }
+        leaders: { type: integer, description: How many of them it leads. }
+    Damage:
+      type: object
+      description: Stored data that is missing or cannot be read.
+      required: [stream, reason]
+      properties:
+        stream: { type: string }
+        node: { type: string, description: Absent if no copy is left on any node. }
+        reason: { type: string }
     Meters:
       type: object
       required: [write_bytes, read_bytes_public, read_bytes_internal, requests, storage_byte_hours, partition_hours]

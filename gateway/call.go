@@ -133,7 +133,7 @@ func (c *call) param(name string) string {
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
 	operators := strings.HasPrefix(path, "/v1/tenants") || strings.HasPrefix(path, "/debug/pprof/") ||
-		path == "/v1/backup" || path == "/v1/restore"
+		strings.HasPrefix(path, "/v1/cluster") || path == "/v1/backup" || path == "/v1/restore"
 	if operators && c.network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}

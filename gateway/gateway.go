@@ -40,6 +40,7 @@ type Config struct {
 	Tenancy *tenancy.Service
 	Regions *regions.Set
 	Backups *backup.Service
+	Cluster Cluster // nil for none: the calls on nodes are then 404
 	Ledger  *billing.Ledger
 	// Prices returns a tenant's prices in a region, as they are now.
 	Prices  func(tenantID, region string) billing.Prices
@@ -53,6 +54,7 @@ type Gateway struct {
 	tenancy       *tenancy.Service
 	regions       *regions.Set
 	backups       *backup.Service
+	cluster       Cluster
 	ledger        *billing.Ledger
 	prices        func(tenantID, region string) billing.Prices
 	metrics       *metrics.Metrics
@@ -66,7 +68,7 @@ func New(config Config) *Gateway {
 	return &Gateway{
 		proxies: config.TrustedProxies,
 		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
-		ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
+		cluster: config.Cluster, ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
 		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
 	}
 }

@@ -44,6 +44,7 @@ type world struct {
 	gateway          *Gateway
 	public, internal *httptest.Server
 	operator         client
+	cluster          fakeCluster
 	log              logBuffer
 	down             atomic.Bool     // fails a backend's ping
 	succeeded        map[string]bool // by operationId
@@ -98,6 +99,7 @@ func newWorld(t *testing.T) *world {
 	w.gateway = New(Config{
 		Ledger: ledger, Prices: func(string, string) billing.Prices { return prices },
 		Regions: regions.NewSet(served...),
+		Cluster: &w.cluster,
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
 			Catalog: control, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,

@@ -187,6 +187,8 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	)
 	w.operator.ok("GET /metrics", "")
 	w.operator.ok("GET /debug/pprof/heap", "")
+	w.operator.ok("GET /v1/cluster", "")
+	w.operator.ok("DELETE /v1/cluster/nodes/a", "")
 	w.operator.ok("GET /v1/tenants", "")
 	w.operator.ok("GET /v1/tenants/acme", "")
 	c.ok("POST /v1/regions/east/logsets", `{"name":"store"}`)

@@ -53,6 +53,8 @@ func (g *Gateway) routes() []route {
 		{get, "/v1/tenants/:tenant/audit", operator, control, g.listAudit, 200, paging},
 		{get, "/v1/backup", operator, control, g.backUp, 200, ""},
 		{post, "/v1/restore", operator, control, g.restore, 200, ""},
+		{get, "/v1/cluster", operator, control, g.clusterStatus, 200, ""},
+		{del, "/v1/cluster/nodes/:name", operator, control, g.removeNode, 202, ""},
 		{get, "/v1/regions", anyKeyOrOperator, control, g.listRegions, 200, ""},
 
 		{post, "/v1/keys", admins, control, g.createKey, 201, ""},

@@ -54,6 +54,15 @@ func (s *surveys) stop() {
 	s.workers.Wait()
 }
 
+// spawn runs work in a goroutine that stop ends and waits for. After stop it does nothing.
+func (s *surveys) spawn(work func(life context.Context)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.life.Err() == nil {
+		s.workers.Go(func() { work(s.life) })
+	}
+}
+
 // Describe names nothing, which lets the series come and go.
 func (*surveys) Describe(chan<- *prometheus.Desc) {}
 

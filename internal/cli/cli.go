@@ -53,7 +53,7 @@ func rootCommand() *cobra.Command {
 	section("Records", writeCommand(), consumeCommand(), tailCommand())
 	section("Resources", topicCommand(), groupCommand(), logsetCommand())
 	section("Account", loginCommand(), logoutCommand(), keyCommand(), usageCommand(), invoiceCommand())
-	section("Operation", serveCommand(), tenantCommand(), backupCommand(), restoreCommand(), benchCommand())
+	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), backupCommand(), restoreCommand(), benchCommand())
 	root.AddCommand(versionCommand())
 	addCompletion(root)
 	return root

@@ -73,6 +73,9 @@ func (g *Gateway) authorize(c *call) error {
 
 // reauthorize is for a call that may have waited for its records: a revocation meanwhile must hold them back.
 func (g *Gateway) reauthorize(c *call) error {
+	if err := c.region.CheckFence(c.ctx); err != nil {
+		return err
+	}
 	caller, err := g.tenancy.Recheck(c.caller)
 	if err != nil {
 		return err
@@ -133,6 +136,9 @@ func (g *Gateway) enterRegion(c *call, name string) error {
 		return g.misdirected(c, name, "is not served under a host name of region "+named)
 	}
 	c.region = region
+	if err := region.CheckFence(c.ctx); err != nil {
+		return err
+	}
 	if c.route.plane == control {
 		if err := region.Catalog.Sync(c.ctx); err != nil {
 			return err

@@ -40,6 +40,8 @@ type Region struct {
 	Limiter *quota.Limiter
 	// Backends are the stores that the services need.
 	Backends []Backend
+	// Fence, if set, fails while this gateway is cut off, and may not have heard that a key was revoked.
+	Fence func(context.Context) error
 }
 
 // Backend is a store whose health decides a region's readiness.
@@ -54,6 +56,14 @@ func (r *Region) Endpoint(network Network) string {
 		return r.InternalEndpoint
 	}
 	return r.PublicEndpoint
+}
+
+// CheckFence fails while this gateway must serve nothing of the region.
+func (r *Region) CheckFence(ctx context.Context) error {
+	if r.Fence == nil {
+		return nil
+	}
+	return r.Fence(ctx)
 }
 
 // Ready asks each backend now. The error names those that failed, and may hold their addresses.

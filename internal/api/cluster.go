@@ -3,6 +3,7 @@ package api
 // Cluster is the state of the nodes that store a deployment's streams.
 type Cluster struct {
 	// Healthy means that every stream has all its copies, current, on live nodes, so that one node may be stopped.
+	// It is false while a node is leaving or a copy is moving.
 	Healthy bool   `json:"healthy"`
 	Nodes   []Node `json:"nodes"` // by name
 	// Streams counts the streams that Weir keeps, and UnderReplicated those that lack a current copy on a live node.
@@ -23,6 +24,8 @@ type Node struct {
 	Leaving  bool   `json:"leaving"`   // it is being removed
 	Copies   int    `json:"copies"`    // how many streams it holds
 	Leaders  int    `json:"leaders"`   // how many of them it leads
+	// Problem says what is wrong with a live node, if anything is.
+	Problem string `json:"problem,omitempty"`
 }
 
 // Damage is stored data that is missing or cannot be read.

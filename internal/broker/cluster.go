@@ -18,11 +18,12 @@ const ClusterReplicas = 3
 
 // Cluster joins the embedded server to others.
 type Cluster struct {
-	Node   string   // this server's name, which must stay the same for as long as its store is kept
-	Listen string   // HOST:PORT for routes
-	Peers  []string // HOST:PORT of the other servers; this one may be among them
-	Secret string
-	TLS    *tls.Config // nil for none
+	Node    string   // this server's name, which must stay the same for as long as its store is kept
+	Listen  string   // HOST:PORT for routes
+	Peers   []string // HOST:PORT of the other servers; this one may be among them
+	Secret  string
+	Version string      // Weir's, which the other nodes can ask for
+	TLS     *tls.Config // nil for none
 }
 
 // configure turns a standalone server's options into a cluster member's.
@@ -41,6 +42,8 @@ func (c *Cluster) configure(o *server.Options) error {
 	password := hex.EncodeToString(sum[:])
 
 	o.ServerName = c.Node
+	o.Tags.Add(nodeTag(c.Node))
+	o.Metadata = map[string]string{versionKey: c.Version}
 	// Routes start only once the client port has. It is on loopback, and this process alone has its token.
 	o.DontListen, o.Host, o.Port = false, "127.0.0.1", server.RANDOM_PORT
 	o.Cluster = server.ClusterOpts{

@@ -44,6 +44,7 @@ type Conn struct {
 	disk          *disk // nil for an outside NATS
 	// nats.go's own count includes attempts that fail, and reading it waits for one that hangs.
 	reconnects atomic.Uint64
+	inventory  inventory
 }
 
 // Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it

@@ -39,14 +39,23 @@ func errDiskFull(cause error) error {
 	return api.Errorf(api.Unavailable, "the log store's disk is full; try again once its operator has made room").Because(cause)
 }
 
-// space asks the filesystem, which costs far less than the sync that follows. One that will not say is taken to have room.
-func (d *disk) space() (free, reserve int64) {
+// Space is the state of a filesystem, in bytes. Records are refused while less than Reserve is free.
+type Space struct{ Free, Size, Reserve int64 }
+
+// measure asks the filesystem, which costs far less than the sync that follows. One that will not say is taken to have room.
+func (d *disk) measure() Space {
 	var fs syscall.Statfs_t
 	if err := syscall.Statfs(d.dir, &fs); err != nil || fs.Blocks == 0 {
-		return 1 << 62, maxReserve
+		return Space{Free: 1 << 62, Size: 1 << 62, Reserve: maxReserve}
 	}
 	block := int64(fs.Bsize) //nolint:unconvert // Its type differs between systems.
-	return int64(fs.Bavail) * block, min(int64(fs.Blocks)*block/8, maxReserve)
+	size := int64(fs.Blocks) * block
+	return Space{Free: int64(fs.Bavail) * block, Size: size, Reserve: min(size/8, maxReserve)}
+}
+
+func (d *disk) space() (free, reserve int64) {
+	space := d.measure()
+	return space.Free, space.Reserve
 }
 
 func (d *disk) need(free, wanted int64) error {

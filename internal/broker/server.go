@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"math"
 	"net"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -32,12 +31,17 @@ type Server struct {
 	disk         *disk
 	stopWatching func()
 	token        string
+	systemToken  string
 	clustered    bool
+	removed      chan struct{}
+	markRemoved  func()
 }
 
 // StartServer opens or creates the store in cfg.Dir. Only this process can be its client.
 func StartServer(cfg ServerConfig) (*Server, error) {
-	s := &Server{token: rand.Text(), clustered: cfg.Cluster != nil, disk: &disk{dir: cfg.Dir}}
+	s := &Server{token: rand.Text(), systemToken: rand.Text(), clustered: cfg.Cluster != nil, disk: &disk{dir: cfg.Dir}}
+	s.removed = make(chan struct{})
+	s.markRemoved = sync.OnceFunc(func() { close(s.removed) })
 	if err := s.start(cfg); err != nil {
 		return nil, err
 	}
@@ -49,16 +53,18 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 }
 
 func (s *Server) start(cfg ServerConfig) error {
-	// NATS leaves out a stream that it fails to recover, which would then pass for an empty one.
+	// Recovering a stream takes writes, so on such a disk NATS would only leave streams out.
 	if err := s.disk.probe(); err != nil {
 		return fmt.Errorf("start the embedded NATS server: its folder cannot be written to: %w", err)
 	}
+	auth := &tokenAuth{token: s.token, systemToken: s.systemToken}
 	options := &server.Options{
-		Authorization: s.token,
-		ServerName:    "weir",
-		JetStream:     true,
-		StoreDir:      cfg.Dir,
-		SyncAlways:    true,
+		CustomClientAuthentication: auth,
+
+		ServerName: "weir",
+		JetStream:  true,
+		StoreDir:   cfg.Dir,
+		SyncAlways: true,
 		// Left alone, the limit is fixed at start from the free space, and would outlive a disk that was enlarged.
 		JetStreamMaxStore: math.MaxInt64 / 2,
 		MaxPayload:        MaxPayload,
@@ -75,7 +81,10 @@ func (s *Server) start(cfg ServerConfig) error {
 	if err != nil {
 		return fmt.Errorf("configure the embedded NATS server: %w", err)
 	}
-	log := &serverLog{routeErrors: rate.Sometimes{Interval: 30 * time.Second}, log: cfg.Log.With("component", "nats"), disk: s.disk}
+	auth.server.Store(ns)
+	log := &serverLog{
+		routeErrors: rate.Sometimes{Interval: 30 * time.Second}, log: cfg.Log.With("component", "nats"), disk: s.disk, markRemoved: s.markRemoved,
+	}
 	ns.SetLoggerV2(log, false, false, false)
 	earlier := s.disk.failure.Load()
 	ns.Start()
@@ -86,6 +95,9 @@ func (s *Server) start(cfg ServerConfig) error {
 		}
 	}
 	err = cmp.Or(err, log.fatal())
+	if err == nil && !s.clustered {
+		err = checkRecovered(ns)
+	}
 	if err != nil {
 		shutDown(ns)
 		return fmt.Errorf("start the embedded NATS server: %w", err)
@@ -141,6 +153,12 @@ func (s *Server) Connect() (*Conn, error) {
 	return c, nil
 }
 
+// Removed is closed once the server has learned that it was taken out of its cluster. It then runs without JetStream.
+func (s *Server) Removed() <-chan struct{} { return s.removed }
+
+// Disk measures the filesystem under the store.
+func (s *Server) Disk() Space { return s.disk.measure() }
+
 // Stop flushes the store and ends the server.
 func (s *Server) Stop() {
 	s.stopWatching()
@@ -151,53 +169,3 @@ func shutDown(ns *server.Server) {
 	ns.Shutdown()
 	ns.WaitForShutdown()
 }
-
-// serverLog passes the server's warnings and errors on, and keeps the reason for a failed start or disk write.
-type serverLog struct {
-	routeErrors rate.Sometimes
-	log         *slog.Logger
-	disk        *disk
-	mu          sync.Mutex
-	err         error
-}
-
-func (l *serverLog) fatal() error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.err
-}
-
-func (l *serverLog) Fatalf(format string, v ...any) {
-	l.Errorf(format, v...)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.err = fmt.Errorf(format, v...)
-}
-
-func (l *serverLog) Warnf(format string, v ...any) {
-	// The server advises against a large max_payload at every start. Only a request that does not compress needs it.
-	if format == "Maximum payloads over %v are generally discouraged and could lead to poor performance" {
-		return
-	}
-	l.log.Warn(fmt.Sprintf(format, v...))
-}
-
-func (l *serverLog) Errorf(format string, v ...any) {
-	text := fmt.Sprintf(format, v...)
-	// While a node is down, each of the routes to it fails every second.
-	if !strings.HasPrefix(text, "Error trying to connect to route") {
-		l.log.Error(text)
-	} else {
-		l.routeErrors.Do(func() { l.log.Warn(text) })
-	}
-	// The log is the one place where NATS reports every such stop, of a stream, a Raft group or JetStream.
-	if strings.Contains(strings.ToLower(text), "critical write error") {
-		l.disk.failure.Store(new(errors.New(text)))
-	} else if strings.HasPrefix(text, "JetStream out of") {
-		l.disk.failure.CompareAndSwap(nil, new(errors.New(text)))
-	}
-}
-
-func (l *serverLog) Noticef(format string, v ...any) { l.log.Debug(fmt.Sprintf(format, v...)) }
-func (l *serverLog) Debugf(string, ...any)           {}
-func (l *serverLog) Tracef(string, ...any)           {}

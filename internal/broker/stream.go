@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,33 +30,63 @@ type Stream struct {
 	conn    *Conn
 	name    string
 	subject string
-	table   bool
+	kind    streamKind
 }
+
+// streamKind is stored in the inventory.
+type streamKind string
+
+const (
+	logStream   streamKind = "log"
+	tableStream streamKind = "table"
+	// A system table describes this NATS system and not what it stores, so backups leave it out.
+	systemTable streamKind = "system"
+)
 
 const (
 	streamPrefix = "WEIR_"
+	systemPrefix = "SYSTEM-" // no region's name has a capital letter
 	// duplicateWindow is how long a log remembers the ids of its messages.
 	duplicateWindow = 2 * time.Minute
 )
 
 // Log returns the log with that name. Names are built from ids, never from users' text.
 func (c *Conn) Log(name string) Stream {
-	return Stream{conn: c, name: streamPrefix + name, subject: "weir.log." + name}
+	return Stream{conn: c, name: streamPrefix + name, subject: "weir.log." + name, kind: logStream}
 }
 
 // Table returns the table with that name. Keys are dotted paths of ids.
 func (c *Conn) Table(name string) Stream {
-	return Stream{conn: c, name: streamPrefix + name, subject: "weir.table." + name + ".", table: true}
+	return Stream{conn: c, name: streamPrefix + name, subject: "weir.table." + name + ".", kind: tableStream}
 }
 
-// Logs lists the names of the logs that exist.
+// SystemTable returns the system table with that name.
+func (c *Conn) SystemTable(name string) Stream {
+	return Stream{conn: c, name: streamPrefix + systemPrefix + name, subject: "weir.system." + name + ".", kind: systemTable}
+}
+
+// Logs lists the names of the logs that exist, or should: one that has been lost is among them.
 func (c *Conn) Logs(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
+	streams, err := c.streamNames(ctx, "weir.log.*")
+	for stream, kind := range c.inventory.listedStreams() {
+		if kind == logStream {
+			streams = append(streams, stream)
+		}
+	}
 	var names []string
-	lister := c.writes.StreamNames(ctx, jetstream.WithStreamListSubject("weir.log.*"))
+	for _, stream := range sortedSet(streams) {
+		names = append(names, strings.TrimPrefix(stream, streamPrefix))
+	}
+	return names, err
+}
+
+// streamNames asks the cluster's leader for the streams whose subjects match a pattern.
+func (c *Conn) streamNames(ctx context.Context, pattern string) (names []string, err error) {
+	lister := c.writes.StreamNames(ctx, jetstream.WithStreamListSubject(pattern))
 	for name := range lister.Name() {
-		names = append(names, strings.TrimPrefix(name, streamPrefix))
+		names = append(names, name)
 	}
 	return names, translate(errors.Join(lister.Err(), ctx.Err()))
 }
@@ -68,7 +99,7 @@ func (s Stream) config() jetstream.StreamConfig {
 		// No log reaches this. Any such limit halves JetStream's blocks, to 4 MiB, and a read loads a block whole.
 		MaxMsgsPerSubject: 1 << 53,
 	}
-	if s.table {
+	if s.kind != logStream {
 		cfg.Subjects, cfg.MaxMsgsPerSubject = []string{s.subject + ">"}, 1
 	}
 	return cfg
@@ -90,6 +121,9 @@ func (s Stream) Create(ctx context.Context) error {
 
 // Delete removes the stream, if it exists.
 func (s Stream) Delete(ctx context.Context) error {
+	if err := s.conn.unlist(ctx, s.name); err != nil {
+		return err
+	}
 	if err := s.call(ctx, "DELETE", nil, nil); !errors.Is(err, ErrNoStream) {
 		return err
 	}
@@ -121,11 +155,24 @@ func (s Stream) publish(ctx context.Context, key string, data []byte, options ..
 	if err != nil {
 		return 0, false, translate(err)
 	}
+	s.conn.inventory.note(s)
 	return Seq(ack.Sequence), ack.Duplicate, nil
 }
 
 // Range asks the leader for the first and last messages that the stream holds. Both are zero if it never had one.
+// A stream that has been lost is an error, and is never reported as missing or empty.
 func (s Stream) Range(ctx context.Context) (first, last Seq, err error) {
+	first, last, err = s.askRange(ctx)
+	switch {
+	case last > 0:
+		s.conn.inventory.note(s)
+	case err == nil || errors.Is(err, ErrNoStream):
+		err = cmp.Or(s.checkNotLost(ctx), err)
+	}
+	return first, last, err
+}
+
+func (s Stream) askRange(ctx context.Context) (first, last Seq, err error) {
 	var reply struct {
 		State struct {
 			First Seq `json:"first_seq"`
@@ -158,8 +205,12 @@ func (s Stream) Read(ctx context.Context, from Seq, count, maxBytes int) ([]Mess
 // Scan calls fn, in order, with a table's messages whose keys have prefix as their leading part, or with all if it is
 // empty. It ends on the leader's word that there are no more. A key that is rewritten meanwhile may come twice.
 func (s Stream) Scan(ctx context.Context, prefix string, fn func(Message) error) error {
+	return s.scanFrom(ctx, prefix, 1, fn)
+}
+
+func (s Stream) scanFrom(ctx context.Context, prefix string, from Seq, fn func(Message) error) error {
 	subject := s.subject + strings.TrimPrefix(prefix+".>", ".")
-	for from := Seq(1); ; {
+	for {
 		messages := s.readReplica(ctx, subject, from, MaxGet, 4<<20)
 		if len(messages) == 0 {
 			m, err := s.leaderGet(ctx, map[string]any{"seq": from, "next_by_subj": subject})
@@ -215,6 +266,9 @@ func (s Stream) leaderGet(ctx context.Context, request map[string]any) (Message,
 		} `json:"message"`
 	}
 	err := s.call(ctx, "MSG.GET", request, &reply)
+	if errors.Is(err, ErrNoStream) {
+		err = cmp.Or(s.checkNotLost(ctx), err)
+	}
 	return Message{reply.Message.Seq, strings.TrimPrefix(reply.Message.Subject, s.subject), reply.Message.Data}, err
 }
 

@@ -44,6 +44,8 @@ type Catalog struct {
 	syncErr  error
 	// unsure is set by a change whose outcome is unknown, after which even a sole gateway must look.
 	unsure atomic.Bool
+	// currentAt is when the last sync that succeeded began.
+	currentAt atomic.Pointer[time.Time]
 
 	mu        sync.RWMutex
 	revision  Revision
@@ -131,12 +133,24 @@ func (c *Catalog) Sync(ctx context.Context) error {
 		return c.syncErr
 	}
 	this, reconnects := c.syncs.Add(1), c.conn.Reconnects()
+	began := time.Now()
 	err := c.catchUp(ctx)
+	if err == nil {
+		c.currentAt.Store(&began)
+	}
 	// A request that was lost with an earlier connection says nothing about this one.
 	if ctx.Err() == nil && (err == nil || c.conn.Reconnects() == reconnects) {
 		c.synced, c.syncedAt, c.syncErr = this, time.Now(), err
 	}
 	return err
+}
+
+// SyncSince is Sync, unless the copy is known to hold every change that was acknowledged before t.
+func (c *Catalog) SyncSince(ctx context.Context, t time.Time) error {
+	if at := c.currentAt.Load(); at != nil && !at.Before(t) {
+		return nil
+	}
+	return c.Sync(ctx)
 }
 
 // catchUp asks the leader again after each read, because a document that is rewritten meanwhile moves past the end

@@ -51,6 +51,7 @@ func serve(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	cfg.Version = version()
 	log := slog.New(slog.NewJSONHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: cfg.LogLevel}))
 	redis.SetLogger(redisLog{log.With("component", "redis")})
 	log.Info("starting", "version", version(), "data", cfg.Data, "regions", cfg.Regions)

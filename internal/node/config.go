@@ -46,6 +46,9 @@ type Config struct {
 	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
 	OperatorToken string `koanf:"-"`
 	MasterKey     string `koanf:"-"`
+
+	// Version is the program's, which the cluster's status shows.
+	Version string `koanf:"-"`
 }
 
 // AddFlags declares the settings. LoadConfig derives the variables and the file's keys from them.

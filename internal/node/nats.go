@@ -120,11 +120,7 @@ func (c *Config) checkNATS() error {
 // openBroker connects to the outside NATS, or starts the embedded one.
 func (n *Node) openBroker() (*broker.Conn, error) {
 	if n.cfg.mode() == outside {
-		conn, err := n.dial(n.cfg.NATS)
-		if n.cfg.Redis == "" {
-			err = errors.Join(err, errNeedsRedis)
-		}
-		return conn, err
+		return n.openOutside()
 	}
 	cfg := broker.ServerConfig{Dir: n.folder.path(storeDir), Log: n.log}
 	if c := n.cfg.Cluster; c.on() {
@@ -132,7 +128,9 @@ func (n *Node) openBroker() (*broker.Conn, error) {
 		if err != nil {
 			return nil, about("cluster-tls", err)
 		}
-		cfg.Cluster = &broker.Cluster{Node: c.Node, Listen: c.Listen, Peers: c.Peers, Secret: c.Secret, TLS: routes}
+		cfg.Cluster = &broker.Cluster{
+			Node: c.Node, Listen: c.Listen, Peers: c.Peers, Secret: c.Secret, TLS: routes, Version: n.cfg.Version,
+		}
 	}
 	server, err := broker.StartServer(cfg)
 	if err != nil {
@@ -144,7 +142,19 @@ func (n *Node) openBroker() (*broker.Conn, error) {
 		return nil, err
 	}
 	n.onClose(conn.Close)
-	return conn, nil
+	n.onClose(conn.KeepInventory(n.log))
+	return conn, n.openCluster(conn, server)
+}
+
+func (n *Node) openOutside() (*broker.Conn, error) {
+	conn, err := n.dial(n.cfg.NATS)
+	if n.cfg.Redis == "" {
+		err = errors.Join(err, errNeedsRedis)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return conn, n.openCluster(conn, nil)
 }
 
 func (n *Node) dial(settings NATS) (*broker.Conn, error) {
@@ -157,6 +167,7 @@ func (n *Node) dial(settings NATS) (*broker.Conn, error) {
 		return nil, err
 	}
 	n.onClose(conn.Close)
+	n.onClose(conn.KeepInventory(n.log))
 	return conn, nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
@@ -33,6 +34,7 @@ type Node struct {
 	folder           *folder
 	public, internal *listener
 	failed           chan error // has room for each listener
+	cluster          *cluster.Service
 	control          *catalog.Catalog
 	tenancy          *tenancy.Service
 	regions          *regions.Set
@@ -157,7 +159,7 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	n.onClose(m.Close)
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
-		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies,
+		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: n.cluster,
 	})
 	for _, l := range n.listeners() {
 		l.handler.Store(new(g.Handler(l.network)))

@@ -22,7 +22,9 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	r := &regions.Region{
 		Name: name, Conn: conn,
 		PublicEndpoint: cmp.Or(endpoints.Public, n.public.endpoint), InternalEndpoint: cmp.Or(endpoints.Internal, n.internal.endpoint),
+		Fence: n.fence(b, conn),
 		Backends: []regions.Backend{
+			{Name: "cluster", Ping: n.cluster.Ready},
 			{Name: "JetStream", Ping: conn.Ping},
 			{Name: "Redis", Ping: func(ctx context.Context) error { return pingRedis(ctx, leases) }},
 		},
@@ -38,6 +40,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 		return nil, err
 	}
 	n.onClose(r.Topics.Close)
+	n.onClose(n.leaveWhenRemoved(r.Topics.Peers()))
 	r.Limiter = quota.New(leases, name, r.Topics.Peers().Count)
 	if conn.Shared() {
 		n.onClose(watchSameRedis(leases, r.Topics.Peers(), signEvery, log))

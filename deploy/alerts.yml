@@ -1,5 +1,6 @@
 # Example Prometheus rules. docs/monitoring.md says what to do when each fires.
 # Every gateway reports every group, so rules about groups take the highest value.
+# The rules take each job whose name starts with "weir" to be one cluster.
 groups:
   - name: weir
     rules:
@@ -46,3 +47,89 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "Consumers in {{ $labels.region }} keep falling silent"
+
+  - name: weir-processes
+    rules:
+      # A dead process exports nothing, so only Prometheus's own series can tell.
+      - alert: WeirProcessDown
+        expr: up{job=~"weir.*"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} does not answer scrapes"
+
+      # Service discovery may drop a dead target, and its `up` with it.
+      - alert: WeirAbsent
+        expr: absent(up{job=~"weir.*"})
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Prometheus knows of no Weir process"
+
+      - alert: WeirConnectionsRefused
+        expr: rate(weir_connections_refused_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} keeps refusing connections on its {{ $labels.network }} listener"
+
+  # Every gateway reports the whole cluster, so these rules join their reports into one alert.
+  - name: weir-cluster
+    rules:
+      - alert: WeirRedundancyLost
+        expr: max by (job) (weir_cluster_under_replicated_streams) > 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $value }} streams of {{ $labels.job }} lack a current copy; stop no node"
+
+      - alert: WeirNodeDead
+        expr: max by (job, node) (weir_node_alive) == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Node {{ $labels.node }} of {{ $labels.job }} is dead or out of reach"
+
+      - alert: WeirDamage
+        expr: max by (job) (weir_cluster_damage) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "Stored data of {{ $labels.job }} is missing or cannot be read"
+
+      - alert: WeirClusterUnknown
+        expr: weir_cluster_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} cannot learn the cluster's status, and may be cut off from the majority"
+
+      # A status that comes and goes restarts the wait of each rule above. This series never has a gap.
+      - alert: WeirClusterUnhealthy
+        expr: max by (job) (weir_cluster_healthy) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "No gateway of {{ $labels.job }} has found the cluster healthy for 15 minutes"
+
+  - name: weir-disk
+    rules:
+      - alert: WeirDiskFull
+        expr: weir_disk_free_bytes < weir_disk_reserve_bytes
+        # Retention may free a little now and then, which would restart a wait, so there is none.
+        labels: { severity: critical }
+        annotations:
+          summary: "The disk of {{ $labels.instance }} is full, and writes are refused"
+
+      - alert: WeirDiskFilling
+        expr: |
+          (
+            weir_disk_free_bytes - weir_disk_reserve_bytes < 0.1 * weir_disk_size_bytes
+            or
+            predict_linear(weir_disk_free_bytes[1h], 4 * 3600) < weir_disk_reserve_bytes
+          )
+          unless weir_disk_free_bytes < weir_disk_reserve_bytes
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The disk of {{ $labels.instance }} has under a tenth left for writes, or will be full in four hours"

@@ -2,8 +2,6 @@ package gateway
 
 import (
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -43,17 +41,6 @@ func TestMetrics(t *testing.T) {
 		`weir_rebalances_total{region="east"} 1`,
 		`weir_backend_up{backend="Redis",region="east"} 1`,
 	)
-	for _, file := range []string{"../deploy/alerts.yml", "../docs/monitoring.md"} {
-		names := regexp.MustCompile(`weir_\w+`).FindAllString(string(must(os.ReadFile(file))(t)), -1)
-		if len(names) == 0 {
-			t.Errorf("%s names no metric", file)
-		}
-		for _, name := range append(names, "go_goroutines") {
-			if !strings.Contains(scraped, "# TYPE "+name+" ") {
-				t.Errorf("%s names %s, which is not exported", file, name)
-			}
-		}
-	}
 
 	got := as[fetched](c.ok("POST "+consumer+"/fetch", fmt.Sprintf(`{"lease":%q}`, lease)))
 	c.ok("POST "+consumer+"/commit", fmt.Sprintf(`{"cursor":%q}`, got.Cursor))

@@ -29,7 +29,7 @@ const (
 // listener is the port and the HTTP server of one network.
 type listener struct {
 	network regions.Network
-	socket  net.Listener
+	socket  *cappedSocket
 	cert    *certificate // nil without TLS
 	server  *http.Server
 	handler atomic.Pointer[http.Handler]
@@ -46,10 +46,19 @@ func (n *Node) certificate(network regions.Network, certFile, keyFile string) (*
 }
 
 func (n *Node) listen(network regions.Network, addr, endpoint string, cert *certificate) (*listener, error) {
-	socket, err := net.Listen("tcp", addr)
+	descriptors, err := descriptorLimit()
+	if err != nil {
+		return nil, err
+	}
+	limit, err := connectionLimit(n.cfg.MaxConnections, descriptors)
+	if err != nil {
+		return nil, err
+	}
+	bound, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, fmt.Errorf("%s listener: %w; give another --%s", network, err, network)
 	}
+	socket := newCappedSocket(bound.(*net.TCPListener), limit)
 	var protocols http.Protocols
 	protocols.SetHTTP1(true) // Gateway.Handler says why there is no HTTP/2.
 	l := &listener{network: network, socket: socket, cert: cert, server: &http.Server{
@@ -58,10 +67,12 @@ func (n *Node) listen(network regions.Network, addr, endpoint string, cert *cert
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnState:         socket.stateChanged,
+		ConnContext:       withConn,
 		ErrorLog:          slog.NewLogLogger(n.log.With("component", "http", "network", network).Handler(), slog.LevelWarn),
 	}}
 	l.handler.Store(new(gateway.Starting()))
-	l.server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { (*l.handler.Load()).ServeHTTP(w, r) })
+	l.server.Handler = http.HandlerFunc(l.answer)
 	n.onClose(func() {
 		_, _ = l.server.Close(), socket.Close() // Either may have been closed already.
 		l.running.Wait()
@@ -71,6 +82,22 @@ func (n *Node) listen(network regions.Network, addr, endpoint string, cert *cert
 		l.endpoint = endpoint
 	}
 	return l, nil
+}
+
+// connKey finds a request's connection in its context.
+type connKey struct{}
+
+func withConn(ctx context.Context, conn net.Conn) context.Context {
+	return context.WithValue(ctx, connKey{}, conn)
+}
+
+func (l *listener) answer(w http.ResponseWriter, r *http.Request) {
+	conn := r.Context().Value(connKey{}).(net.Conn)
+	if !l.socket.beginCall(conn) {
+		refuseConnection(w)
+		return
+	}
+	(*l.handler.Load()).ServeHTTP(w, r)
 }
 
 // urlsOf keeps the host as the operator named it, since a certificate may depend on that, and takes the port that was bound.

@@ -13,12 +13,10 @@ import (
 	"github.com/weir/weir/internal/memredis"
 )
 
-const redisPingTimeout = 2 * time.Second
-
 // openRedis connects to the Redis at url, or to an embedded one if url is empty.
 //
-// A Redis that refuses us is a wrong setting, and ends the start. One that is out of reach may come back, and writes
-// and commits do not need it, so the process starts and reports that it is not ready.
+// A Redis that refuses us is a wrong setting, and ends the start. One that is out of reach, full or read-only, or that
+// denies some command, may be mended, and writes and commits do not need it. So the process starts, and is not ready.
 func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient, error) {
 	if url == "" {
 		return memredis.New()
@@ -34,13 +32,19 @@ func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient
 	client := n.outsideRedis(ctx, o)
 	n.onClose(func() { _ = client.Close() }) // Nothing is in flight by then.
 
-	switch err = pingRedis(ctx, client); {
+	err = reachRedis(ctx, client)
+	switch {
 	case errors.Is(err, redis.Nil):
 		return nil, fmt.Errorf("redis: the Sentinels at %s watch no master called %q", target.Addr, o.MasterName)
 	case redisRefused(err):
 		return nil, fmt.Errorf("redis: %s refused the connection: %w", target.Addr, err)
 	case err != nil:
 		n.log.Warn("Redis is out of reach; consumers get 503 until it answers", "address", target.Addr, "error", err)
+		return client, nil
+	}
+	err = pingRedis(ctx, client)
+	if err != nil {
+		n.log.Warn("Redis refuses a command that calls need; not ready until it is mended", "address", target.Addr, "error", err)
 	}
 	return client, nil
 }
@@ -86,8 +90,8 @@ func redisRefused(err error) bool {
 	return untrusted || answered && !passing
 }
 
-// pingRedis asks about a key, because a cluster that can serve none still answers PING.
-func pingRedis(ctx context.Context, client redis.UniversalClient) error {
+// reachRedis asks about a key, because a cluster that can serve none still answers PING.
+func reachRedis(ctx context.Context, client redis.UniversalClient) error {
 	ctx, cancel := context.WithTimeout(ctx, redisPingTimeout)
 	defer cancel()
 	return client.Exists(ctx, "weir:ping").Err()

@@ -132,6 +132,25 @@ func (f *frames) next() (kind byte, data []byte, err error) {
 	return head[0], f.buf.Bytes(), err
 }
 
+// snapshotReader joins the chunks of one log.
+type snapshotReader struct {
+	chunks *frames
+	rest   []byte
+}
+
+func (r *snapshotReader) Read(p []byte) (int, error) {
+	for len(r.rest) == 0 {
+		_, data, err := r.chunks.next()
+		if err != nil {
+			return 0, err
+		}
+		r.rest = data
+	}
+	n := copy(p, r.rest)
+	r.rest = r.rest[n:]
+	return n, nil
+}
+
 // contents is where things lie in an archive that has been verified.
 type contents struct {
 	Summary

@@ -81,6 +81,11 @@ func (r *restore) checkFit() error {
 			}
 		}
 	}
+	for _, entry := range r.logs {
+		if err := r.home(entry.Name).CheckSnapshot(r.snapshot(entry)); err != nil {
+			return err
+		}
+	}
 	err := r.entries(controlTable, func(key string, value []byte) error {
 		if kindOf(key) == lockKind {
 			r.lock = value
@@ -101,6 +106,10 @@ func (r *restore) checkFit() error {
 
 func (r *restore) section(from, to int64) *frames {
 	return &frames{in: bufio.NewReader(io.NewSectionReader(r.archive, from, to-from))}
+}
+
+func (r *restore) snapshot(entry logEntry) io.Reader {
+	return &snapshotReader{chunks: r.section(entry.from, entry.to)}
 }
 
 // entries calls fn with each entry of a table.
@@ -138,16 +147,16 @@ func (r *restore) restoreLogs(ctx context.Context) error {
 			if err := errors.Join(ctx.Err(), r.stillRunning()); err != nil {
 				return err
 			}
-			log, chunks := r.log(entry.Name), r.section(entry.from, entry.to)
+			log := r.log(entry.Name)
 			// An earlier run may have left a part of it.
 			if err := log.Delete(ctx); err != nil {
 				return err
 			}
-			err := log.Restore(ctx, entry.State, func() ([]byte, error) {
-				_, data, err := chunks.next()
-				return data, err
-			})
-			if err != nil || entry.Keep <= entry.State.First {
+			if err := log.Restore(ctx, entry.State, r.snapshot(entry)); err != nil {
+				return err
+			}
+			first, _, err := log.Range(ctx)
+			if err != nil || entry.Keep <= first {
 				return err
 			}
 			return log.PurgeBefore(ctx, entry.Keep)

@@ -89,7 +89,7 @@ func (c *Conn) Close() {
 }
 
 // Ping asks JetStream itself, which can stop after a disk error while its server lives on. It also fails while an
-// embedded store has no room for records.
+// embedded store has no room for records, or an outside account is at a limit.
 func (c *Conn) Ping(ctx context.Context) error {
 	if c.disk != nil {
 		if err := c.disk.takesRecords(); err != nil {
@@ -98,11 +98,14 @@ func (c *Conn) Ping(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, c.timeout)
 	defer cancel()
-	_, err := c.writes.AccountInfo(ctx)
-	if err == nil && !c.reads.Conn().IsConnected() { // Each reconnects in its own time.
-		err = nats.ErrDisconnected
+	account, err := c.writes.AccountInfo(ctx)
+	if err != nil {
+		return translate(err)
 	}
-	return translate(err)
+	if !c.reads.Conn().IsConnected() { // Each reconnects in its own time.
+		return translate(nats.ErrDisconnected)
+	}
+	return checkLimits(account, c.replicas)
 }
 
 // Outcomes that callers act on. None of them stored anything.
@@ -114,6 +117,9 @@ var (
 	// electing a leader.
 	ErrNoLeader = errors.New("no server answers for the stream")
 )
+
+// errIDInFlight is the ErrConflict of a message whose id the leader has seen and not stored.
+var errIDInFlight = fmt.Errorf("%w, with the same id", ErrConflict)
 
 // JetStream's codes for a write that lost to one still in flight, which only replicated streams give.
 const (
@@ -134,8 +140,14 @@ func translate(err error) error {
 			return fmt.Errorf("the NATS account that Weir connects to may not use JetStream: %w", err)
 		case jetstream.JSErrCodeMessageNotFound:
 			return ErrNoMessage
-		case jetstream.JSErrCodeStreamWrongLastSequence, codeDuplicateInFlight, codeSequenceInFlight, codeSubjectInFlight:
+		case jetstream.JSErrCodeStreamWrongLastSequence, codeSequenceInFlight, codeSubjectInFlight:
 			return ErrConflict
+		case codeDuplicateInFlight:
+			return errIDInFlight
+		case codeMaxStreams:
+			return errMaxStreams(err)
+		case codeAccountStorage:
+			return errMaxStorage(err)
 		}
 	}
 	if errors.Is(err, jetstream.ErrNoStreamResponse) {

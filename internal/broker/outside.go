@@ -37,7 +37,8 @@ func Dial(o Outside) (*Conn, error) {
 	}
 	nc := c.writes.Conn()
 	if c.replicas == 0 {
-		if c.replicas = 1; nc.ConnectedClusterName() != "" {
+		c.replicas = 1
+		if nc.ConnectedClusterName() != "" {
 			c.replicas = ClusterReplicas
 		}
 	}
@@ -59,10 +60,8 @@ func checkServer(nc *nats.Conn, replicas int) error {
 	if enabled, _ := nc.ConnectedServerJetStream(); !enabled {
 		return errors.New("JetStream is not enabled on the NATS server")
 	}
-	// Batch gets came with 2.11.
-	var major, minor int
-	if _, err := fmt.Sscanf(nc.ConnectedServerVersion(), "%d.%d", &major, &minor); err == nil && major == 2 && minor < 11 {
-		return fmt.Errorf("NATS is version %s; Weir needs 2.11 or later", nc.ConnectedServerVersion())
+	if version := nc.ConnectedServerVersion(); batchGetsSince.newerThan(version) {
+		return fmt.Errorf("NATS is version %s; Weir needs %s or later", version, batchGetsSince)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,8 +18,7 @@ import (
 
 const (
 	// JetStream gives up on a snapshot when no chunk is taken for five seconds, so chunks are small.
-	snapshotChunk  = 128 << 10
-	snapshotWindow = 4 << 20
+	snapshotChunk = 128 << 10
 	// transferTimeout bounds one step of a snapshot or a restore, and replicateTimeout the copying to replicas.
 	transferTimeout  = time.Minute
 	replicateTimeout = time.Hour
@@ -82,9 +82,8 @@ func (s Stream) Snapshot(ctx context.Context, emit func([]byte) error) (Snapshot
 		return reply.State, translate(err)
 	}
 	defer func() { _ = sub.Unsubscribe() }() // It fails only on a connection that is already closed.
-	request := map[string]any{
-		"deliver_subject": sub.Subject, "no_consumers": true, "chunk_size": snapshotChunk, "window_size": snapshotWindow,
-	}
+	// NATS 2.12.0 refuses a request with a field that it does not know, such as window_size.
+	request := map[string]any{"deliver_subject": sub.Subject, "no_consumers": true, "chunk_size": snapshotChunk}
 	if err := s.transferCall(ctx, "SNAPSHOT", request, &reply); err != nil {
 		return reply.State, err
 	}
@@ -119,26 +118,40 @@ func (s Stream) Snapshot(ctx context.Context, emit func([]byte) error) (Snapshot
 // Replicated reports whether streams get more than one copy, which takes a cluster.
 func (c *Conn) Replicated() bool { return c.replicas > 1 }
 
-// Restore makes a log, which must not exist, from a snapshot whose chunks next returns until io.EOF. The log gets this
-// connection's number of replicas, and all of them hold it when Restore returns.
-func (s Stream) Restore(ctx context.Context, state SnapshotState, next func() ([]byte, error)) error {
+// Restore makes a log, which must not exist, from a snapshot. The log gets this connection's number of replicas, and all
+// of them hold it when Restore returns. It may have more messages than state says, at either end.
+func (s Stream) Restore(ctx context.Context, state SnapshotState, snapshot io.Reader) error {
 	var reply struct {
 		Subject string `json:"deliver_subject"`
 	}
 	if err := s.transferCall(ctx, "RESTORE", map[string]any{"config": s.config(), "state": state}, &reply); err != nil {
 		return err
 	}
-	for ended := false; !ended; {
-		chunk, err := next()
-		if ended = errors.Is(err, io.EOF); err != nil && !ended {
-			return err
-		}
-		// The empty chunk at the end is answered with the outcome.
-		if err := s.transfer(ctx, reply.Subject, chunk, nil); err != nil {
-			return err
-		}
+	send := chunkWriter(func(chunk []byte) error { return s.transfer(ctx, reply.Subject, chunk, nil) })
+	out := bufio.NewWriterSize(send, snapshotChunk)
+	if err := copySnapshot(out, snapshot); err != nil {
+		return err
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	// The empty chunk at the end is answered with the outcome.
+	if err := send(nil); err != nil {
+		return err
 	}
 	return s.awaitReplicas(ctx, state.Last)
+}
+
+// chunkWriter is called with what is written to it, in chunks that are never empty.
+type chunkWriter func(chunk []byte) error
+
+func (send chunkWriter) Write(p []byte) (int, error) {
+	for chunk := range slices.Chunk(p, snapshotChunk) {
+		if err := send(chunk); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
 }
 
 // awaitReplicas waits because a restore fills one server, which the others then copy from.
@@ -157,7 +170,8 @@ func (s Stream) awaitReplicas(ctx context.Context, last Seq) error {
 			}
 		}
 		if err == nil && copies >= s.conn.replicas {
-			if Seq(info.State.LastSeq) != last {
+			// Before NATS 2.15, a snapshot may also hold messages that came while it was taken.
+			if Seq(info.State.LastSeq) < last {
 				return translate(fmt.Errorf("%s was restored up to message %d, not %d", s.name, info.State.LastSeq, last))
 			}
 			return nil

@@ -168,7 +168,7 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 		Routing: routing,
 	}}}
 	var duplicate bool
-	b.seq, duplicate, err = p.stream.Append(ctx, e.last.seq, "", request.id, b.Encode())
+	b.seq, duplicate, err = p.stream.AppendOnce(ctx, e.last.seq, request.id, b.Encode())
 	switch {
 	case errors.Is(err, broker.ErrNoLeader) && s.cfg.Catalog.Sync(ctx) == nil && s.topics.Deleted(p.key.Topic):
 		return 0, errTopicGone()

@@ -4,6 +4,8 @@ GO ?= go
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir-tools
 LINT_VERSION := v2.15.0
 GOTESTSUM_VERSION := v1.13.0
+# The first release of each line that e2e/outside_versions_test.go and docs/nats.md name.
+OLD_NATS_VERSIONS := v2.11.0 v2.12.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 
@@ -14,7 +16,7 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
 
-.PHONY: build dist run cluster test lint lint-console bench chaos fuzz
+.PHONY: build dist run cluster test old-nats lint lint-console bench chaos fuzz
 
 # Build bin/weir.
 build:
@@ -36,7 +38,14 @@ cluster: build
 # Results are never cached, because Go cannot see what a test that builds the binary depends on.
 test:
 	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
-	"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
+	WEIR_TEST_TOOLS="$(TOOLS)" "$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
+
+# Build the old NATS servers that Weir supports. Until then, make test skips the tests that run on them.
+old-nats:
+	@for version in $(OLD_NATS_VERSIONS); do \
+		folder="$(TOOLS)/nats-server-$$version"; \
+		test -x "$$folder/nats-server" || GOBIN="$$folder" $(GO) install github.com/nats-io/nats-server/v2@$$version || exit 1; \
+	done
 
 lint: lint-console
 	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -105,8 +105,9 @@ groups:
           summary: "{{ $labels.instance }} cannot learn the cluster's status, and may be cut off from the majority"
 
       # A status that comes and goes restarts the wait of each rule above. This series never has a gap.
+      # It is also 0 while copies move, which may rightly take long.
       - alert: WeirClusterUnhealthy
-        expr: max by (job) (weir_cluster_healthy) == 0
+        expr: max by (job) (weir_cluster_healthy) == 0 unless max by (job) (weir_cluster_moving_streams) > 0
         for: 15m
         labels: { severity: warning }
         annotations:

@@ -95,6 +95,14 @@ tests:
           - exp_labels: { severity: warning, job: weir }
             exp_annotations: { summary: "No gateway of weir has found the cluster healthy for 15 minutes" }
 
+  - name: copies take long to move
+    interval: 1m
+    input_series:
+      - { series: 'weir_cluster_healthy{job="weir",instance="a"}', values: 0x30 }
+      - { series: 'weir_cluster_moving_streams{job="weir",instance="a"}', values: 2x30 }
+    alert_rule_test:
+      - { eval_time: 30m, alertname: WeirClusterUnhealthy, exp_alerts: [] }
+
   - name: a disk fills slowly
     interval: 1m
     input_series:

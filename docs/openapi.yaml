@@ -1229,7 +1229,7 @@ components:
       type: object
       required: [healthy, nodes, streams, under_replicated, moving, damage]
       properties:
-        healthy: { type: boolean, description: "Every stream has all its copies, current, on live nodes. In a cluster, one node may then be stopped." }
+        healthy: { type: boolean, description: "Every stream has all its copies, current, on live nodes, no copy is moving and no node is leaving. In a cluster, one node may then be stopped." }
         nodes: { type: array, description: In order of name., items: { $ref: "#/components/schemas/Node" } }
         streams: { type: integer, description: The streams that Weir keeps. }
         under_replicated: { type: integer, description: Those that lack a current copy on a live node. }
@@ -1247,6 +1247,7 @@ components:
         leaving: { type: boolean, description: It is being removed. }
         copies: { type: integer, description: How many streams it holds. }
         leaders: { type: integer, description: How many of them it leads. }
+        problem: { type: string, description: "What is wrong with a live node, if anything is." }
     Damage:
       type: object
       description: Stored data that is missing or cannot be read.

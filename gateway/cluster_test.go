@@ -50,7 +50,10 @@ func TestTheClusterIsShownAsTheServiceSeesIt(t *testing.T) {
 	w := newWorld(t)
 	want := api.Cluster{
 		Streams: 7, UnderReplicated: 2, Moving: 1,
-		Nodes:  []api.Node{{Name: "a", Version: "v1", Alive: true, CaughtUp: true, Copies: 7, Leaders: 7}, {Name: "b", Leaving: true}},
+		Nodes: []api.Node{
+			{Name: "a", Version: "v1", Alive: true, CaughtUp: true, Copies: 7, Leaders: 7},
+			{Name: "b", Alive: true, Leaving: true, Problem: "it is cut off"},
+		},
 		Damage: []api.Damage{{Stream: "s1", Node: "a", Reason: "it is empty"}, {Stream: "s2", Reason: "no copy is left"}},
 	}
 	w.cluster.set(want, nil)

@@ -56,6 +56,8 @@ func clusterFaults(status client.Cluster) (faults []string) {
 		switch {
 		case !n.Alive:
 			faults = append(faults, "node "+n.Name+" is dead or out of reach")
+		case n.Problem != "":
+			faults = append(faults, "node "+n.Name+": "+n.Problem)
 		case !n.CaughtUp:
 			faults = append(faults, "node "+n.Name+" is catching up")
 		}

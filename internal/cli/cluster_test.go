@@ -89,6 +89,7 @@ func healthyCluster(letters string, changes ...func(*api.Cluster)) api.Cluster {
 
 func broken(c *api.Cluster) {
 	c.Healthy, c.UnderReplicated = false, 2
+	c.Nodes[0].Problem = "its disk is full\x1b"
 	c.Nodes[1].Alive = false
 	c.Nodes[2].CaughtUp = false
 	c.Nodes[2].Name = "c\x1b[2J"
@@ -117,7 +118,7 @@ func TestClusterStatusShowsWhatIsWrongAndFails(t *testing.T) {
 	want := healthyCluster("abc", broken)
 	g := newScriptedGateway(t, want)
 	out := g.expect(t.Context(), t, "status", exitFailed,
-		"node b is dead", `node c\u001b[2J is catching up`, "missing for 2 of 4 streams", "damaged", "stop no node")
+		"node a: its disk is full", "node b is dead", `node c\u001b[2J is catching up`, "missing for 2 of 4 streams", "damaged", "stop no node")
 	if !strings.Contains(out, `gone\u202e\nHealthy`) {
 		t.Errorf("the damage is missing from:\n%s", out)
 	}

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/testkit"
@@ -13,12 +14,23 @@ import (
 // usualDrops is the percentage of replies that are lost at all times.
 const usualDrops = 1
 
-// serverFaults happen one at a time, each once in a round. One returns when what it broke is running again.
-var serverFaults = []struct {
+type fault struct {
 	name   string
 	long   bool // left out of the short run
 	inject func(a *actor, e *faultEvent)
-}{
+}
+
+// networkFaults join the others where the test has a network of its own.
+var networkFaults = []fault{
+	{"node cut off", true, cutNetwork((*cluster).around)},
+	{"one-way cut", true, cutNetwork((*cluster).towards)},
+	{"link cut", false, cutNetwork(func(c *cluster, i int) []flow { return bothWays(i, (i+1)%len(c.nodes)) })},
+}
+
+// serverFaults happen one at a time, each once in a round. One returns when what it broke is running again.
+var serverFaults = []fault{
+	{"disk emptied", false, emptyDisk},
+	{"node replaced", true, replaceNode},
 	{"node killed", false, killNode(0)},
 	{"node killed", true, killNode(1)},
 	{"node killed", true, killNode(2)},
@@ -72,6 +84,44 @@ func killNode(n int) func(*actor, *faultEvent) {
 		a.outage()
 		p.start()
 	}
+}
+
+// cutNetwork cuts the flows around a node that the seed picks.
+func cutNetwork(flows func(c *cluster, node int) []flow) func(*actor, *faultEvent) {
+	return func(a *actor, _ *faultEvent) {
+		a.cut(flows(a.cluster, a.random.IntN(len(a.nodes)))...)
+		a.outage()
+		if a.long && a.random.IntN(2) == 0 {
+			a.awaitProgress("with the network cut")
+		}
+		a.mend()
+	}
+}
+
+// loseDisk kills a node and empties its folder. Like an operator, it first waits for every node to be ready.
+func (a *actor) loseDisk() *process {
+	for _, p := range a.nodes {
+		a.await("every node is ready", func() bool { return ready(p.urls.Load().Public) })
+	}
+	p := a.nodes[a.random.IntN(len(a.nodes))]
+	p.kill()
+	p.emptyDisk()
+	a.outage()
+	return p
+}
+
+func emptyDisk(a *actor, _ *faultEvent) { a.loseDisk().start() }
+
+// replaceNode puts a node with a new name in a dead one's place.
+func replaceNode(a *actor, _ *faultEvent) {
+	p := a.loseDisk()
+	dead := p.name()
+	a.rename(p)
+	p.start()
+	p.remove(dead).is(202)
+	awaitProgressOf(a.t, p, "the dead node has been replaced", func(s clusterStatus) bool {
+		return s.Healthy && !slices.Contains(s.names(), dead)
+	})
 }
 
 // failOver cuts the replica off before the master dies, so that the Sentinel promotes a state that is out of date.

@@ -36,6 +36,7 @@ type deployment struct {
 	tenant                    *client
 	master, replica, sentinel *testkit.RedisProcess
 	redisDirs                 map[*testkit.RedisProcess]string
+	faults                    []fault
 	seed                      uint64
 	long                      bool
 }
@@ -59,7 +60,17 @@ type round struct {
 // TestChaos breaks a cluster under load, and checks what its clients saw. A seed fixes the choices, but not the timing.
 func TestChaos(t *testing.T) {
 	t.Parallel()
+	if isolated() || canIsolate() == nil {
+		inOwnNetwork(t, func(t *testing.T) { runChaos(t, slices.Concat(serverFaults, networkFaults)) })
+		return
+	}
+	t.Run("network cuts", skipUnlessIsolable)
+	runChaos(t, serverFaults)
+}
+
+func runChaos(t *testing.T, faults []fault) {
 	d := newDeployment(t)
+	d.faults = faults
 	random, totals, begun := rand.New(rand.NewPCG(d.seed, 0)), map[string]int{}, time.Now()
 	var previous *round
 	for n := 1; n == 1 || time.Since(begun) < *chaosDuration; n++ {
@@ -167,8 +178,8 @@ func (r *round) endure(a *actor) {
 	r.sdk.start(a.random.Uint64())
 	r.awaitProgress("at the start")
 	r.await("the SDK's goroutines can be recognised", func() bool { return strings.Contains(r.sdk.goroutines(), "weir/client.") })
-	for _, i := range a.random.Perm(len(serverFaults)) {
-		if fault := serverFaults[i]; r.long || !fault.long {
+	for _, i := range a.random.Perm(len(r.faults)) {
+		if fault := r.faults[i]; r.long || !fault.long {
 			begun := time.Now()
 			r.inflict(faultEvent{Name: fault.name}, func(e *faultEvent) { fault.inject(a, e) })
 			mended := time.Now()

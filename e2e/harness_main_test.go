@@ -37,6 +37,11 @@ func runSuite(m *testing.M) error {
 	if err := flag.Set("test.parallel", parallel); err != nil {
 		return err
 	}
+	// The tests that started this run have built the binary, and it has no use for a shared server.
+	if binary = os.Getenv(isolatedVariable); binary != "" {
+		m.Run()
+		return nil
+	}
 	dir, err := os.MkdirTemp("", "weir-e2e-")
 	if err != nil {
 		return err

@@ -24,6 +24,8 @@ type process struct {
 	data string
 	args []string
 	env  []string
+	// group is the group id that it runs under, by which a firewall knows its connections. Zero leaves the tests' own.
+	group uint32
 
 	stdout, stderr transcript // of all runs
 	urls           atomic.Pointer[listeners]
@@ -122,6 +124,9 @@ func (p *process) launch() error {
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WEIR_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0", "WEIR_PROFILE_DIR=" + p.data + "-profiles"}, p.env)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &p.stdout, &p.stderr, dieWithTests()
+	if p.group != 0 {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Gid: p.group}
+	}
 	earlierRuns := len(p.stderr.String())
 	if err := cmd.Start(); err != nil {
 		return err

@@ -14,8 +14,10 @@ const (
 	forever = 600
 )
 
-func poll(condition func() bool) bool {
-	for deadline := time.Now().Add(patience); !condition(); time.Sleep(pollEvery) {
+func poll(condition func() bool) bool { return pollEach(pollEvery, condition) }
+
+func pollEach(pause time.Duration, condition func() bool) bool {
+	for deadline := time.Now().Add(patience); !condition(); time.Sleep(pause) {
 		if time.Now().After(deadline) {
 			return false
 		}

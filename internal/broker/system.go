@@ -221,6 +221,12 @@ func (s *System) Move(ctx context.Context, stream, from, to string) error {
 	return request(ctx, s.nc, subject, server.JSApiMetaServerStreamMoveRequest{Server: from, Tags: []string{nodeTag(to)}})
 }
 
+// Evacuate is Move from a node that JetStream knows only by its id. JetStream picks the target.
+func (s *System) Evacuate(ctx context.Context, stream, id string) error {
+	subject := fmt.Sprintf(server.JSApiStreamEvacuatePeerT, stream)
+	return request(ctx, s.conn.writes.Conn(), subject, server.JSApiStreamEvacuatePeerRequest{Peer: id})
+}
+
 // Forget takes a node out of the cluster. JetStream drops the copies that it still has, and makes new ones on other nodes.
 func (s *System) Forget(ctx context.Context, id string) error {
 	return request(ctx, s.nc, server.JSApiRemoveServer, server.JSApiMetaServerRemoveRequest{Peer: id})

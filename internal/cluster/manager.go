@@ -94,7 +94,7 @@ func (m *manager) manage(ctx context.Context) error {
 		m.warn("copies cannot be moved off a node that is leaving or dead: no other node has room for them, or their streams "+
 			"have no majority; start another node, or bring one back", "copies", next.stuck)
 	}
-	return m.carryOut(ctx, next)
+	return m.carryOut(ctx, survey, next)
 }
 
 // departing lists the ids of the nodes that are leaving, or have been dead for too long.
@@ -124,10 +124,10 @@ func (m *manager) updateRoster(ctx context.Context, survey broker.Survey) error 
 	})
 }
 
-func (m *manager) carryOut(ctx context.Context, next plan) error {
+func (m *manager) carryOut(ctx context.Context, survey broker.Survey, next plan) error {
 	var failures []error
 	for _, mv := range next.copies {
-		err := m.system.Move(ctx, mv.stream, mv.from, mv.to)
+		err := m.moveCopy(ctx, survey, mv)
 		if err == nil {
 			m.log.Info("moving a copy", "stream", mv.stream, "from", mv.from, "to", mv.to)
 		} else if ctx.Err() == nil {
@@ -142,6 +142,13 @@ func (m *manager) carryOut(ctx context.Context, next plan) error {
 		failures = append(failures, m.forget(ctx, *next.forget))
 	}
 	return errors.Join(failures...)
+}
+
+func (m *manager) moveCopy(ctx context.Context, survey broker.Survey, mv move) error {
+	if from, _ := survey.Node(mv.from); from.Name == from.ID {
+		return m.system.Evacuate(ctx, mv.stream, from.ID)
+	}
+	return m.system.Move(ctx, mv.stream, mv.from, mv.to)
 }
 
 func (m *manager) forget(ctx context.Context, node broker.NodeState) error {

@@ -52,6 +52,7 @@ linters:
             - "**/internal/api/*.go"
             - "**/internal/broker/*.go"
             - "**/internal/catalog/*.go"
+            - "**/internal/cluster/*.go"
             - "**/internal/filter/*.go"
             - "**/internal/ingest/*.go"
             - "**/internal/memredis/*.go"

@@ -75,7 +75,7 @@ func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, reques
 	case err != nil:
 		return 0, errUnsure(err)
 	case reply.Error != nil:
-		return 0, reply.Error
+		return 0, reply.Error.Because(errors.New(reply.Error.Message))
 	case reply.Stale:
 		return 0, errStaleRouting
 	case reply.First == nil:

@@ -28,7 +28,7 @@ type Config struct {
 	Server  *broker.Server // nil on an outside NATS
 	System  *broker.System // nil unless the server is a cluster's
 	Version string         // Weir's
-	// HealAfter is how long a node may be dead before its copies are rebuilt on others.
+	// HealAfter is how long a node of a cluster may be dead before its copies are rebuilt on others.
 	HealAfter time.Duration
 	Log       *slog.Logger
 }

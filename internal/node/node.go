@@ -157,11 +157,13 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	}
 	m := metrics.New(n.tenancy, n.regions, n.log)
 	n.onClose(m.Close)
+	m.WatchCluster(n.cluster)
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
 		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: n.cluster,
 	})
 	for _, l := range n.listeners() {
+		m.WatchConnections(l.network, l.socket.counts)
 		l.handler.Store(new(g.Handler(l.network)))
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,4 +104,46 @@ func TestMonitoringFindsTheMetricsOfAQuery(t *testing.T) {
 	t.Parallel()
 	got := metricsIn(`max by (job, node) (rate(wier_typo{job="weir"}[5m])) > 0.1 unless absent(up) or weir_b`)
 	equal(t, "the metrics", strings.Join(got, " "), "wier_typo up weir_b")
+}
+
+func TestMonitoringNamesOnlyMetricsThatExist(t *testing.T) {
+	t.Parallel()
+	server := serve(t)
+	// Some series exist only while a group lags.
+	c := onboard(t, server)
+	c.createTopic("logs", 1)
+	c.writeTo(1, numbered(1, 3))
+	c.join("g", "a")
+	var scraped string
+	eventually(t, "a scrape has the group's lag and a healthy cluster", func() bool {
+		scraped = string(operator(t, server).call("GET", "/metrics", nil).body)
+		return strings.Contains(scraped, "\nweir_partition_lag_records{") && strings.Contains(scraped, "\nweir_cluster_healthy 1\n")
+	})
+	series := regexp.MustCompile(`(?m)^\w+`).FindAllString(scraped, -1)
+	series = append(series, "up") // Prometheus makes it.
+
+	queries := dashboardQueries(t)
+	for _, rule := range alertRules(t) {
+		queries = append(queries, rule.Expr)
+	}
+	for _, query := range queries {
+		for _, name := range metricsIn(query) {
+			if !slices.Contains(series, name) {
+				t.Errorf("%s is not exported, but is in %s", name, query)
+			}
+		}
+	}
+
+	weirMetric := regexp.MustCompile(`weir_\w+`)
+	documented := weirMetric.FindAllString(readPage(t, "docs/monitoring.md"), -1)
+	for _, name := range append(documented, "go_goroutines") {
+		if !strings.Contains(scraped, "# TYPE "+name+" ") {
+			t.Errorf("docs/monitoring.md names %s, which is not exported", name)
+		}
+	}
+	for _, exported := range regexp.MustCompile(`# TYPE (weir_\w+)`).FindAllStringSubmatch(scraped, -1) {
+		if !slices.Contains(documented, exported[1]) {
+			t.Errorf("docs/monitoring.md lacks %s", exported[1])
+		}
+	}
 }

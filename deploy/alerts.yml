@@ -113,6 +113,13 @@ groups:
         annotations:
           summary: "No gateway of {{ $labels.job }} has found the cluster healthy for 15 minutes"
 
+      - alert: WeirMoveStuck
+        expr: max by (job) (weir_cluster_moving_streams) > 0
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: "Copies in {{ $labels.job }} have been moving for 6 hours"
+
   - name: weir-disk
     rules:
       - alert: WeirDiskFull

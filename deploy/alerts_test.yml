@@ -99,8 +99,14 @@ tests:
     interval: 1m
     input_series:
       - { series: 'weir_cluster_healthy{job="weir",instance="a"}', values: 0x30 }
-      - { series: 'weir_cluster_moving_streams{job="weir",instance="a"}', values: 2x30 }
+      - { series: 'weir_cluster_moving_streams{job="weir",instance="a"}', values: 2x360 }
     alert_rule_test:
+      - { eval_time: 30m, alertname: WeirMoveStuck, exp_alerts: [] }
+      - eval_time: 6h
+        alertname: WeirMoveStuck
+        exp_alerts:
+          - exp_labels: { severity: warning, job: weir }
+            exp_annotations: { summary: "Copies in weir have been moving for 6 hours" }
       - { eval_time: 30m, alertname: WeirClusterUnhealthy, exp_alerts: [] }
 
   - name: a disk fills slowly

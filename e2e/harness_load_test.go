@@ -25,7 +25,9 @@ type ledger struct {
 func newLedger(t *testing.T, partitions int, gateways ...*process) *ledger {
 	t.Helper()
 	l := &ledger{client: onboard(t, gateways...), partitions: partitions, acked: map[int]map[int]uint32{}}
-	l.createTopic("logs", partitions)
+	// A call that got 503 may have made the topic, so that its repeat is refused.
+	untilServed(t, func() reply { return l.call("POST", "topics", object{"name": "logs", "partitions": partitions}) })
+	untilServed(t, func() reply { return l.call("GET", "topics/logs", nil) }).is(200)
 	for p := 1; p <= partitions; p++ {
 		l.acked[p] = map[int]uint32{}
 	}

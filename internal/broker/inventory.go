@@ -81,6 +81,12 @@ func (v *inventory) mayList(stream string) bool {
 	return !v.loaded || v.listed[stream] != ""
 }
 
+func (v *inventory) isLoaded() bool {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.loaded
+}
+
 func (v *inventory) listedStreams() map[string]streamKind {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -229,11 +235,17 @@ func (s Stream) isListed(ctx context.Context) (bool, error) {
 }
 
 // lostStreams returns the listed streams that a survey did not find filled, and that their leaders do not have either.
-func (c *Conn) lostStreams(ctx context.Context, found []StreamState) (lost []string) {
+// With unsure, there may be more.
+func (c *Conn) lostStreams(ctx context.Context, found []StreamState) (lost []string, unsure bool) {
 	filled := map[string]bool{}
 	for _, s := range found {
 		// JetStream cannot be asked about a stream with no leader, which the survey shows in any case.
 		filled[s.Name] = s.Last > 0 || s.Leader == ""
+	}
+	if !c.inventory.isLoaded() {
+		if _, err := c.loadInventory(ctx, 0); err != nil {
+			return nil, true
+		}
 	}
 	for name, kind := range c.inventory.listedStreams() {
 		if filled[name] {
@@ -242,8 +254,11 @@ func (c *Conn) lostStreams(ctx context.Context, found []StreamState) (lost []str
 		err := Stream{conn: c, name: name, kind: kind}.checkNotLost(ctx)
 		if errors.Is(err, ErrLost) {
 			lost = append(lost, name)
+		} else if err != nil {
+			unsure = true
+			break
 		}
 	}
 	slices.Sort(lost)
-	return lost
+	return lost, unsure
 }

@@ -20,6 +20,7 @@ type Survey struct {
 	Nodes   []NodeState   // by name
 	Streams []StreamState // by name
 	Lost    []string      // streams that have held messages, and are now missing or empty
+	Unsure  bool          // it could not be told of every stream whether it is lost
 }
 
 // NodeState is one server.
@@ -28,6 +29,8 @@ type NodeState struct {
 	Name    string // the id, for a node that no live one has heard from
 	Version string
 	Alive   bool
+	// Heard says that some live node has a route to this one, which may have none to the node that made the survey.
+	Heard bool
 	// Linked says that the node has a route to every other live one.
 	Linked bool
 	// Problem says why a live node cannot take part. It is empty if it can.
@@ -130,7 +133,7 @@ func (c *Conn) Survey(ctx context.Context) (Survey, error) {
 		}
 		survey.Nodes = append(survey.Nodes, node)
 	}
-	survey.Lost = c.lostStreams(ctx, survey.Streams)
+	survey.Lost, survey.Unsure = c.lostStreams(ctx, survey.Streams)
 	survey.sort()
 	return survey, nil
 }

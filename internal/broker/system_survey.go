@@ -82,7 +82,7 @@ func (s *System) Survey(ctx context.Context) (Survey, error) {
 		survey.Leader = ""
 	}
 	if survey.Leader != "" {
-		survey.Lost = s.conn.lostStreams(ctx, survey.Streams)
+		survey.Lost, survey.Unsure = s.conn.lostStreams(ctx, survey.Streams)
 	}
 	survey.sort()
 	return survey, nil
@@ -217,6 +217,9 @@ func nodeStates(members Membership, reports map[string]nodeReport) (nodes []Node
 			node.Alive, node.Version, node.Problem, node.Room = true, report.version, report.health.problem, report.room
 			node.Linked = AllOf(live)(append(slices.Clone(report.routes), name))
 		}
+		for _, report := range reports {
+			node.Heard = node.Heard || slices.Contains(report.routes, name)
+		}
 		nodes = append(nodes, node)
 	}
 	return nodes
@@ -224,44 +227,45 @@ func nodeStates(members Membership, reports map[string]nodeReport) (nodes []Node
 
 func streamState(name string, end Seq, reports map[string]nodeReport) StreamState {
 	state := StreamState{Name: name, Wanted: ClusterReplicas, Last: end}
-	var holders []string
+	var held, leading, failing []string
 	for _, node := range slices.Sorted(maps.Keys(reports)) {
 		report := reports[node]
-		stream, held := report.streams[name]
-		if _, failing := report.health.streams[name]; !held && failing {
-			holders = append(holders, node)
+		if _, complains := report.health.streams[name]; complains {
+			failing = append(failing, node)
 		}
-		if !held {
+		stream, holds := report.streams[name]
+		if !holds {
 			continue
 		}
+		held = append(held, node)
 		state.Bytes = max(state.Bytes, int64(stream.State.Bytes))
-		if stream.Cluster.Leader == node {
-			state.Leader = node
+		if replicating(stream) && stream.Cluster.Leader == node {
+			leading = append(leading, node)
 		}
-		holders = append(holders, node)
 	}
-	// The leader knows best who should hold the stream. Without one, any holder's word counts.
-	witnesses := holders
-	if state.Leader != "" {
-		witnesses, holders = []string{state.Leader}, []string{state.Leader}
+	// The leader knows best who should hold the stream. With none, or with two while one is being deposed, any holder's word counts.
+	witnesses := held
+	if len(leading) == 1 {
+		state.Leader, witnesses = leading[0], leading
 	}
-	for _, node := range slices.Clone(witnesses) {
+	holders := slices.Concat(witnesses, failing)
+	for _, node := range witnesses {
 		members, target := placement(reports[node].streams[name].Cluster)
 		holders = append(holders, members...)
 		state.Target = append(state.Target, target...)
 	}
 	state.Target = sortedSet(state.Target)
 	for _, node := range sortedSet(append(holders, state.Target...)) {
-		state.Copies = append(state.Copies, copyState(node, name, end, reports))
+		state.Copies = append(state.Copies, copyState(node, state, reports[node]))
 	}
 	return state
 }
 
+// replicating is false for a copy that is on disk and not yet in its Raft group. NATS reports such a copy as its own leader.
+func replicating(stream server.StreamDetail) bool { return stream.Cluster.RaftGroup != "" }
+
 // placement names the other members of a stream's group, and the nodes that it is moving to.
 func placement(group *server.ClusterInfo) (members, target []string) {
-	if group == nil {
-		return nil, nil
-	}
 	for _, peer := range group.Replicas {
 		members = append(members, nameOrID(peer.Name, peer.Peer))
 	}
@@ -281,12 +285,12 @@ func nameOrID(name, id string) string {
 	return name
 }
 
-func copyState(node, stream string, end Seq, reports map[string]nodeReport) Copy {
-	report := reports[node]
-	detail, held := report.streams[stream]
-	complaint := report.health.streams[stream]
-	state := Copy{Node: node}
-	state.Current = held && Seq(detail.State.LastSeq) >= end && complaint == "" && report.health.problem == ""
+func copyState(node string, stream StreamState, report nodeReport) Copy {
+	detail, held := report.streams[stream.Name]
+	complaint := report.health.streams[stream.Name]
+	hasAll := held && replicating(detail) && Seq(detail.State.LastSeq) >= stream.Last
+	// With no leader, the longest copy in sight may lack what a dead node has.
+	state := Copy{Node: node, Current: hasAll && stream.Leader != "" && complaint == "" && report.health.problem == ""}
 	// The other complaints pass by themselves, as the copy catches up. NATS tells them apart only in their text.
 	if strings.Contains(complaint, "write error") || strings.Contains(complaint, "assignment error") {
 		state.Fault = complaint

@@ -20,8 +20,10 @@ const (
 	pingEvery = 400 * time.Millisecond
 	// contactLasts is how long a ping that a majority answered vouches for this node, from when it was sent.
 	contactLasts = time.Second
-	// contactBreaksAfter is the gap between two such pings in which the node may have missed something.
-	contactBreaksAfter = 3 * time.Second
+	// contactBreaksAfter is the gap between two such pings in which the others may have elected new leaders.
+	contactBreaksAfter = 4 * time.Second
+	// rejoinTakes lets the leaders on a node that is back hear that they have been replaced, before they are believed.
+	rejoinTakes = 2 * time.Second
 )
 
 // contact knows whether this node is in touch with a majority of its cluster. JetStream's own signs come too late for
@@ -34,7 +36,7 @@ type contact struct {
 
 	mu        sync.Mutex
 	confirmed time.Time            // when the last ping that a majority answered was sent
-	since     time.Time            // when the first of an unbroken run of them was sent
+	since     time.Time            // when an unbroken run of them began to count
 	silent    map[string]time.Time // by id: when each member that has no route here was first missed
 }
 
@@ -64,14 +66,21 @@ func (c *contact) check(ctx context.Context) (since time.Time, err error) {
 		c.mu.Lock()
 		confirmed, since := c.confirmed, c.since
 		c.mu.Unlock()
+		if asked.Sub(confirmed) < contactLasts && time.Now().Before(since) {
+			return time.Time{}, errCutOff(errors.New("it has only just come back"))
+		}
 		if asked.Sub(confirmed) < contactLasts {
 			return since, nil
 		}
 		// This may join a ping that was sent too long ago to count, and then goes round again.
 		if err := c.ping(ctx); err != nil {
-			return time.Time{}, api.Errorf(api.Unavailable, "this gateway is cut off from its cluster; try another").Because(err)
+			return time.Time{}, errCutOff(err)
 		}
 	}
+}
+
+func errCutOff(cause error) error {
+	return api.Errorf(api.Unavailable, "this gateway is cut off from its cluster; try another").Because(cause)
 }
 
 // ping asks whether a majority answers. Callers share one that is under way.
@@ -109,8 +118,10 @@ func (c *contact) pingMajority(ctx context.Context) error {
 func (c *contact) confirm(sent time.Time, membership broker.Membership, neighbours []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if sent.Sub(c.confirmed) > contactBreaksAfter {
+	if c.confirmed.IsZero() {
 		c.since = sent
+	} else if sent.Sub(c.confirmed) > contactBreaksAfter {
+		c.since = sent.Add(rejoinTakes)
 		clear(c.silent) // It may have been this node that was away.
 	}
 	c.confirmed = sent

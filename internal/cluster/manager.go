@@ -30,10 +30,11 @@ type manager struct {
 	healAfter time.Duration
 	log       *slog.Logger
 
-	evenOut  bool // the nodes were found lopsided, and are not even yet
-	restFrom time.Time
-	restedOn []string // the ids of the members when the rest began
-	warnings rate.Sometimes
+	evenOut bool // the nodes were found lopsided, and are not even yet
+	// When the last rest began, and the ids of the members and of the departing ones then.
+	restFrom                   time.Time
+	restMembers, restDeparting []string
+	warnings                   rate.Sometimes
 }
 
 func newManager(cfg Config, contact *contact, roster *roster) *manager {
@@ -67,8 +68,8 @@ func (m *manager) manage(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	departing := m.departing(known)
-	if len(departing) == 0 && time.Since(m.restFrom) < restFor && slices.Equal(ids, m.restedOn) {
+	departing := m.departing(known, broker.Survey{})
+	if time.Since(m.restFrom) < restFor && slices.Equal(ids, m.restMembers) && slices.Equal(departing, m.restDeparting) {
 		return nil
 	}
 
@@ -79,15 +80,12 @@ func (m *manager) manage(ctx context.Context) error {
 	if err := m.updateRoster(ctx, survey); err != nil {
 		return err
 	}
-	planner := newPlanner(survey, departing)
-	m.evenOut = m.evenOut || len(departing) > 0 || planner.lopsided()
+	planner := newPlanner(survey, m.departing(known, survey))
+	m.evenOut = m.evenOut || len(planner.departing) > 0 || planner.lopsided()
 	next := planner.next(m.evenOut)
-	if next.empty() && len(planner.moving) == 0 {
-		// A node that has only just joined is not well yet, and must not wait out a rest for its share.
-		joining := len(ids) > len(m.restedOn) && !planner.allWell()
-		if !joining {
-			m.restFrom, m.restedOn = time.Now(), ids
-		}
+	// An election, or a node that has only just joined, is soon over and must not cost a whole rest.
+	if next.empty() && len(planner.moving) == 0 && !planner.settling() {
+		m.restFrom, m.restMembers, m.restDeparting = time.Now(), ids, departing
 		m.evenOut = m.evenOut && !planner.allWell()
 	}
 	if next.stuck > 0 {
@@ -97,14 +95,19 @@ func (m *manager) manage(ctx context.Context) error {
 	return m.carryOut(ctx, survey, next)
 }
 
-// departing lists the ids of the nodes that are leaving, or have been dead for too long.
-func (m *manager) departing(known members) []string {
-	ids := m.contact.silentFor(m.healAfter)
+// departing lists the ids of the nodes that are leaving, or have been dead for too long. One that the survey shows another
+// node to hear is not dead.
+func (m *manager) departing(known members, survey broker.Survey) []string {
+	ids := slices.DeleteFunc(m.contact.silentFor(m.healAfter), func(id string) bool {
+		node, _ := survey.Node(id)
+		return node.Heard
+	})
 	for id, node := range known {
 		if node.Leaving {
 			ids = append(ids, id)
 		}
 	}
+	slices.Sort(ids)
 	return ids
 }
 
@@ -136,6 +139,7 @@ func (m *manager) carryOut(ctx context.Context, survey broker.Survey, next plan)
 		failures = append(failures, err)
 	}
 	for _, mv := range next.leaders {
+		m.log.Info("moving a leader", "stream", mv.stream, "from", mv.from, "to", mv.to)
 		failures = append(failures, m.system.TransferStream(ctx, mv.stream, mv.to))
 	}
 	if next.forget != nil {

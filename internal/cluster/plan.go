@@ -99,6 +99,12 @@ func (p *planner) next(evenOut bool) plan {
 
 func (p *planner) allWell() bool { return len(p.targets) == len(p.survey.Nodes) }
 
+// settling reports whether the cluster is electing its leader, or has a live node that cannot take part yet.
+func (p *planner) settling() bool {
+	starting := func(node broker.NodeState) bool { return node.Alive && node.Problem != "" }
+	return p.survey.Leader == "" || slices.ContainsFunc(p.survey.Nodes, starting)
+}
+
 // lopsided reports whether the nodes differ by enough to be worth the moves. Streams come and go all the time, and each
 // change of leader holds its stream up for a moment.
 func (p *planner) lopsided() bool {

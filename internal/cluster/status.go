@@ -20,7 +20,8 @@ func statusOf(survey broker.Survey, members members) api.Cluster {
 			status.Moving++
 		}
 	}
-	status.Healthy = survey.Leader != "" && status.UnderReplicated == 0 && status.Moving == 0 && len(status.Damage) == 0
+	whole := status.UnderReplicated == 0 && status.Moving == 0 && len(status.Damage) == 0
+	status.Healthy = whole && survey.Leader != "" && !survey.Unsure
 	for _, state := range survey.Nodes {
 		node := nodeStatus(survey, state, members)
 		if !node.CaughtUp || node.Leaving || node.Problem != "" {

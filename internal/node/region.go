@@ -29,6 +29,9 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 			{Name: "Redis", Ping: func(ctx context.Context) error { return pingRedis(ctx, leases) }},
 		},
 	}
+	if conn.Shared() || n.cfg.mode() == clustered {
+		r.Backends = append(r.Backends, regions.Backend{Name: "keys", Ping: r.Fence})
+	}
 	var err error
 	if r.Catalog, err = catalog.Open(ctx, conn, name+"_catalog", log); err != nil {
 		return nil, err

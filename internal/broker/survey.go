@@ -20,7 +20,7 @@ type Survey struct {
 	Nodes   []NodeState   // by name
 	Streams []StreamState // by name
 	Lost    []string      // streams that have held messages, and are now missing or empty
-	Unsure  bool          // it could not be told of every stream whether it is lost
+	Unsure  bool          // something that bears on health could not be learned, such as whether a stream is lost
 }
 
 // NodeState is one server.

@@ -134,12 +134,10 @@ func (s *Service) Status(ctx context.Context) (api.Cluster, error) {
 	if survey.Leader == "" {
 		return statusOf(survey, s.roster.lastRead()), nil
 	}
-	members, _, err := s.roster.read(ctx)
-	if err != nil {
+	members, _, unread := s.roster.read(ctx)
+	if unread != nil {
 		// Nothing says whether a node is leaving, so the cluster cannot be called healthy.
-		status := statusOf(survey, s.roster.lastRead())
-		status.Healthy = false
-		return status, nil
+		members, survey.Unsure = s.roster.lastRead(), true
 	}
 	return statusOf(survey, members), nil
 }

@@ -48,17 +48,17 @@ linters:
             - "**/regions/*.go"
             - "**/groups/*.go"
             - "**/assignstore/*.go"
-            - "**/internal/admit/*.go"
+            - "**/internal/limit/admit/*.go"
             - "**/internal/api/*.go"
-            - "**/internal/broker/*.go"
-            - "**/internal/catalog/*.go"
-            - "**/internal/cluster/*.go"
+            - "**/internal/store/broker/*.go"
+            - "**/internal/store/catalog/*.go"
+            - "**/internal/store/cluster/*.go"
             - "**/internal/filter/*.go"
-            - "**/internal/ingest/*.go"
-            - "**/internal/memredis/*.go"
-            - "**/internal/otlp/*.go"
-            - "**/internal/quota/*.go"
-            - "**/internal/source/*.go"
+            - "**/internal/codec/ingest/*.go"
+            - "**/internal/store/memredis/*.go"
+            - "**/internal/codec/otlp/*.go"
+            - "**/internal/limit/quota/*.go"
+            - "**/internal/cli/source/*.go"
             - "**/internal/record/*.go"
             - "**/internal/topics/*.go"
             - "**/internal/wake/*.go"
@@ -78,15 +78,15 @@ linters:
           files:
             - "!$test"
             - "**/assignstore/*.go"
-            - "**/internal/admit/*.go"
-            - "**/internal/broker/*.go"
-            - "**/internal/catalog/*.go"
+            - "**/internal/limit/admit/*.go"
+            - "**/internal/store/broker/*.go"
+            - "**/internal/store/catalog/*.go"
             - "**/internal/filter/*.go"
-            - "**/internal/ingest/*.go"
-            - "**/internal/memredis/*.go"
-            - "**/internal/otlp/*.go"
-            - "**/internal/quota/*.go"
-            - "**/internal/source/*.go"
+            - "**/internal/codec/ingest/*.go"
+            - "**/internal/store/memredis/*.go"
+            - "**/internal/codec/otlp/*.go"
+            - "**/internal/limit/quota/*.go"
+            - "**/internal/cli/source/*.go"
             - "**/internal/wake/*.go"
           deny:
             - { pkg: github.com/weir/weir/groups, desc: stores know no rules }
@@ -98,15 +98,15 @@ linters:
             - "!$test"
             - "**/client/*.go"
             - "**/internal/api/*.go"
-            - "**/internal/jsonscan/*.go"
+            - "**/internal/codec/jsonscan/*.go"
             - "**/internal/plaintext/*.go"
-            - "**/internal/protoscan/*.go"
+            - "**/internal/codec/protoscan/*.go"
             - "**/internal/record/*.go"
             - "**/internal/yamlfile/*.go"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
-            - github.com/weir/weir/internal/jsonscan
+            - github.com/weir/weir/internal/codec/jsonscan
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/record
             - github.com/weir/weir/internal/yamlfile

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // Epoch counts a partition's tenures in a group, from 1.

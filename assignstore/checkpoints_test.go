@@ -8,8 +8,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/testkit"
 )
 

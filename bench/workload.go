@@ -7,7 +7,7 @@ import (
 	"iter"
 	"os"
 
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/sample"
 )

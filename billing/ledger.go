@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // maxUsageSpan bounds the rows of one reply.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"

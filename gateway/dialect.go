@@ -9,8 +9,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/weir/weir/gateway/cls"
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"

@@ -16,11 +16,11 @@ import (
 
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/gateway/console"
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/metrics"
-	"github.com/weir/weir/internal/quota"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )

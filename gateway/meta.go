@@ -1,7 +1,7 @@
 package gateway
 
 import (
-	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 

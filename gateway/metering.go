@@ -6,7 +6,7 @@ import (
 
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/quota"
+	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/regions"
 )

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/otlp"
+	"github.com/weir/weir/internal/codec/otlp"
 	"github.com/weir/weir/internal/record"
 )
 

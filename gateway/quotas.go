@@ -4,9 +4,9 @@ import (
 	"io"
 	"strings"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/quota"
+	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/record"
 )
 

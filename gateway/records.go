@@ -7,8 +7,8 @@ import (
 
 	"github.com/weir/weir/gateway/cls"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/ingest"
-	"github.com/weir/weir/internal/quota"
+	"github.com/weir/weir/internal/codec/ingest"
+	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )

@@ -15,8 +15,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/labstack/echo/v4"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/regions"
 )

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -6,8 +6,8 @@ import (
 	"maps"
 
 	"github.com/weir/weir/assignstore"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // errMoved says that the view which a call was working from is out of date.

@@ -14,8 +14,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/topics"
 )

@@ -10,8 +10,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/internal/wake"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )

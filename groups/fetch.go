@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/assignstore"
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 )
 

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/assignstore"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // transition applies an event to the group, and carries out the effects.

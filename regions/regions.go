@@ -11,9 +11,9 @@ import (
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
-	"github.com/weir/weir/internal/quota"
+	"github.com/weir/weir/internal/limit/quota"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 )
 

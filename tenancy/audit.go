@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // OperatorTrail stands for a tenant's id to name the trail of the operator's own calls.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 // deleted is the parent of deleted tenants. Moving there is the one write that shuts out a tenant's keys, frees its

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // ring is the latest events of one kind. They are numbered from 1, and each takes the key of the one size before it,

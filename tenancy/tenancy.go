@@ -14,7 +14,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 // minSecret is the least length of the master key and the operator's token.

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/jsonscan"
-	"github.com/weir/weir/internal/protoscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
+	"github.com/weir/weir/internal/codec/protoscan"
 	"github.com/weir/weir/internal/record"
 )
 

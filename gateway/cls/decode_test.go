@@ -15,7 +15,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/protoscan"
+	"github.com/weir/weir/internal/codec/protoscan"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )

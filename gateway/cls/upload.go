@@ -9,7 +9,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // home returns the NATS that holds a stream. A region's streams are named <region>_…, and the control store's have no _.

@@ -6,7 +6,7 @@ import (
 	"crypto/rand"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 const progressID = "current"

@@ -10,8 +10,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )

@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/tenancy"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )

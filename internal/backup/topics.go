@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/topics"
 )
 

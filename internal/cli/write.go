@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/cli/source"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/source"
 )
 
 const writeHelp = `Write the records in files, or in standard input, to a topic. Files may be of any size, and

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // backends are a process's links to NATS and Redis, by their settings. Whatever has the same settings shares a link, and

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/cluster"
-	"github.com/weir/weir/internal/peers"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/cluster"
+	"github.com/weir/weir/internal/store/peers"
 )
 
 // keysStaleAfter is how long a gateway goes by its copy of the keys while their leader does not answer. It outlasts an election.

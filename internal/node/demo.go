@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/ingest"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/sample"
 	"github.com/weir/weir/internal/topics"

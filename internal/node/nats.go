@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/plaintext"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 const clusterSecretVariable = "WEIR_CLUSTER_SECRET"

@@ -13,10 +13,10 @@ import (
 	"github.com/weir/weir/gateway"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
-	"github.com/weir/weir/internal/cluster"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/store/cluster"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
 
-	"github.com/weir/weir/internal/memredis"
+	"github.com/weir/weir/internal/store/memredis"
 )
 
 // openRedis connects to the Redis at url, or to an embedded one if url is empty.

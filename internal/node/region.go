@@ -6,8 +6,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
-	"github.com/weir/weir/internal/catalog"
-	"github.com/weir/weir/internal/quota"
+	"github.com/weir/weir/internal/limit/quota"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weir/weir/internal/peers"
+	"github.com/weir/weir/internal/store/peers"
 )
 
 const signEvery = 5 * time.Second

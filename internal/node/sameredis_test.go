@@ -10,8 +10,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/peers"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/testkit"
 )
 

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
 )
 
 // endOfFile is Ctrl-Z, with which Windows' copy command ends the files that it joins.

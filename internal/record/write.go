@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"unicode/utf8"
 
-	"github.com/weir/weir/internal/jsonscan"
+	"github.com/weir/weir/internal/codec/jsonscan"
 )
 
 // Check reports what would stop a record from being written.

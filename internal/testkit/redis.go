@@ -14,7 +14,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
-	"github.com/weir/weir/internal/memredis"
+	"github.com/weir/weir/internal/store/memredis"
 )
 
 // Redis is a Redis on loopback, with a client for it.

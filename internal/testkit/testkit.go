@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // patience is generous, because it is spent only by a test that is about to fail.

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/weir/weir/internal/broker"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 const (

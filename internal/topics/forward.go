@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/peers"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/peers"
 )
 
 // forwardLife is how long a forwarded append may wait for its turn, which is less than its sender waits. A gateway that

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // maxLoads bounds the gets in flight. However little a reader wants, a get loads a whole batch here and a whole block in

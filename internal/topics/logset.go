@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 // DefaultLogset is the name of the logset that every tenant has. It is made on first use, and again after a deletion.

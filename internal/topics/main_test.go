@@ -8,9 +8,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
 )
 

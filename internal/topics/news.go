@@ -3,8 +3,8 @@ package topics
 import (
 	"encoding/binary"
 
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // News of a partition is its first and last batches, its number, and its topic's id.

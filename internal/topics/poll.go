@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 )
 

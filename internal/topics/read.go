@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 const scanStride = 8 << 20

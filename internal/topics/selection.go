@@ -7,8 +7,8 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/weir/weir/internal/admit"
 	"github.com/weir/weir/internal/filter"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // mergeLimit bounds a batch that is made of several appends. Reading any record loads its whole batch.

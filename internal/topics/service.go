@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/broker"
-	"github.com/weir/weir/internal/catalog"
-	"github.com/weir/weir/internal/peers"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/wake"
 )
 

@@ -7,8 +7,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/catalog"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 const (

@@ -1,0 +1,190 @@
+package otlp
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/jsonscan"
+	"github.com/weir/weir/internal/plaintext"
+)
+
+const (
+	// maxJSONDepth allows a body of 60 levels, each of which takes four here.
+	maxJSONDepth = jsonscan.DepthLimit
+	// lengthBytes is the size of a message's length, which is padded so that it can be filled in afterwards.
+	lengthBytes = 4
+)
+
+// transcoder rewrites valid JSON as protobuf, in one pass. OTLP's JSON is not quite protobuf's own: ids are in hex.
+type transcoder struct {
+	in  []byte
+	at  int
+	out []byte
+
+	known, unknown bool // which fields the request has had
+}
+
+// fromJSON takes one request, or several in a row, as a collector's file exporter saves them.
+func fromJSON(body []byte) ([]byte, error) {
+	in, err := plaintext.Decode(body)
+	if err != nil {
+		return nil, api.Errorf(api.InvalidRecord, "%v", err)
+	}
+	t := transcoder{in: in, out: make([]byte, 0, len(in)/2)}
+	for t.at = plaintext.SkipGap(in, 0); t.at < len(in); t.at = plaintext.SkipGap(in, t.at) {
+		if end, fault := jsonscan.Value(in, t.at, maxJSONDepth); fault == jsonscan.TooDeep {
+			return nil, t.refuse(end, "the JSON is nested more than "+strconv.Itoa(maxJSONDepth)+" levels deep")
+		} else if fault != "" {
+			return nil, t.refuse(end, "not valid JSON: expected "+string(fault))
+		}
+		if in[t.at] != '{' {
+			return nil, t.refuse(t.at, `an export is an object, as in {"resourceLogs":[]}`)
+		}
+		start := t.at
+		t.known, t.unknown = false, false
+		if err := t.object(requestSchema); err != nil {
+			return nil, err
+		}
+		// OTLP ignores unknown fields, so plain records sent here by mistake would be acknowledged and lost.
+		if t.unknown && !t.known {
+			return nil, t.refuse(start, "the object has no resourceLogs; send other JSON to the topic's /records")
+		}
+	}
+	return t.out, nil
+}
+
+func (t *transcoder) refuse(at int, cause string) error {
+	return api.Errorf(api.InvalidRecord, "line %d, column %d: %s", plaintext.Line(t.in, at), plaintext.Column(t.in, at), cause)
+}
+
+// more passes an opening bracket or a comma, and reports whether an item follows. Otherwise it passes the closing bracket.
+func (t *transcoder) more() bool {
+	t.at = jsonscan.SkipSpace(t.in, t.at)
+	if c := t.in[t.at]; c != ']' && c != '}' {
+		t.at = jsonscan.SkipSpace(t.in, t.at+1)
+	}
+	if c := t.in[t.at]; c == ']' || c == '}' {
+		t.at++
+		return false
+	}
+	return true
+}
+
+// token passes a whole value, and returns it with any quotes and escapes undone.
+func (t *transcoder) token() []byte {
+	start := t.at
+	t.at, _ = jsonscan.Value(t.in, start, maxJSONDepth)
+	token := t.in[start:t.at]
+	switch {
+	case token[0] != '"':
+		return token
+	case bytes.IndexByte(token, '\\') < 0:
+		return token[1 : len(token)-1]
+	}
+	var s string
+	_ = json.Unmarshal(token, &s) // It has been scanned.
+	return []byte(s)
+}
+
+func (t *transcoder) object(s schema) error {
+	for t.more() {
+		name := t.token()
+		t.at = jsonscan.SkipSpace(t.in, jsonscan.SkipSpace(t.in, t.at)+len(":"))
+		f, known := s[string(name)]
+		t.known, t.unknown = t.known || known, t.unknown || !known
+		if !known || t.in[t.at] == 'n' {
+			t.token()
+		} else if err := t.field(name, f); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *transcoder) field(name []byte, f field) error {
+	start, first := t.at, t.in[t.at]
+	switch {
+	case f.kind == message && first == '{':
+		return t.nested(f)
+	case f.kind == messages && first == '[':
+		for t.more() {
+			if t.in[t.at] != '{' {
+				return t.refuse(t.at, string(name)+" must be "+string(f.kind))
+			}
+			if err := t.nested(f); err != nil {
+				return err
+			}
+		}
+	case !t.scalar(f, first == '"', t.token()):
+		return t.refuse(start, string(name)+" must be "+string(f.kind))
+	}
+	return nil
+}
+
+func (t *transcoder) nested(f field) error {
+	t.out = append(protowire.AppendTag(t.out, f.number, protowire.BytesType), make([]byte, lengthBytes)...)
+	start := len(t.out)
+	err := t.object(f.of)
+	n := len(t.out) - start
+	copy(t.out[start-lengthBytes:], []byte{byte(n) | 0x80, byte(n>>7) | 0x80, byte(n>>14) | 0x80, byte(n >> 21)})
+	return err
+}
+
+// scalar reports whether the token is of the field's kind. A number may be in quotes.
+func (t *transcoder) scalar(f field, quoted bool, token []byte) bool {
+	tagged := func(wire protowire.Type) []byte { return protowire.AppendTag(t.out, f.number, wire) }
+	switch f.kind {
+	case text:
+		t.out = appendSized(t.out, f.number, token)
+		return quoted
+	case hexBytes:
+		value, err := hex.AppendDecode(nil, token)
+		t.out = appendSized(t.out, f.number, value)
+		return quoted && err == nil
+	case rawBytes:
+		value, err := base64.RawStdEncoding.DecodeString(urlSafe.Replace(string(token)))
+		t.out = appendSized(t.out, f.number, value)
+		return quoted && err == nil
+	case boolean:
+		t.out = protowire.AppendVarint(tagged(protowire.VarintType), protowire.EncodeBool(string(token) == "true"))
+		return string(token) == "true" || string(token) == "false"
+	case integer:
+		n, ok := parseInteger(string(token))
+		t.out = protowire.AppendVarint(tagged(protowire.VarintType), uint64(n))
+		return ok
+	case nanos:
+		n, err := strconv.ParseUint(string(token), 10, 64)
+		t.out = protowire.AppendFixed64(tagged(protowire.Fixed64Type), n)
+		return err == nil
+	case bits:
+		n, err := strconv.ParseUint(string(token), 10, 32)
+		t.out = protowire.AppendFixed32(tagged(protowire.Fixed32Type), uint32(n))
+		return err == nil
+	case double:
+		n, err := strconv.ParseFloat(string(token), 64)
+		t.out = protowire.AppendFixed64(tagged(protowire.Fixed64Type), math.Float64bits(n))
+		return err == nil
+	default:
+		return false
+	}
+}
+
+// parseInteger also takes 1e3 and 1.0, as protobuf's JSON does, where a float holds them exactly.
+func parseInteger(token string) (int64, bool) {
+	if n, err := strconv.ParseInt(token, 10, 64); err == nil {
+		return n, true
+	}
+	f, err := strconv.ParseFloat(token, 64)
+	return int64(f), err == nil && f == math.Trunc(f) && math.Abs(f) < 1<<53
+}
+
+// urlSafe makes one spelling of the four that protobuf's JSON allows for base64.
+var urlSafe = strings.NewReplacer("-", "+", "_", "/", "=", "")

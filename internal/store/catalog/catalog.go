@@ -1,0 +1,257 @@
+// Package catalog keeps small, rarely changed documents in JetStream, with a full copy in each gateway's memory.
+//
+// Reads come from the copy, which may trail by a moment; Sync brings it up to date, and Find does so before it reports
+// a miss. Each change is a compare-and-set on the whole catalog, so a decision may rest on any number of documents (a
+// name is free, a logset is empty) and still hold when it is stored.
+//
+// The copy follows the stream with direct gets, prompted by a broadcast and by a timer. A JetStream consumer would
+// stall for many seconds whenever its server died.
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/store/broker"
+)
+
+// pollEvery bounds how stale a copy can be after a lost broadcast.
+const pollEvery = 400 * time.Millisecond
+
+// Revision orders a catalog's changes.
+type Revision = broker.Seq
+
+// Catalog is a set of documents, which Tables give types to.
+type Catalog struct {
+	conn    *broker.Conn
+	stream  broker.Stream
+	subject string
+	log     *slog.Logger
+
+	changing chan struct{} // held by the one change in progress
+	syncing  chan struct{} // held by the one sync in progress
+	syncs    atomic.Uint64 // how many syncs have begun
+	// Guarded by syncing: the last sync that ran to its end, when, and how it went.
+	synced   uint64
+	syncedAt time.Time
+	syncErr  error
+	// unsure is set by a change whose outcome is unknown, after which even a sole gateway must look.
+	unsure atomic.Bool
+	// currentAt is when the last sync that succeeded began.
+	currentAt atomic.Pointer[time.Time]
+
+	mu        sync.RWMutex
+	revision  Revision
+	tables    map[string]func(id string, m broker.Message) error
+	unclaimed map[string]broker.Message // by key: documents of kinds that have no Table yet
+
+	stop func()
+}
+
+// Open creates the catalog if need be, and loads it.
+func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger) (*Catalog, error) {
+	c := &Catalog{
+		conn: conn, stream: conn.Table(name), subject: "weir.changed." + name, log: log,
+		changing: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
+		tables: map[string]func(string, broker.Message) error{}, unclaimed: map[string]broker.Message{},
+		stop: func() {},
+	}
+	if err := c.stream.Create(ctx); err != nil {
+		return nil, fmt.Errorf("open catalog %s: %w", name, err)
+	}
+	if err := c.catchUp(ctx); err != nil {
+		return nil, fmt.Errorf("load catalog %s: %w", name, err)
+	}
+	if conn.Shared() {
+		return c, c.follow()
+	}
+	return c, nil
+}
+
+// Close stops following other gateways' changes.
+func (c *Catalog) Close() { c.stop() }
+
+// OnClose has Close call fn first. It is for services that are opened on the catalog, before they are used.
+func (c *Catalog) OnClose(fn func()) {
+	rest := c.stop
+	c.stop = func() { fn(); rest() }
+}
+
+// Home returns the connection and the log that the catalog was opened with, for streams that are kept beside it.
+func (c *Catalog) Home() (*broker.Conn, *slog.Logger) { return c.conn, c.log }
+
+func (c *Catalog) follow() error {
+	prompt := make(chan struct{}, 1)
+	unlisten, err := c.conn.Listen(c.subject, func([]byte) {
+		select {
+		case prompt <- struct{}{}:
+		default:
+		}
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-prompt:
+			case <-time.After(pollEvery):
+			}
+			if err := c.Sync(ctx); err != nil {
+				c.log.Debug("the catalog is out of reach; serving from its copy", "error", err)
+			}
+		}
+	})
+	c.stop = func() { unlisten(); cancel(); running.Wait() }
+	return nil
+}
+
+// Sync returns once the copy holds every change that was acknowledged before the call. Concurrent calls share the work.
+func (c *Catalog) Sync(ctx context.Context) error {
+	if !c.conn.Shared() && !c.unsure.Load() {
+		return nil
+	}
+	begun, arrived := c.syncs.Load(), time.Now()
+	if err := acquire(ctx, c.syncing); err != nil {
+		return err
+	}
+	defer func() { <-c.syncing }()
+	// A success is shared only if it began after this call did. A failure is shared with all who waited for it, so that
+	// they do not each wait out the same time-out in turn.
+	if c.synced > begun && c.syncErr == nil || c.syncErr != nil && c.syncedAt.After(arrived) {
+		return c.syncErr
+	}
+	this, reconnects := c.syncs.Add(1), c.conn.Reconnects()
+	began := time.Now()
+	err := c.catchUp(ctx)
+	if err == nil {
+		c.currentAt.Store(&began)
+	}
+	// A request that was lost with an earlier connection says nothing about this one.
+	if ctx.Err() == nil && (err == nil || c.conn.Reconnects() == reconnects) {
+		c.synced, c.syncedAt, c.syncErr = this, time.Now(), err
+	}
+	return err
+}
+
+// SyncSince is Sync, unless the copy is known to hold every change that was acknowledged before t.
+func (c *Catalog) SyncSince(ctx context.Context, t time.Time) error {
+	if at := c.currentAt.Load(); at != nil && !at.Before(t) {
+		return nil
+	}
+	return c.Sync(ctx)
+}
+
+// catchUp asks the leader again after each read, because a document that is rewritten meanwhile moves past the end
+// that was first seen.
+func (c *Catalog) catchUp(ctx context.Context) error {
+	for {
+		_, last, err := c.stream.Range(ctx)
+		if err != nil || last <= c.current() {
+			return err
+		}
+		messages, err := c.stream.Read(ctx, c.current()+1, broker.MaxGet, 4<<20)
+		if err != nil {
+			return err
+		}
+		for _, m := range messages {
+			if err := c.apply(m); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (c *Catalog) current() Revision {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.revision
+}
+
+func (c *Catalog) apply(m broker.Message) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if m.Seq <= c.revision {
+		return nil
+	}
+	kind, id, _ := strings.Cut(m.Key, ".")
+	if table, ok := c.tables[kind]; !ok {
+		c.unclaimed[m.Key] = m
+	} else if err := table(id, m); err != nil {
+		return err
+	}
+	c.revision = m.Seq
+	return nil
+}
+
+// Write is one document's new value, as made by a Table. The zero Write changes nothing.
+type Write struct {
+	key  string
+	data []byte // empty for a deletion, which stays in the stream so that every copy learns of it
+	err  error
+}
+
+// Empty reports whether w changes nothing.
+func (w Write) Empty() bool { return w.key == "" }
+
+// Change stores what decide returns, provided that nothing in the catalog has changed since decide began. Otherwise
+// it calls decide again.
+func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) error {
+	// Where the catalog is out of reach, every caller learns so here, and none queues.
+	if err := c.Sync(ctx); err != nil {
+		return err
+	}
+	if err := acquire(ctx, c.changing); err != nil {
+		return err
+	}
+	defer func() { <-c.changing }()
+	return broker.OnConflict(ctx, func(bool) error {
+		if err := c.Sync(ctx); err != nil {
+			return err
+		}
+		seen := c.current()
+		w, err := decide()
+		if err = errors.Join(err, w.err); err != nil || w.Empty() {
+			return err
+		}
+		// A caller that hangs up must not leave the outcome unknown.
+		seq, _, err := c.stream.Append(context.WithoutCancel(ctx), seen, w.key, "", w.data)
+		c.unsure.Store(err != nil)
+		if err != nil {
+			return err
+		}
+		c.conn.Broadcast(c.subject, nil)
+		return c.apply(broker.Message{Seq: seq, Key: w.key, Data: w.data})
+	})
+}
+
+// Find returns what look finds in the copy. It syncs before it settles for nil.
+func Find[T any](ctx context.Context, c *Catalog, look func() *T) (*T, error) {
+	if found := look(); found != nil {
+		return found, nil
+	}
+	if err := c.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return look(), nil
+}
+
+func acquire(ctx context.Context, lock chan struct{}) error {
+	select {
+	case lock <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return api.Errorf(api.Unavailable, "the catalog is busy; try again").Because(ctx.Err())
+	}
+}

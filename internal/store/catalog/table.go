@@ -1,0 +1,176 @@
+package catalog
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
+)
+
+// Entry is what every document has. Documents embed it.
+type Entry struct {
+	ID        string        `json:"id"`               // made by Weir, and safe in a subject
+	Parent    string        `json:"parent,omitempty"` // the id of what it belongs to
+	Name      string        `json:"name,omitempty"`   // unique under the parent, as Table.Free checks
+	CreatedAt record.Millis `json:"created_at"`
+	Revision  Revision      `json:"-"` // of its last change
+}
+
+// NewEntry gives a new document its id.
+func NewEntry(parent, name string) Entry {
+	return Entry{ID: uuid.NewString(), Parent: parent, Name: name, CreatedAt: record.Now()}
+}
+
+func (e *Entry) entry() *Entry { return e }
+
+// Document is a pointer to a struct that embeds Entry.
+type Document[T any] interface {
+	*T
+	entry() *Entry
+}
+
+// Table is the documents of one kind. Those that it returns are shared: change a copy.
+type Table[T any, D Document[T]] struct {
+	catalog  *Catalog
+	kind     string
+	byID     map[string]D
+	children map[string]map[string]D // by parent, then by name
+	deleted  map[string]bool
+}
+
+// NewTable claims a kind of document. The kind is part of the stored keys, and is the noun in errors.
+func NewTable[T any, D Document[T]](c *Catalog, kind string) (*Table[T, D], error) {
+	t := &Table[T, D]{catalog: c, kind: kind, byID: map[string]D{}, children: map[string]map[string]D{},
+		deleted: map[string]bool{}}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for key, m := range c.unclaimed {
+		if id, ok := strings.CutPrefix(key, kind+"."); ok {
+			if err := t.apply(id, m); err != nil {
+				return nil, err
+			}
+			delete(c.unclaimed, key)
+		}
+	}
+	c.tables[kind] = t.apply
+	return t, nil
+}
+
+func (t *Table[T, D]) apply(id string, m broker.Message) error {
+	var doc D
+	if len(m.Data) > 0 {
+		doc = new(T)
+		if err := json.Unmarshal(m.Data, doc); err != nil {
+			return fmt.Errorf("read %s %s from the catalog: %w", t.kind, id, err)
+		}
+	}
+	if old, ok := t.byID[id]; ok {
+		delete(t.byID, id)
+		// A copy that is catching up can see a name's new holder before it sees the old one give the name up.
+		if e := old.entry(); t.children[e.Parent][e.Name] == old {
+			delete(t.children[e.Parent], e.Name)
+			if len(t.children[e.Parent]) == 0 {
+				delete(t.children, e.Parent)
+			}
+		}
+	}
+	if doc == nil {
+		t.deleted[id] = true
+		return nil
+	}
+	e := doc.entry()
+	e.Revision = m.Seq
+	if t.children[e.Parent] == nil {
+		t.children[e.Parent] = map[string]D{}
+	}
+	t.byID[id], t.children[e.Parent][e.Name] = doc, doc
+	return nil
+}
+
+// Get returns the document with that id, or nil.
+func (t *Table[T, D]) Get(id string) *T {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.byID[id]
+}
+
+// Deleted reports whether the document once existed and was deleted. Clean-ups go by this and never by absence, so
+// that a catalog that is lost or half restored cannot take other data along.
+func (t *Table[T, D]) Deleted(id string) bool {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.deleted[id]
+}
+
+// Child returns the parent's document that has ref as its id or its name, or nil.
+func (t *Table[T, D]) Child(parent, ref string) *T {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	if doc, ok := t.byID[ref]; ok && doc.entry().Parent == parent {
+		return doc
+	}
+	return t.children[parent][ref]
+}
+
+// Children returns the parent's documents, by name.
+func (t *Table[T, D]) Children(parent string) []*T {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.sorted(t.children[parent])
+}
+
+// All returns every document, by name.
+func (t *Table[T, D]) All() []*T {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.sorted(t.byID)
+}
+
+func (t *Table[T, D]) sorted(docs map[string]D) []*T {
+	list := make([]*T, 0, len(docs))
+	for _, doc := range docs {
+		list = append(list, doc)
+	}
+	slices.SortFunc(list, func(a, b *T) int { return strings.Compare(D(a).entry().Name, D(b).entry().Name) })
+	return list
+}
+
+// Page returns one page of the parent's documents, and the After of the next page if there is one.
+func (t *Table[T, D]) Page(parent string, page api.Page) (docs []*T, next string) {
+	docs = slices.DeleteFunc(t.Children(parent), func(doc *T) bool { return D(doc).entry().Name <= page.After })
+	if len(docs) <= page.Limit {
+		return docs, ""
+	}
+	return docs[:page.Limit], D(docs[page.Limit-1]).entry().Name
+}
+
+// Free checks that a name is valid and unused under the parent. It is for use within Catalog.Change.
+func (t *Table[T, D]) Free(parent, name string) error {
+	if err := api.CheckName("name", name); err != nil {
+		return err
+	}
+	if t.Child(parent, name) != nil {
+		return api.Errorf(api.AlreadyExists, "%s %q already exists; use it, or pick another name", t.kind, name)
+	}
+	return nil
+}
+
+// Missing is the error for a ref that names nothing.
+func (t *Table[T, D]) Missing(ref string) error {
+	return api.Errorf(api.NotFound, "%s %q does not exist; check the name, or create it", t.kind, api.Clip(ref))
+}
+
+// Put is the Write that stores doc.
+func (t *Table[T, D]) Put(doc *T) Write {
+	data, err := json.Marshal(doc)
+	return Write{key: t.kind + "." + D(doc).entry().ID, data: data, err: err}
+}
+
+// Delete is the Write that removes a document.
+func (t *Table[T, D]) Delete(id string) Write { return Write{key: t.kind + "." + id} }

@@ -156,7 +156,7 @@ func (c *call) checkRegion(name string) error {
 
 // enterLogset tells a limited key nothing of other logsets, not even which exist.
 func (c *call) enterLogset(ref string) error {
-	logset, err := c.region.Topics.Logset(c.ctx, c.caller.Tenant.ID, ref)
+	logset, err := c.region.Directory.Logset(c.ctx, c.caller.Tenant.ID, ref)
 	switch {
 	case api.CodeOf(err) == api.NotFound:
 		return cmp.Or(c.checkLogset(ref), err)

@@ -26,7 +26,7 @@ import (
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
-	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/internal/testkit/regionkit"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -73,8 +73,10 @@ func newWorld(t *testing.T) *world {
 	ledger, prices := must(billing.OpenLedger(ctx, conn))(t), billing.DefaultPrices()
 	var served []*regions.Region
 	for _, name := range names {
+		kit := regionkit.Open(t, conn, name, func(tenantID string) api.Quotas { return w.gateway.tenancy.Quotas(tenantID) })
 		r := &regions.Region{
-			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: openCatalog(name + "_catalog"),
+			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: kit.Catalog, Peers: kit.Peers,
+			Directory: kit.Directory, Topics: kit.Service, Writer: kit.Writer, Reader: kit.Reader,
 			Backends: []regions.Backend{{Name: "Redis", Ping: w.ping}},
 		}
 		r.Limiter = quota.New(redis, name, func() int { return 1 })
@@ -83,13 +85,8 @@ func newWorld(t *testing.T) *world {
 			Holdings: func(context.Context) ([]billing.Holding, error) { return nil, nil },
 		}))(t)
 		t.Cleanup(r.Meter.Close)
-		r.Topics = must(topics.Open(ctx, topics.Config{
-			Region: name, Conn: conn, Catalog: r.Catalog, Log: log,
-			Quotas: func(tenantID string) api.Quotas { return w.gateway.tenancy.Quotas(tenantID) },
-		}))(t)
-		t.Cleanup(r.Topics.Close)
 		r.Groups = must(groups.Open(ctx, groups.Config{
-			Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics, Log: log,
+			Region: name, Conn: conn, Catalog: r.Catalog, Directory: r.Directory, Topics: r.Topics, Reader: r.Reader, Log: log,
 			Leases: assignstore.NewLeases(redis), Checkpoints: must(assignstore.OpenCheckpoints(ctx, conn, name))(t),
 		}))(t)
 		t.Cleanup(r.Groups.Close)

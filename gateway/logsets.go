@@ -15,7 +15,7 @@ func createLogset(c *call) (any, error) {
 	if err := c.checkLogset(settings.Name); err != nil {
 		return nil, err
 	}
-	logset, err := c.region.Topics.CreateLogset(c.ctx, c.caller.Tenant.ID, settings)
+	logset, err := c.region.Directory.CreateLogset(c.ctx, c.caller.Tenant.ID, settings)
 	if err != nil {
 		return nil, err
 	}
@@ -28,9 +28,9 @@ func listLogsets(c *call) (any, error) {
 		return nil, err
 	}
 	if !c.caller.Limited() {
-		return c.region.Topics.Logsets(c.ctx, c.caller.Tenant.ID, page)
+		return c.region.Directory.Logsets(c.ctx, c.caller.Tenant.ID, page)
 	}
-	list, err := c.region.Topics.Logsets(c.ctx, c.caller.Tenant.ID, api.Page{After: page.After, Limit: math.MaxInt32})
+	list, err := c.region.Directory.Logsets(c.ctx, c.caller.Tenant.ID, api.Page{After: page.After, Limit: math.MaxInt32})
 	list.Logsets = slices.DeleteFunc(list.Logsets, func(l api.Logset) bool { return !c.caller.ReachesLogset(l.ID, l.Name) })
 	if len(list.Logsets) > page.Limit {
 		list.Logsets, list.Next = list.Logsets[:page.Limit], list.Logsets[page.Limit-1].Name
@@ -51,7 +51,7 @@ func renameLogset(c *call) (any, error) {
 			return nil, err
 		}
 	}
-	logset, err := c.region.Topics.RenameLogset(c.ctx, c.logset, settings)
+	logset, err := c.region.Directory.RenameLogset(c.ctx, c.logset, settings)
 	if err != nil {
 		return nil, err
 	}

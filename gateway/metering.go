@@ -47,7 +47,7 @@ func (c *call) meterReply() {
 			used.ReadBytesPublic = share.bytes
 		}
 		id := c.logset.ID + "/" + share.topic // for a topic that has been deleted or renamed since it was read
-		if t := c.region.Topics.Lookup(c.logset.ID, share.topic); t != nil {
+		if t := c.region.Directory.Lookup(c.logset.ID, share.topic); t != nil {
 			id = t.ID
 		}
 		c.meter(id, share.topic, used)

@@ -61,7 +61,7 @@ func (g *Gateway) store(c *call, topic *topics.Topic, options topics.WriteOption
 		return nil, c.body.explain(err)
 	}
 	defer release()
-	reply, err := c.region.Topics.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
+	reply, err := c.region.Writer.Write(c.ctx, topic, options, func(emit func(*record.Record) error) error {
 		// A shipper's tags and resources are copied to each of its records, so the size is known only once they are parsed.
 		parsed := 0
 		defer func() { c.ticket.Shrink(max(len(body), parsed) + writeOverhead) }()

@@ -6,7 +6,7 @@ import (
 )
 
 func (c *call) topic() (*topics.Topic, error) {
-	return c.region.Topics.Topic(c.ctx, c.logset, c.param("topic"))
+	return c.region.Directory.Topic(c.ctx, c.logset, c.param("topic"))
 }
 
 func createTopic(c *call) (any, error) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
@@ -101,7 +102,7 @@ func (c *Coordinator) Offsets(ctx context.Context, g *Group, t *topics.Topic, fr
 		key := t.Key(partition.ID)
 		cp, err := a.checkpoint(ctx, key)
 		if offsets[i] = cmp.Or(cp.Offset, p.start(key)); err == nil && offsets[i] == 0 {
-			offsets[i], err = c.cfg.Topics.OffsetAt(ctx, key, from)
+			offsets[i], err = c.cfg.Reader.OffsetAt(ctx, key, from)
 		}
 		return err
 	})
@@ -171,9 +172,9 @@ func (c *Coordinator) CommitAs(ctx context.Context, g *Group, name string, posit
 }
 
 func (a *active) commitAs(ctx context.Context, name string, key partitionKey, offset record.Offset) error {
-	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Recent)
+	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Recent)
 	if err == nil && offset > bounds.End {
-		bounds, err = a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+		bounds, err = a.cfg.Reader.Bounds(ctx, key, log.Fresh)
 	}
 	if err != nil || offset > bounds.End {
 		return err

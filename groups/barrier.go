@@ -78,7 +78,7 @@ func (a *active) barriers(ctx context.Context, v *view, end record.Millis) *barr
 		if err != nil || progress >= until || end == 0 || end > record.Now() {
 			return progress >= until, err
 		}
-		closing, err := a.cfg.Topics.Closing(ctx, key, end)
+		closing, err := a.cfg.Reader.Closing(ctx, key, end)
 		return err == nil && progress >= closing, err
 	}}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/wake"
 )
 
@@ -128,7 +128,7 @@ func (k *call) sleep(ctx context.Context, wakeAt time.Time, grown, commits <-cha
 		due = k.view.due
 	}
 	untilDue := min(due, k.pulse.Now.Add(time.Hour)).Sub(k.pulse.Now) - time.Since(k.pulse.asked)
-	timer := time.NewTimer(min(time.Until(wakeAt), max(untilDue, 0)+time.Millisecond, topics.Recent))
+	timer := time.NewTimer(min(time.Until(wakeAt), max(untilDue, 0)+time.Millisecond, log.Recent))
 	defer timer.Stop()
 	select {
 	case <-grown:

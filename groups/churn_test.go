@@ -15,8 +15,8 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
+	"github.com/weir/weir/internal/testkit/regionkit"
 	"github.com/weir/weir/internal/topics"
 )
 
@@ -32,6 +32,7 @@ const (
 type churn struct {
 	*Coordinator
 	redis  *redis.Client
+	writer *topics.Writer
 	logset *topics.Logset
 	topic  *topics.Topic
 
@@ -49,24 +50,21 @@ func newChurn(t *testing.T) *churn {
 	}
 	ctx, conn, log := t.Context(), testkit.Broker(t), testkit.Log(t)
 	c := &churn{redis: testkit.EmbeddedRedis(t), last: map[record.PartitionID]record.Offset{}, left: churnPartitions * churnWrites * churnBatch}
-	cat, err := catalog.Open(ctx, conn, "test_catalog", log)
-	check(err)
-	t.Cleanup(cat.Close)
-	logs, err := topics.Open(ctx, topics.Config{Region: "test", Conn: conn, Catalog: cat, Log: log})
-	check(err)
-	t.Cleanup(logs.Close)
+	kit := regionkit.Open(t, conn, "test", nil)
+	c.writer = kit.Writer
 	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, "test")
 	check(err)
 	c.Coordinator, err = Open(ctx, Config{
-		Region: "test", Conn: conn, Catalog: cat, Topics: logs, Leases: assignstore.NewLeases(c.redis),
+		Region: "test", Conn: conn, Catalog: kit.Catalog, Directory: kit.Directory, Topics: kit.Service, Reader: kit.Reader,
+		Leases:      assignstore.NewLeases(c.redis),
 		Checkpoints: checkpoints, Log: log,
 	})
 	check(err)
 	t.Cleanup(c.Close)
-	c.logset, err = logs.Logset(ctx, "tenant", topics.DefaultLogset)
+	c.logset, err = kit.Directory.Logset(ctx, "tenant", topics.DefaultLogset)
 	check(err)
 	partitions := churnPartitions
-	c.topic, err = logs.CreateTopic(ctx, c.logset, api.TopicSettings{Name: "logs", Partitions: &partitions})
+	c.topic, err = kit.Service.CreateTopic(ctx, c.logset, api.TopicSettings{Name: "logs", Partitions: &partitions})
 	check(err)
 	return c
 }
@@ -74,7 +72,7 @@ func newChurn(t *testing.T) *churn {
 func (c *churn) write(ctx context.Context) error {
 	for n := range churnWrites * churnPartitions {
 		p, before := record.PartitionID(1+n%churnPartitions), n/churnPartitions*churnBatch
-		_, err := c.cfg.Topics.Write(ctx, c.topic, topics.WriteOptions{Partition: p}, func(emit func(*record.Record) error) (err error) {
+		_, err := c.writer.Write(ctx, c.topic, topics.WriteOptions{Partition: p}, func(emit func(*record.Record) error) (err error) {
 			for i := 1; i <= churnBatch && err == nil; i++ {
 				err = emit(&record.Record{Kind: record.Text, Body: fmt.Appendf(nil, "%d:%04d", p, before+i)})
 			}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
@@ -28,7 +29,9 @@ type Config struct {
 	Region      string
 	Conn        *broker.Conn
 	Catalog     *catalog.Catalog
+	Directory   *topics.Directory
 	Topics      *topics.Service
+	Reader      *log.Reader
 	Leases      *assignstore.Leases
 	Checkpoints *assignstore.Checkpoints
 	Log         *slog.Logger

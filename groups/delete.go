@@ -77,7 +77,7 @@ func (c *Coordinator) unsubscribe(ctx context.Context, g *Group, t *topics.Topic
 // DeleteLogset removes a logset, with its groups. One that has topics needs force.
 func (c *Coordinator) DeleteLogset(ctx context.Context, l *topics.Logset, force bool) error {
 	// A logset that is about to be refused keeps its groups.
-	if held := c.cfg.Topics.TopicsOf(l); force || len(held) == 0 {
+	if held := c.cfg.Directory.TopicsOf(l); force || len(held) == 0 {
 		for _, g := range c.groups.Children(l.ID) {
 			if err := c.Delete(ctx, g, force); err != nil {
 				return err
@@ -89,7 +89,7 @@ func (c *Coordinator) DeleteLogset(ctx context.Context, l *topics.Logset, force 
 			}
 		}
 	}
-	return c.cfg.Topics.DeleteLogset(ctx, l, func() error {
+	return c.cfg.Directory.DeleteLogset(ctx, l, func() error {
 		if groups := c.groups.Children(l.ID); len(groups) > 0 {
 			return api.Errorf(api.Conflict, "group %q has just been created in logset %q; try again", groups[0].Name, l.Name)
 		}
@@ -102,7 +102,7 @@ func (c *Coordinator) DeleteTenant(ctx context.Context, tenantID string) error {
 	if err := c.cfg.Catalog.Sync(ctx); err != nil {
 		return err
 	}
-	for _, l := range c.cfg.Topics.LogsetsOf(tenantID) {
+	for _, l := range c.cfg.Directory.LogsetsOf(tenantID) {
 		if err := c.DeleteLogset(ctx, l, true); err != nil {
 			return err
 		}

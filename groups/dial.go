@@ -8,8 +8,8 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // A dial test reads sampleRecords from each partition, and shows them until it has sampleBytes or maxSampled.
@@ -65,17 +65,17 @@ func (a *active) dial(ctx context.Context, p *plan, key partitionKey) (api.DialC
 	return check, run.Chunks
 }
 
-func (a *active) sample(ctx context.Context, p *plan, key partitionKey) (topics.Run, error) {
+func (a *active) sample(ctx context.Context, p *plan, key partitionKey) (log.Run, error) {
 	from, err := a.progress(ctx, p, key)
 	if err != nil {
-		return topics.Run{}, err
+		return log.Run{}, err
 	}
-	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Fresh)
 	if err != nil {
-		return topics.Run{}, err
+		return log.Run{}, err
 	}
 	if cp, _ := a.cached(key); from >= bounds.End || cp.Offset == 0 && p.group.Start == "" {
 		from = bounds.End - min(bounds.End-bounds.Start, sampleRecords)
 	}
-	return a.cfg.Topics.Read(ctx, p.topics[key.Topic], key.Partition, from, topics.Selection{}, topics.NewSample(sampleRecords, 64<<10))
+	return a.cfg.Reader.Read(ctx, p.topics[key.Topic].Source(key.Partition), from, log.Selection{}, log.NewSample(sampleRecords, 64<<10))
 }

@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // done reports whether everything before the consumer's end time, which has passed, is committed: in what it has
@@ -54,7 +54,7 @@ func (f *fetch) finished(ctx context.Context, key partitionKey) (bool, error) {
 	if f.member.Canary && !partition.Canary {
 		return true, nil
 	}
-	closing, err := f.cfg.Topics.Closing(ctx, key, f.member.EndTime)
+	closing, err := f.cfg.Reader.Closing(ctx, key, f.member.EndTime)
 	switch {
 	case err != nil:
 		return false, err
@@ -74,6 +74,6 @@ func (a *active) progress(ctx context.Context, p *plan, key partitionKey) (recor
 	if err != nil {
 		return 0, err
 	}
-	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Recent)
+	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Recent)
 	return max(cmp.Or(cp.Offset, p.start(key)), bounds.Start), err
 }

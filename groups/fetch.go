@@ -12,8 +12,8 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // skipCommitEvery keeps a waiting fetch from syncing a checkpoint for every write that its filter drops.
@@ -131,7 +131,7 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	if err := f.answerStatus(ctx); err != nil {
 		return false, err
 	}
-	grown := f.cfg.Topics.Watch(f.owned()...)
+	grown := f.cfg.Reader.Watch(f.owned()...)
 	defer grown.Stop()
 	var commits <-chan struct{}
 	if f.member.EndTime != 0 || f.view.plan.gated {
@@ -141,9 +141,9 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	}
 	last := !time.Now().Before(deadline)
 	// Only the leaders can say that there is nothing, so the attempt that may say so asks them.
-	maxAge := topics.Recent
+	maxAge := log.Recent
 	if last {
-		maxAge = topics.Fresh
+		maxAge = log.Fresh
 	}
 	if err := f.read(ctx, maxAge); err != nil || len(f.reply.Chunks) > 0 {
 		return err == nil, err

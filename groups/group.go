@@ -75,7 +75,7 @@ func (c *Coordinator) Describe(g *Group) api.Group {
 
 // newGroup returns a group with the default settings. It is for use within a change of the catalog.
 func (c *Coordinator) newGroup(l *topics.Logset, field, name string) (*Group, error) {
-	if err := cmp.Or(api.CheckName(field, name), c.cfg.Topics.CheckLogset(l), c.groups.Free(l.ID, name), c.checkGroups(l.Parent)); err != nil {
+	if err := cmp.Or(api.CheckName(field, name), c.cfg.Directory.CheckLogset(l), c.groups.Free(l.ID, name), c.checkGroups(l.Parent)); err != nil {
 		return nil, err
 	}
 	return &Group{
@@ -189,7 +189,7 @@ func (c *Coordinator) subscription(logsetID string, refs api.TopicRefs) ([]strin
 	}
 	ids, partitions := []string{}, 0
 	for _, ref := range refs {
-		t := c.cfg.Topics.Lookup(logsetID, ref)
+		t := c.cfg.Directory.Lookup(logsetID, ref)
 		if t == nil {
 			return nil, api.Errorf(api.NotFound, "topic %q in topic_ids does not exist in this logset", api.Clip(ref))
 		}

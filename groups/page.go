@@ -8,8 +8,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // Page returns a group's settings, its consumers, and its progress in each partition.
@@ -78,7 +78,7 @@ func (a *active) describePartition(ctx context.Context, v *view, key partitionKe
 	if err != nil {
 		return p, err
 	}
-	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Fresh)
 	p.Start, p.End, p.Committed = bounds.Start, bounds.End, cmp.Or(cp.Offset, v.plan.start(key))
 	if err != nil || p.Committed == 0 {
 		return p, err
@@ -97,7 +97,7 @@ func (a *active) describePartition(ctx context.Context, v *view, key partitionKe
 	}
 	if from := max(p.Committed, p.Start); from < p.End {
 		p.Lag = uint64(p.End - from)
-		oldest, err := a.cfg.Topics.TimeOf(ctx, key, from)
+		oldest, err := a.cfg.Reader.TimeOf(ctx, key, from)
 		if err != nil || oldest == 0 {
 			return p, err
 		}

@@ -49,7 +49,7 @@ func (a *active) currentPlan() (*plan, error) {
 
 func (a *active) sameTopics(p *plan) bool {
 	for _, id := range p.group.Topics {
-		if a.cfg.Topics.Lookup(p.group.Parent, id) != p.topics[id] {
+		if a.cfg.Directory.Lookup(p.group.Parent, id) != p.topics[id] {
 			return false
 		}
 	}
@@ -59,7 +59,7 @@ func (a *active) sameTopics(p *plan) bool {
 func (c *Coordinator) topicsOf(g *Group) []*topics.Topic {
 	list := make([]*topics.Topic, 0, len(g.Topics))
 	for _, id := range g.Topics {
-		if t := c.cfg.Topics.Lookup(g.Parent, id); t != nil {
+		if t := c.cfg.Directory.Lookup(g.Parent, id); t != nil {
 			list = append(list, t)
 		}
 	}

@@ -8,12 +8,12 @@ import (
 
 // checkGroups fails if the tenant may have no more groups. It is for use within a change of the catalog.
 func (c *Coordinator) checkGroups(tenantID string) error {
-	limit := c.cfg.Topics.Quotas(tenantID).Groups
+	limit := c.cfg.Directory.Quotas(tenantID).Groups
 	if limit == 0 {
 		return nil
 	}
 	var count int64
-	for _, l := range c.cfg.Topics.LogsetsOf(tenantID) {
+	for _, l := range c.cfg.Directory.LogsetsOf(tenantID) {
 		count += int64(len(c.groups.Children(l.ID)))
 	}
 	if count >= limit {

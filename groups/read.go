@@ -10,7 +10,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/internal/log"
 )
 
 // minQueueWait lets a fetch that is out of time wait out the scans that are running.
@@ -19,7 +19,7 @@ const minQueueWait = 250 * time.Millisecond
 // partitionRun is what a fetch read from one partition.
 type partitionRun struct {
 	key partitionKey
-	topics.Run
+	log.Run
 }
 
 // read fills the reply from the consumer's partitions, and moves the cursor past what it took. A partition that cannot
@@ -27,7 +27,7 @@ type partitionRun struct {
 func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	owned := f.owned()
 	f.scanning = false
-	sel, err := f.cfg.Topics.Select(f.member.Query, f.member.EndTime)
+	sel, err := f.cfg.Reader.Select(f.member.Query, f.member.EndTime)
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	readable := make([]bool, len(owned))
 	failure = cmp.Or(failure, each(owned, func(i int, key partitionKey) (err error) {
 		if next := f.cursor.positions[key].next; next < selections[i].Before {
-			readable[i], err = f.cfg.Topics.Readable(ctx, key, next, selections[i], maxAge)
+			readable[i], err = f.cfg.Reader.Readable(ctx, key, next, selections[i], maxAge)
 		}
 		return err
 	}))
@@ -55,7 +55,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 
 	var runs []partitionRun
 	outdated := false
-	budget, turn := topics.NewBudget(f.member.MaxBytes), f.cursor.turn
+	budget, turn := log.NewBudget(f.member.MaxBytes), f.cursor.turn
 	for n := 0; n < len(owned) && !budget.Full(); n++ {
 		i := (f.cursor.turn + n) % len(owned)
 		if !readable[i] {
@@ -63,7 +63,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 		}
 		key := owned[i]
 		from := f.cursor.positions[key].next
-		run, err := f.cfg.Topics.Read(ctx, f.view.plan.topics[key.Topic], key.Partition, from, selections[i], budget)
+		run, err := f.cfg.Reader.Read(ctx, f.view.plan.topics[key.Topic].Source(key.Partition), from, selections[i], budget)
 		outdated = outdated || run.Outdated
 		if failure = cmp.Or(failure, err); run.Next > from {
 			runs, turn = append(runs, partitionRun{key, run}), i+1
@@ -81,10 +81,10 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 
 // selections says how far each of the consumer's partitions may be read: not at all if it is moving, and otherwise up to
 // the edge of the consumer's lane, or to a barrier that is not met.
-func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selections []topics.Selection, failure error) {
+func (f *fetch) selections(ctx context.Context, sel log.Selection) (selections []log.Selection, failure error) {
 	p, gates := f.view.plan, f.barriers(ctx, f.view, f.member.EndTime)
 	sel.Guarded, f.blocked = true, false
-	selections = slices.Repeat([]topics.Selection{sel}, len(f.owned()))
+	selections = slices.Repeat([]log.Selection{sel}, len(f.owned()))
 	for i, key := range f.owned() {
 		slot := f.view.Slots[key]
 		if slot.MovingTo != "" || f.paused[key] {
@@ -93,7 +93,7 @@ func (f *fetch) selections(ctx context.Context, sel topics.Selection) (selection
 		next := f.cursor.positions[key].next
 		// Production records that have expired do not stand between a canary consumer and its own.
 		if f.member.Canary && next < p.partition(key).CanaryFrom {
-			bounds, err := f.cfg.Topics.Bounds(ctx, key, topics.Recent)
+			bounds, err := f.cfg.Reader.Bounds(ctx, key, log.Recent)
 			next, failure = max(next, bounds.Start), cmp.Or(failure, err)
 		}
 		selections[i].Before = laneLimit(f.member, slot, p.partition(key), p.hold, next)

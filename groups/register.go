@@ -29,7 +29,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	if err != nil {
 		return api.Registration{}, err
 	}
-	if _, err := c.cfg.Topics.Select(settings.Query, 0); err != nil {
+	if _, err := c.cfg.Reader.Select(settings.Query, 0); err != nil {
 		return api.Registration{}, err
 	}
 	g, resumed, err := c.prepare(ctx, l, group, settings.TopicIDs, start)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // Reset moves a group's checkpoints, either way, while its consumers run. Their next commits cannot undo it.
@@ -85,7 +85,7 @@ func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetReq
 		return targets, nil
 	}
 	for _, t := range p.topics {
-		offsets, err := a.cfg.Topics.OffsetsAt(ctx, t, request.To)
+		offsets, err := a.cfg.Reader.OffsetsAt(ctx, t.Keys(), request.To)
 		if err != nil {
 			return nil, err
 		}
@@ -98,7 +98,7 @@ func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetReq
 
 // checkOffset keeps a checkpoint from being put past the end, where it would skip records yet to be written.
 func (a *active) checkOffset(ctx context.Context, key partitionKey, to api.Position) error {
-	bounds, err := a.cfg.Topics.Bounds(ctx, key, topics.Fresh)
+	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Fresh)
 	if err == nil && (to.Offset < 1 || to.Offset > bounds.End) {
 		return api.Errorf(api.InvalidArgument, "offset %d is outside partition %d of topic %q; give %d to %d",
 			to.Offset, to.Partition, to.Topic, bounds.Start, bounds.End)

@@ -27,10 +27,10 @@ func (k *keyed) check(err error) {
 	}
 }
 
-func (k *keyed) current() *topics.Topic { return k.cfg.Topics.Lookup(k.logset.ID, "logs") }
+func (k *keyed) current() *topics.Topic { return k.cfg.Directory.Lookup(k.logset.ID, "logs") }
 
 func (k *keyed) writeEachKey(ctx context.Context) {
-	_, err := k.cfg.Topics.Write(ctx, k.current(), topics.WriteOptions{KeyField: "key"}, func(emit func(*record.Record) error) (err error) {
+	_, err := k.writer.Write(ctx, k.current(), topics.WriteOptions{KeyField: "key"}, func(emit func(*record.Record) error) (err error) {
 		for key := 0; key < len(k.written) && err == nil; key++ {
 			k.written[key]++
 			err = emit(&record.Record{Kind: record.JSON, Body: fmt.Appendf(nil, `{"key":"k%d","n":%d}`, key, k.written[key])})

@@ -51,7 +51,7 @@ func (r resolver) fixOffsets(ctx context.Context, g *Group) error {
 		}
 		key := startOf{t.ID, g.Start}
 		if r.known[key] == nil {
-			found, err := r.cfg.Topics.OffsetsAt(ctx, t, g.Start)
+			found, err := r.cfg.Reader.OffsetsAt(ctx, t.Keys(), g.Start)
 			if err != nil {
 				return err
 			}

@@ -12,8 +12,10 @@ import (
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/quota"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/topics"
 )
 
@@ -32,12 +34,16 @@ type Region struct {
 	PublicEndpoint   string
 	InternalEndpoint string
 
-	Conn    *broker.Conn // which other regions, and the control store, may share
-	Catalog *catalog.Catalog
-	Topics  *topics.Service
-	Groups  *groups.Coordinator
-	Meter   *billing.Meter
-	Limiter *quota.Limiter
+	Conn      *broker.Conn // which other regions, and the control store, may share
+	Catalog   *catalog.Catalog
+	Peers     *peers.Set // the region's live gateways
+	Directory *topics.Directory
+	Topics    *topics.Service
+	Writer    *topics.Writer
+	Reader    *log.Reader
+	Groups    *groups.Coordinator
+	Meter     *billing.Meter
+	Limiter   *quota.Limiter
 	// Backends are the stores that the services need.
 	Backends []Backend
 	// Fence, if set, fails while this gateway is cut off, and may not have heard that a key was revoked.

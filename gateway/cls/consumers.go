@@ -97,7 +97,7 @@ func describeOffsets(c *call, r offsetsRequest) (fields, error) {
 	}
 	info := []topicOffsets{}
 	for _, ref := range refs {
-		topic, err := c.region.Topics.Topic(c.ctx, logset, ref)
+		topic, err := c.region.Directory.Topic(c.ctx, logset, ref)
 		if err != nil {
 			return nil, named(err, api.NotFound, noTopic)
 		}

@@ -18,7 +18,7 @@ type groupRequest struct {
 func (c *call) topicIDs(logset *topics.Logset, refs []string) ([]string, error) {
 	ids := slices.Clone(refs)
 	for i, ref := range refs {
-		topic, err := c.region.Topics.Topic(c.ctx, logset, ref)
+		topic, err := c.region.Directory.Topic(c.ctx, logset, ref)
 		if err != nil {
 			return nil, named(err, api.NotFound, noTopic)
 		}

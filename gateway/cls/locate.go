@@ -85,16 +85,16 @@ func (c *call) topic(field, ref string) (topic *topics.Topic, err error) {
 		return nil, missing(field)
 	}
 	look := func() (bool, error) {
-		if topic = c.region.Topics.TopicByID(c.tenant, ref); topic != nil {
+		if topic = c.region.Directory.TopicByID(c.tenant, ref); topic != nil {
 			_, err := c.host.EnterLogset(topic.Parent)
 			return true, err
 		}
-		list, err := c.region.Topics.Logsets(c.ctx, c.tenant, everything)
+		list, err := c.region.Directory.Logsets(c.ctx, c.tenant, everything)
 		for _, l := range list.Logsets {
 			if l.Name != topics.DefaultLogset {
 				continue
 			}
-			if topic = c.region.Topics.Lookup(l.ID, ref); topic != nil {
+			if topic = c.region.Directory.Lookup(l.ID, ref); topic != nil {
 				_, err := c.host.EnterLogset(l.ID)
 				return true, err
 			}

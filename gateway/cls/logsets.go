@@ -29,7 +29,7 @@ func createLogset(c *call, r logsetRequest) (fields, error) {
 	if err := cmp.Or(c.enterRegion(), c.host.PermitLogset(r.LogsetName)); err != nil {
 		return nil, err
 	}
-	logset, err := c.region.Topics.CreateLogset(c.ctx, c.tenant, api.LogsetSettings{Name: r.LogsetName})
+	logset, err := c.region.Directory.CreateLogset(c.ctx, c.tenant, api.LogsetSettings{Name: r.LogsetName})
 	if err != nil {
 		return nil, named(err, api.AlreadyExists, "InvalidParameter.LogsetConflict")
 	}
@@ -53,7 +53,7 @@ func describeLogsets(c *call, r listRequest) (fields, error) {
 	found := []fields{}
 	for _, l := range page(r, logsets) {
 		found = append(found, fields{
-			"LogsetId": l.ID, "LogsetName": l.Name, "CreateTime": spellTime(l.CreatedAt), "TopicCount": len(c.region.Topics.TopicsOf(l)),
+			"LogsetId": l.ID, "LogsetName": l.Name, "CreateTime": spellTime(l.CreatedAt), "TopicCount": len(c.region.Directory.TopicsOf(l)),
 		})
 	}
 	return fields{"TotalCount": len(logsets), "Logsets": found}, nil
@@ -67,7 +67,7 @@ func (c *call) logsets(r listRequest, keys ...string) ([]*topics.Logset, error) 
 	if err := c.enterRegion(); err != nil {
 		return nil, err
 	}
-	list, err := c.region.Topics.Logsets(c.ctx, c.tenant, everything)
+	list, err := c.region.Directory.Logsets(c.ctx, c.tenant, everything)
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )
@@ -33,7 +34,7 @@ type pullRequest struct {
 // scan identifies a pull that was asked to retry. A retry names the same offset, so the dialect remembers how far the
 // search got without a match. That stays true for ever, and forgetting it only costs time.
 type scan struct {
-	partition topics.Key
+	partition log.Key
 	from      record.Offset
 	end       api.Moment
 	query     [sha256.Size]byte
@@ -89,7 +90,7 @@ func (c *call) readRequest(topic *topics.Topic, p pullRequest) (request api.Read
 	if p.StartTime > 0 {
 		start = api.Moment(strconv.FormatInt(p.StartTime, 10))
 	}
-	request.Offset, err = c.region.Topics.OffsetAt(c.ctx, topic.Key(*p.PartitionID), start)
+	request.Offset, err = c.region.Reader.OffsetAt(c.ctx, topic.Key(*p.PartitionID), start)
 	return request, err
 }
 

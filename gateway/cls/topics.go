@@ -84,7 +84,7 @@ func describeTopics(c *call, r listRequest) (fields, error) {
 	}
 	var all []*topics.Topic
 	for _, l := range logsets {
-		for _, t := range c.region.Topics.TopicsOf(l) {
+		for _, t := range c.region.Directory.TopicsOf(l) {
 			if r.passes("topicId", t.ID) && r.passes("topicName", t.Name) {
 				all = append(all, t)
 			}

@@ -84,7 +84,7 @@ func (n *tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.G
 		n.known[g.Tenant] = tenant.Name
 	}
 	n.known[g.Tenant] = cmp.Or(n.known[g.Tenant], n.earlier[g.Tenant], g.Tenant)
-	logset, err := r.Topics.Logset(ctx, g.Tenant, g.Parent)
+	logset, err := r.Directory.Logset(ctx, g.Tenant, g.Parent)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func (n *Node) sweep(ctx context.Context, r *regions.Region) error {
 	}
 	var failures []error
 	for _, id := range n.tenancy.Deleted() {
-		if len(r.Topics.LogsetsOf(id)) > 0 && r.Topics.Peers().Choose(id) == nil {
+		if len(r.Directory.LogsetsOf(id)) > 0 && r.Peers.Choose(id) == nil {
 			failures = append(failures, about("tenant "+id, r.Groups.DeleteTenant(ctx, id)))
 		}
 	}

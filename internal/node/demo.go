@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/sample"
 	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/regions"
 )
 
 const (
@@ -35,7 +36,7 @@ func (n *Node) SeedDemo(ctx context.Context) (Demo, error) {
 		return Demo{}, err
 	}
 	region := n.regions.All()[0]
-	if err := seedTopic(ctx, region.Topics, tenant.ID); err != nil {
+	if err := seedTopic(ctx, region, tenant.ID); err != nil {
 		return Demo{}, err
 	}
 	demo := Demo{
@@ -50,19 +51,19 @@ func (n *Node) SeedDemo(ctx context.Context) (Demo, error) {
 	return demo, err
 }
 
-func seedTopic(ctx context.Context, service *topics.Service, tenantID string) error {
-	logset, err := service.Logset(ctx, tenantID, "default")
+func seedTopic(ctx context.Context, r *regions.Region, tenantID string) error {
+	logset, err := r.Directory.Logset(ctx, tenantID, "default")
 	if err != nil {
 		return err
 	}
-	topic, err := service.Topic(ctx, logset, demoTopic)
+	topic, err := r.Directory.Topic(ctx, logset, demoTopic)
 	if api.CodeOf(err) == api.NotFound {
-		topic, err = service.CreateTopic(ctx, logset, api.TopicSettings{Name: demoTopic, Partitions: new(demoPartitions)})
+		topic, err = r.Topics.CreateTopic(ctx, logset, api.TopicSettings{Name: demoTopic, Partitions: new(demoPartitions)})
 	}
 	if err != nil {
 		return err
 	}
-	described, err := service.Describe(ctx, topic)
+	described, err := r.Topics.Describe(ctx, topic)
 	if err != nil {
 		return err
 	}
@@ -71,7 +72,7 @@ func seedTopic(ctx context.Context, service *topics.Service, tenantID string) er
 			return nil
 		}
 	}
-	_, err = service.Write(ctx, topic, topics.WriteOptions{KeyField: "user"}, func(emit func(*record.Record) error) error {
+	_, err = r.Writer.Write(ctx, topic, topics.WriteOptions{KeyField: "user"}, func(emit func(*record.Record) error) error {
 		return ingest.Parse("application/x-ndjson", sample.New(1).Lines(demoRecords), emit)
 	})
 	return err

@@ -42,12 +42,12 @@ func (n *Node) holdings(ctx context.Context, r *regions.Region) (held []billing.
 	}
 	deleted := n.tenancy.Deleted()
 	slices.Sort(deleted)
-	for _, l := range r.Topics.AllLogsets() {
+	for _, l := range r.Directory.AllLogsets() {
 		if _, gone := slices.BinarySearch(deleted, l.Parent); gone {
 			continue
 		}
-		for _, t := range r.Topics.TopicsOf(l) {
-			if r.Topics.Peers().Choose(t.ID) != nil {
+		for _, t := range r.Directory.TopicsOf(l) {
+			if r.Peers.Choose(t.ID) != nil {
 				continue
 			}
 			bytes, err := r.Topics.Stored(ctx, t)

@@ -204,6 +204,7 @@ func (n *Node) Serve(ctx context.Context) (err error) {
 	for _, r := range n.regions.All() {
 		r.Groups.EndWaits()
 		r.Topics.EndWaits()
+		r.Peers.Leave()
 	}
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()

@@ -3,11 +3,15 @@ package node
 import (
 	"cmp"
 	"context"
+	"log/slog"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/limit/quota"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/log/streams"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )
@@ -18,7 +22,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	settings := n.cfg.RegionSettings[name]
 	conn, leases, endpoints := b.nats[settings.NATS], b.redis[settings.Redis], settings.Endpoints.tidied()
 	n.warnOfLeftBehind(ctx, b, conn, name+"_catalog")
-	log := n.log.With("region", name)
+	logger := n.log.With("region", name)
 	r := &regions.Region{
 		Name: name, Conn: conn,
 		PublicEndpoint: cmp.Or(endpoints.Public, n.public.endpoint), InternalEndpoint: cmp.Or(endpoints.Internal, n.internal.endpoint),
@@ -33,20 +37,18 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 		r.Backends = append(r.Backends, regions.Backend{Name: "keys", Ping: r.Fence})
 	}
 	var err error
-	if r.Catalog, err = catalog.Open(ctx, conn, name+"_catalog", log); err != nil {
+	if r.Catalog, err = catalog.Open(ctx, conn, name+"_catalog", logger); err != nil {
 		return nil, err
 	}
 	n.onClose(r.Catalog.Close)
 
-	r.Topics, err = topics.Open(ctx, topics.Config{Region: name, Conn: conn, Catalog: r.Catalog, Quotas: n.tenancy.Quotas, Log: log})
-	if err != nil {
+	if err := n.openTopics(r, logger); err != nil {
 		return nil, err
 	}
-	n.onClose(r.Topics.Close)
-	n.onClose(n.leaveWhenRemoved(r.Topics.Peers()))
-	r.Limiter = quota.New(leases, name, r.Topics.Peers().Count)
+	n.onClose(n.leaveWhenRemoved(r.Peers))
+	r.Limiter = quota.New(leases, name, r.Peers.Count)
 	if conn.Shared() {
-		n.onClose(watchSameRedis(leases, r.Topics.Peers(), signEvery, log))
+		n.onClose(watchSameRedis(leases, r.Peers, signEvery, logger))
 	}
 
 	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, name)
@@ -56,12 +58,36 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	r.Backends = append(r.Backends,
 		regions.Backend{Name: "catalog", Ping: r.Catalog.Sync}, regions.Backend{Name: "checkpoints", Ping: checkpoints.Ping})
 	r.Groups, err = groups.Open(ctx, groups.Config{
-		Region: name, Conn: conn, Catalog: r.Catalog, Topics: r.Topics,
-		Leases: assignstore.NewLeases(leases), Checkpoints: checkpoints, Log: log,
+		Region: name, Conn: conn, Catalog: r.Catalog, Directory: r.Directory, Topics: r.Topics, Reader: r.Reader,
+		Leases: assignstore.NewLeases(leases), Checkpoints: checkpoints, Log: logger,
 	})
 	if err != nil {
 		return nil, err
 	}
 	n.onClose(r.Groups.Close)
 	return r, nil
+}
+
+// openTopics opens a region's storage engine, and the topics above it.
+func (n *Node) openTopics(r *regions.Region, logger *slog.Logger) (err error) {
+	r.Directory, err = topics.OpenDirectory(r.Name, r.Catalog, n.tenancy.Quotas)
+	if err != nil {
+		return err
+	}
+	r.Peers = peers.New(r.Conn, r.Name, logger)
+	engine, err := streams.Open(streams.Config{Region: r.Name, Conn: r.Conn, Peers: r.Peers, Topics: r.Directory, Logger: logger})
+	if err != nil {
+		return err
+	}
+	n.onClose(engine.Close)
+	if err := r.Peers.Join(); err != nil {
+		return err
+	}
+	n.onClose(r.Peers.Leave)
+
+	filters := log.NewFilters()
+	r.Topics = topics.Open(topics.Config{Directory: r.Directory, Log: engine, Filters: filters, Peers: r.Peers, Logger: logger})
+	n.onClose(r.Topics.Close)
+	r.Writer, r.Reader = topics.NewWriter(r.Topics), log.NewReader(engine, filters)
+	return nil
 }

@@ -50,7 +50,7 @@ func TestGatewaysOnDifferentRedisesSaySo(t *testing.T) {
 			t.Fatal(err)
 		}
 		t.Cleanup(conn.Close)
-		set := peers.New(conn, "local")
+		set := peers.New(conn, "local", testkit.Log(t))
 		if err := set.Join(); err != nil {
 			t.Fatal(err)
 		}

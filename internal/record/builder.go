@@ -129,6 +129,15 @@ func Count(frames []Frame) int {
 	return n
 }
 
+// StoredSize is the bytes of data in frames.
+func StoredSize(frames []Frame) int {
+	n := 0
+	for _, f := range frames {
+		n += len(f.Data)
+	}
+	return n
+}
+
 // Each calls fn for every record in frames. A record is valid until fn returns.
 func Each(frames []Frame, fn func(*Record)) error {
 	for _, f := range frames {

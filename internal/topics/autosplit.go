@@ -10,10 +10,24 @@ import (
 // hotFor is how long a partition must stay above its rate to be split. A burst is no reason to split for good.
 const hotFor = 5 * time.Second
 
-// heat is a partition's write rate as its sequencer sees it. Only the janitor touches it.
-type heat struct {
-	sampled time.Time
-	since   time.Time // when the rate was last at or below the limit
+// writeRate follows a partition's writes, as its sequencer sees them.
+type writeRate struct {
+	sampled  time.Time
+	hotSince time.Time // when the rate was last at or below the limit
+}
+
+// stayedAbove takes a sample of the bytes written since the last. It reports each time that the rate has been above limit for hotFor.
+func (r *writeRate) stayedAbove(limit, written int64, now time.Time) bool {
+	allowed := float64(limit) * now.Sub(r.sampled).Seconds()
+	r.sampled = now
+	if float64(written) <= allowed {
+		r.hotSince = now
+	}
+	if now.Sub(r.hotSince) < hotFor {
+		return false
+	}
+	r.hotSince = now
+	return true
 }
 
 func checkAutoSplit(a api.AutoSplit) error {
@@ -28,21 +42,19 @@ func checkAutoSplit(a api.AutoSplit) error {
 }
 
 // splitHot splits the partitions that this gateway sequences, and that have stayed above the topic's rate.
-func (s *Service) splitHot(ctx context.Context, t *Topic) error {
+func (j *janitor) splitHot(ctx context.Context, t *Topic) error {
 	if t.AutoSplit == nil {
 		return nil
 	}
 	for _, id := range t.Ring {
-		p, now := s.partition(t.Key(id)), time.Now()
-		allowed := float64(t.AutoSplit.WriteBytesPerSecond) * now.Sub(p.heat.sampled).Seconds()
-		if p.heat.sampled = now; float64(p.written.Swap(0)) <= allowed {
-			p.heat.since = now
+		key := t.Key(id)
+		if j.rates[key] == nil {
+			j.rates[key] = &writeRate{}
 		}
-		if now.Sub(p.heat.since) < hotFor {
+		if !j.rates[key].stayedAbove(t.AutoSplit.WriteBytesPerSecond, j.service.log.TakeWritten(key), time.Now()) {
 			continue
 		}
-		p.heat.since = now
-		_, err := s.reroute(ctx, t, func(t *Topic) (*Change, error) {
+		_, err := j.service.reroute(ctx, t, func(t *Topic) (*Change, error) {
 			if t.AutoSplit == nil || t.Writable() >= t.AutoSplit.MaxPartitions {
 				return nil, nil
 			}

@@ -26,7 +26,7 @@ func (s *Service) SetCanary(ctx context.Context, t *Topic, settings api.CanarySe
 	case settings.Add == 0 && len(settings.Partitions) == 0:
 		return nil, api.Errorf(api.InvalidArgument, "a canary needs a partition; give partitions or add, or use DELETE to end it")
 	}
-	if _, err := s.Select(settings.When, 0); err != nil {
+	if _, err := s.filters.Compile(settings.When); err != nil {
 		return nil, err
 	}
 	return s.reroute(ctx, t, func(t *Topic) (*Change, error) {

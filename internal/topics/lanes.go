@@ -36,7 +36,8 @@ func newLanes(r *Routing) lanes {
 		if p.Canary {
 			continue
 		}
-		if l.regular = append(l.regular, id); i == 0 || r.Partition(r.Ring[i-1]).Canary {
+		l.regular = append(l.regular, id)
+		if i == 0 || r.Partition(r.Ring[i-1]).Canary {
 			first = p.First
 		}
 		// The ends are left out, because a canary partition may share their top bits.

@@ -19,38 +19,38 @@ type Logset struct {
 func (l *Logset) View() api.Logset { return api.Logset{ID: l.ID, Name: l.Name, CreatedAt: l.CreatedAt} }
 
 // Logset finds a tenant's logset by id or name.
-func (s *Service) Logset(ctx context.Context, tenantID, ref string) (*Logset, error) {
-	l, err := catalog.Find(ctx, s.cfg.Catalog, func() *Logset { return s.logsets.Child(tenantID, ref) })
+func (d *Directory) Logset(ctx context.Context, tenantID, ref string) (*Logset, error) {
+	l, err := catalog.Find(ctx, d.catalog, func() *Logset { return d.logsets.Child(tenantID, ref) })
 	if l != nil || err != nil {
 		return l, err
 	}
 	if ref != DefaultLogset {
-		return nil, s.logsets.Missing(ref)
+		return nil, d.logsets.Missing(ref)
 	}
-	err = s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
-		if l = s.logsets.Child(tenantID, ref); l != nil {
+	err = d.catalog.Change(ctx, func() (catalog.Write, error) {
+		if l = d.logsets.Child(tenantID, ref); l != nil {
 			return catalog.Write{}, nil
 		}
 		l = &Logset{catalog.NewEntry(tenantID, ref)}
-		return s.logsets.Put(l), nil
+		return d.logsets.Put(l), nil
 	})
 	return l, err
 }
 
 // CheckLogset fails if the logset is gone. It is for use within a change of the catalog.
-func (s *Service) CheckLogset(l *Logset) error {
-	if s.logsets.Get(l.ID) == nil {
-		return s.logsets.Missing(l.Name)
+func (d *Directory) CheckLogset(l *Logset) error {
+	if d.logsets.Get(l.ID) == nil {
+		return d.logsets.Missing(l.Name)
 	}
 	return nil
 }
 
 // Logsets lists a tenant's logsets.
-func (s *Service) Logsets(ctx context.Context, tenantID string, page api.Page) (api.LogsetList, error) {
-	if _, err := s.Logset(ctx, tenantID, DefaultLogset); err != nil {
+func (d *Directory) Logsets(ctx context.Context, tenantID string, page api.Page) (api.LogsetList, error) {
+	if _, err := d.Logset(ctx, tenantID, DefaultLogset); err != nil {
 		return api.LogsetList{}, err
 	}
-	logsets, next := s.logsets.Page(tenantID, page)
+	logsets, next := d.logsets.Page(tenantID, page)
 	list := api.LogsetList{Logsets: make([]api.Logset, len(logsets)), Next: next}
 	for i, l := range logsets {
 		list.Logsets[i] = l.View()
@@ -59,12 +59,12 @@ func (s *Service) Logsets(ctx context.Context, tenantID string, page api.Page) (
 }
 
 // CreateLogset makes a logset.
-func (s *Service) CreateLogset(ctx context.Context, tenantID string, settings api.LogsetSettings) (*Logset, error) {
-	return s.nameLogset(ctx, &Logset{catalog.NewEntry(tenantID, settings.Name)}, func() error { return nil })
+func (d *Directory) CreateLogset(ctx context.Context, tenantID string, settings api.LogsetSettings) (*Logset, error) {
+	return d.nameLogset(ctx, &Logset{catalog.NewEntry(tenantID, settings.Name)}, func() error { return nil })
 }
 
 // RenameLogset changes a logset's name. Its id stays.
-func (s *Service) RenameLogset(ctx context.Context, l *Logset, settings api.LogsetSettings) (*Logset, error) {
+func (d *Directory) RenameLogset(ctx context.Context, l *Logset, settings api.LogsetSettings) (*Logset, error) {
 	if settings.Name == "" || settings.Name == l.Name {
 		return l, nil
 	}
@@ -73,29 +73,29 @@ func (s *Service) RenameLogset(ctx context.Context, l *Logset, settings api.Logs
 	}
 	renamed := *l
 	renamed.Name = settings.Name
-	return s.nameLogset(ctx, &renamed, func() error { return s.CheckLogset(l) })
+	return d.nameLogset(ctx, &renamed, func() error { return d.CheckLogset(l) })
 }
 
-func (s *Service) nameLogset(ctx context.Context, l *Logset, check func() error) (*Logset, error) {
+func (d *Directory) nameLogset(ctx context.Context, l *Logset, check func() error) (*Logset, error) {
 	// The default logset must hold its name before anything else can ask for it.
-	if _, err := s.Logset(ctx, l.Parent, DefaultLogset); err != nil {
+	if _, err := d.Logset(ctx, l.Parent, DefaultLogset); err != nil {
 		return nil, err
 	}
-	return l, s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
+	return l, d.catalog.Change(ctx, func() (catalog.Write, error) {
 		if err := check(); err != nil {
 			return catalog.Write{}, err
 		}
-		return s.logsets.Put(l), s.logsets.Free(l.Parent, l.Name)
+		return d.logsets.Put(l), d.logsets.Free(l.Parent, l.Name)
 	})
 }
 
 // DeleteLogset removes a logset that has no topics, if check, which runs within the change, agrees.
-func (s *Service) DeleteLogset(ctx context.Context, l *Logset, check func() error) error {
-	return s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
-		if held := s.topics.Children(l.ID); len(held) > 0 {
+func (d *Directory) DeleteLogset(ctx context.Context, l *Logset, check func() error) error {
+	return d.catalog.Change(ctx, func() (catalog.Write, error) {
+		if held := d.topics.Children(l.ID); len(held) > 0 {
 			return catalog.Write{}, api.Errorf(api.Conflict,
 				"logset %q still holds topic %q; delete its topics first, or pass force=true", l.Name, held[0].Name)
 		}
-		return s.logsets.Delete(l.ID), check()
+		return d.logsets.Delete(l.ID), check()
 	})
 }

@@ -8,9 +8,12 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/log/streams"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/testkit"
 )
 
@@ -19,6 +22,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 // rig is a service on a real NATS server, with one topic.
 type rig struct {
 	*testing.T
+	conn   *broker.Conn
 	s      *Service
 	logset *Logset
 	topic  *Topic
@@ -26,9 +30,10 @@ type rig struct {
 
 func newRig(t *testing.T, partitions int) rig {
 	t.Helper()
-	r := rig{T: t, s: openService(t, testkit.Broker(t))}
+	r := rig{T: t, conn: testkit.Broker(t)}
+	r.s = openService(t, r.conn)
 	var err error
-	r.logset, err = r.s.Logset(t.Context(), "tenant", DefaultLogset)
+	r.logset, err = r.s.dir.Logset(t.Context(), "tenant", DefaultLogset)
 	check(t, err)
 	r.topic, err = r.s.CreateTopic(t.Context(), r.logset, api.TopicSettings{Name: "logs", Partitions: &partitions})
 	check(t, err)
@@ -40,15 +45,21 @@ func openService(t *testing.T, conn *broker.Conn) *Service {
 	c, err := catalog.Open(t.Context(), conn, "local_catalog", testkit.Log(t))
 	check(t, err)
 	t.Cleanup(c.Close)
-	s, err := Open(t.Context(), Config{Region: "local", Conn: conn, Catalog: c, Log: testkit.Log(t)})
+	dir, err := OpenDirectory("local", c, nil)
 	check(t, err)
+	logger := testkit.Log(t)
+	gateways := peers.New(conn, "local", logger)
+	engine, err := streams.Open(streams.Config{Region: "local", Conn: conn, Peers: gateways, Topics: dir, Logger: logger})
+	check(t, err)
+	t.Cleanup(engine.Close)
+	s := Open(Config{Directory: dir, Log: engine, Filters: log.NewFilters(), Peers: gateways, Logger: logger})
 	t.Cleanup(s.Close)
 	return s
 }
 
 // cold is the same topic through a service that has nothing cached.
 func (r rig) cold() rig {
-	r.s = openService(r.T, r.s.cfg.Conn)
+	r.s = openService(r.T, r.conn)
 	return r
 }
 
@@ -80,7 +91,7 @@ func source(bodies ...string) Source {
 }
 
 func (r rig) try(options WriteOptions, bodies ...string) (api.WriteReply, error) {
-	return r.s.Write(r.Context(), r.topic, options, source(bodies...))
+	return NewWriter(r.s).Write(r.Context(), r.topic, options, source(bodies...))
 }
 
 func (r rig) write(options WriteOptions, bodies ...string) []api.Written {
@@ -91,9 +102,9 @@ func (r rig) write(options WriteOptions, bodies ...string) []api.Written {
 	return reply.Partitions
 }
 
-func (r rig) bounds(p record.PartitionID) Bounds {
+func (r rig) bounds(p record.PartitionID) log.Bounds {
 	r.Helper()
-	b, err := r.s.Bounds(r.Context(), r.topic.Key(p), Fresh)
+	b, err := r.s.reader.Bounds(r.Context(), r.topic.Key(p), log.Fresh)
 	check(r, err)
 	return b
 }

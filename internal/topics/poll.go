@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -17,7 +18,7 @@ const maxReadWait api.Seconds = 60
 type poll struct {
 	topic     *Topic
 	partition record.PartitionID
-	sel       Selection
+	sel       log.Selection
 	maxBytes  int
 	deadline  time.Time
 	ticket    *admit.Ticket
@@ -28,7 +29,7 @@ func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.Partiti
 	q, start, err := s.checkRead(request)
 	if err == nil && t.CheckPartition(id) != nil {
 		// Another gateway may have just made it.
-		if t, err = s.settled(ctx, t); err == nil {
+		if t, err = s.latest(ctx, t); err == nil {
 			err = t.CheckPartition(id)
 		}
 	}
@@ -38,13 +39,13 @@ func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.Partiti
 	q.topic, q.partition, q.ticket = t, id, ticket
 	reply := api.ReadReply{NextOffset: request.Offset, Gaps: []api.Gap{}}
 	if request.Offset == 0 {
-		if reply.NextOffset, err = s.OffsetAt(ctx, t.Key(id), start); err != nil {
+		if reply.NextOffset, err = s.reader.OffsetAt(ctx, t.Key(id), start); err != nil {
 			return api.ReadReply{}, err
 		}
 	}
-	grown := s.Watch(t.Key(id))
+	grown := s.reader.Watch(t.Key(id))
 	defer grown.Stop()
-	for maxAge := Fresh; ; maxAge = Recent {
+	for maxAge := log.Fresh; ; maxAge = log.Recent {
 		from := reply.NextOffset
 		if err := s.pollOnce(ctx, q, maxAge, &reply); err != nil {
 			return api.ReadReply{}, err
@@ -61,21 +62,21 @@ func (s *Service) ReadPartition(ctx context.Context, t *Topic, id record.Partiti
 		}
 		select {
 		case <-grown.C:
-		case <-time.After(min(wait, Recent)):
+		case <-time.After(min(wait, log.Recent)):
 		case <-s.ending:
 			return reply, nil
 		case <-ctx.Done():
 			return api.ReadReply{}, ctx.Err()
 		}
-		if s.topics.Deleted(t.ID) {
-			return api.ReadReply{}, errTopicGone()
+		if s.dir.topics.Deleted(t.ID) {
+			return api.ReadReply{}, log.ErrTopicGone()
 		}
 	}
 }
 
 func (s *Service) pollOnce(ctx context.Context, q poll, maxAge time.Duration, reply *api.ReadReply) error {
 	key := q.topic.Key(q.partition)
-	readable, err := s.Readable(ctx, key, reply.NextOffset, q.sel, maxAge)
+	readable, err := s.reader.Readable(ctx, key, reply.NextOffset, q.sel, maxAge)
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func (s *Service) pollOnce(ctx context.Context, q poll, maxAge time.Duration, re
 		if err := q.ticket.Enter(ctx, q.maxBytes); err != nil {
 			return err
 		}
-		run, err := s.Read(ctx, q.topic, q.partition, reply.NextOffset, q.sel, NewBudget(q.maxBytes))
+		run, err := s.reader.Read(ctx, q.topic.Source(q.partition), reply.NextOffset, q.sel, log.NewBudget(q.maxBytes))
 		if err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (s *Service) pollOnce(ctx context.Context, q poll, maxAge time.Duration, re
 	if len(reply.Chunks) > 0 || q.sel.EndTime == 0 || q.sel.EndTime > record.Now() {
 		return nil
 	}
-	closing, err := s.Closing(ctx, key, q.sel.EndTime)
+	closing, err := s.reader.Closing(ctx, key, q.sel.EndTime)
 	reply.Done = reply.NextOffset >= closing
 	return err
 }
@@ -115,7 +116,7 @@ func (s *Service) checkRead(request api.ReadRequest) (q poll, start api.Moment, 
 	if q.sel.EndTime, err = request.EndTime.OptionalTime("end_time"); err != nil {
 		return q, "", err
 	}
-	if q.sel, err = s.Select(request.Query, q.sel.EndTime); err != nil {
+	if q.sel, err = s.reader.Select(request.Query, q.sel.EndTime); err != nil {
 		return q, "", err
 	}
 	start, err = cmp.Or(request.StartTime, api.Begin).Normal("start_time")

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/testkit"
 )
@@ -23,7 +24,10 @@ func (r rig) history(rng *rand.Rand, batches int) (rows []row) {
 			b.Add(&record.Record{Body: []byte(body)})
 			rows = append(rows, row{offset: record.Offset(len(rows) + 1), time: at, body: body})
 		}
-		check(r, errOf(r.s.append(r.Context(), r.topic.Key(1), appendRequest{frames: b.Frames(), notBefore: at})))
+		check(r, errOf(r.s.log.Mark(r.Context(), r.topic.Key(1), log.Marker{NotBefore: at})))
+		if frames := b.Frames(); len(frames) > 0 {
+			check(r, errOf(r.s.log.Append(r.Context(), r.topic.Key(1), log.Append{Frames: frames})))
+		}
 	}
 	return rows
 }
@@ -34,7 +38,7 @@ func TestSeeksMatchAScan(t *testing.T) {
 			r, rng := newRig(t, 1), rand.New(rand.NewPCG(seed, 1))
 			rows := r.history(rng, 200)
 			for _, cutoff := range []record.Millis{1, rows[len(rows)/3].time, rows[len(rows)-1].time + 1} {
-				check(t, r.s.trim(t.Context(), r.s.partition(r.topic.Key(1)), cutoff, 1<<62))
+				check(t, r.s.log.Trim(t.Context(), r.topic.Key(1), cutoff, 1<<62))
 				for i := range 60 {
 					if i%3 == 0 {
 						r.cold().probe(rng, rows, cutoff)
@@ -72,18 +76,18 @@ func (r rig) probe(rng *rand.Rand, rows []row, cutoff record.Millis) {
 	if start > from {
 		gap = &api.Gap{Topic: "logs", Partition: 1, From: from, To: start}
 	}
-	run, err := r.s.Read(ctx, r.topic, 1, from, Selection{EndTime: end}, NewBudget(limit))
+	run, err := r.s.reader.Read(ctx, r.topic.Source(1), from, log.Selection{EndTime: end}, log.NewBudget(limit))
 	check(r, err)
 	what := fmt.Sprintf("%d bytes from %d until %d", limit, from, end)
 	equal(r, what, r.rows(run.Chunks), want)
 	equal(r, what+": next", run.Next, start+record.Offset(len(want)))
 	equal(r, what+": gap", run.Gap, gap)
-	readable, err := r.s.Readable(ctx, key, from, Selection{EndTime: end}, Fresh)
+	readable, err := r.s.reader.Readable(ctx, key, from, log.Selection{EndTime: end}, log.Fresh)
 	check(r, err)
 	equal(r, what+": readable", readable, run.Next > from)
 
 	at := someTime()
-	offset, err := r.s.OffsetAt(ctx, key, api.At(at))
+	offset, err := r.s.reader.OffsetAt(ctx, key, api.At(at))
 	check(r, err)
 	equal(r, fmt.Sprint("offset at ", at), offset, since(at))
 
@@ -92,7 +96,7 @@ func (r rig) probe(rng *rand.Rand, rows []row, cutoff record.Millis) {
 	if i := int(max(from, since(0))) - 1; i < len(rows) {
 		received = rows[i].time
 	}
-	at, err = r.s.TimeOf(ctx, key, from)
+	at, err = r.s.reader.TimeOf(ctx, key, from)
 	check(r, err)
 	equal(r, fmt.Sprint("time of ", from), at, received)
 }
@@ -138,13 +142,13 @@ func TestEndTimeIsFinal(t *testing.T) {
 	// A gateway whose clock is ahead closes an unwritten partition. No record can then be stamped before that time.
 	ahead := record.Now() + 60_000
 	for range 2 {
-		closing, err := r.s.Closing(t.Context(), r.topic.Key(2), ahead)
+		closing, err := r.s.reader.Closing(t.Context(), r.topic.Key(2), ahead)
 		check(t, err)
 		equal(t, "closing", closing, 1)
 	}
 	r.write(WriteOptions{Partition: 2}, "late")
 	equal(t, "records", r.all(2), []row{{offset: 1, time: ahead, body: "late"}})
-	_, last, err := r.s.partition(r.topic.Key(2)).stream.Range(t.Context())
+	_, last, err := r.conn.Log("local_" + r.topic.ID + "_2").Range(t.Context())
 	check(t, err)
 	equal(t, "one marker and one batch", last, 2)
 }

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
 )
 
 // Change is a change of routing that has been decided and is not yet in force. It takes three steps: record this, append
@@ -19,10 +19,8 @@ type Change struct {
 }
 
 var (
-	// errStaleRouting refuses an append that was routed by an older version than its partition has seen.
-	errStaleRouting = errors.New("the routing has changed")
-	errUnfinished   = errors.New("another change of routing is under way")
-	errNoChange     = errors.New("nothing to change")
+	errUnfinished = errors.New("another change of routing is under way")
+	errNoChange   = errors.New("nothing to change")
 )
 
 // OnReroute sets what to call once this gateway has published a topic's new routing. Call it before serving.
@@ -32,22 +30,23 @@ func (s *Service) OnReroute(fn func(context.Context, *Topic)) { s.rerouted.Store
 func (s *Service) reroute(ctx context.Context, t *Topic, decide func(*Topic) (*Change, error)) (*Topic, error) {
 	ctx = context.WithoutCancel(ctx)
 	for range maxReroutes {
-		_, err := s.update(ctx, t, func(t *Topic) (err error) {
+		_, err := s.dir.update(ctx, t, func(t *Topic) (err error) {
 			if t.Change != nil {
 				return errUnfinished
 			}
-			if t.Change, err = decide(t); err == nil && t.Change == nil {
+			t.Change, err = decide(t)
+			if err == nil && t.Change == nil {
 				return errNoChange
 			}
 			if err == nil && t.Change.Next.Writable() > t.Writable() {
-				return s.checkPartitions(t, t.Change.Next.Writable())
+				return s.dir.checkPartitions(t, t.Change.Next.Writable())
 			}
 			return err
 		})
 		if err != nil && !errors.Is(err, errUnfinished) && !errors.Is(err, errNoChange) {
 			return nil, err
 		}
-		current, finishErr := s.settled(ctx, t)
+		current, finishErr := s.latest(ctx, t)
 		if err == nil && api.CodeOf(finishErr) == api.Unavailable {
 			return nil, api.Errorf(api.Unavailable, "the change is recorded, and will finish by itself once the log store "+
 				"answers; look at the topic before you repeat it").Because(finishErr)
@@ -56,49 +55,45 @@ func (s *Service) reroute(ctx context.Context, t *Topic, decide func(*Topic) (*C
 			return current, finishErr
 		}
 	}
-	return nil, errRestless()
+	return nil, errRoutingChurn()
 }
 
 // maxReroutes bounds how often one call starts over because the routing changed under it.
 const maxReroutes = 16
 
-func errRestless() error {
+func errRoutingChurn() error {
 	return api.Errorf(api.Unavailable, "the topic's routing keeps changing; try again")
 }
 
-// settled returns the topic as it is now, having finished any change that was under way.
-func (s *Service) settled(ctx context.Context, t *Topic) (*Topic, error) {
-	if err := s.cfg.Catalog.Sync(ctx); err != nil {
+// latest returns the topic as it is now, having finished any change that was under way.
+func (s *Service) latest(ctx context.Context, t *Topic) (*Topic, error) {
+	if err := s.dir.catalog.Sync(ctx); err != nil {
 		return nil, err
 	}
-	current := s.topics.Get(t.ID)
+	current := s.dir.topics.Get(t.ID)
 	if current != nil && current.Change != nil {
-		if err := s.finish(ctx, current); err != nil {
+		if err := s.finishChange(ctx, current); err != nil {
 			return nil, err
 		}
-		current = s.topics.Get(t.ID)
+		current = s.dir.topics.Get(t.ID)
 	}
 	if current == nil {
-		return nil, errTopicGone()
+		return nil, log.ErrTopicGone()
 	}
 	return current, nil
 }
 
-func (s *Service) finish(ctx context.Context, t *Topic) error {
+func (s *Service) finishChange(ctx context.Context, t *Topic) error {
 	change := t.Change
 	ends := make([]record.Offset, len(change.Next.Partitions))
-	var g errgroup.Group
-	g.SetLimit(parallel)
-	for _, id := range change.Marked {
-		g.Go(func() (err error) {
-			ends[id-1], err = s.append(ctx, t.Key(id), appendRequest{routing: change.Next.Version})
-			return err
-		})
-	}
-	if err := g.Wait(); err != nil {
+	err := task.Each(change.Marked, func(_ int, id record.PartitionID) (err error) {
+		ends[id-1], err = s.log.Mark(ctx, t.Key(id), log.Marker{Routing: change.Next.Version})
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	published, err := s.update(ctx, t, func(t *Topic) error {
+	published, err := s.dir.update(ctx, t, func(t *Topic) error {
 		if t.Version >= change.Next.Version {
 			return errNoChange // Another gateway finished it, and records may have come since.
 		}
@@ -110,7 +105,7 @@ func (s *Service) finish(ctx context.Context, t *Topic) error {
 	}
 	if fn := s.rerouted.Load(); err == nil && fn != nil {
 		// Writers may be waiting for this call, and should not wait for the groups as well.
-		s.spawn(func() { (*fn)(s.life, published) })
+		s.tasks.Go("telling of a new routing", func(ctx context.Context) { (*fn)(ctx, published) })
 	}
 	return err
 }

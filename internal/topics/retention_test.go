@@ -21,7 +21,10 @@ func TestOffsetsOutliveRetentionByAge(t *testing.T) {
 	once := WriteOptions{IdempotencyKey: "once"}
 	r.write(once, "a", "b")
 	r.change(api.TopicSettings{Retention: new(api.Seconds(0.01))})
-	testkit.Eventually(t, "the janitor", func() bool { return r.bounds(1) == Bounds{Start: 3, End: 3} })
+	testkit.Eventually(t, "the janitor", func() bool {
+		b := r.bounds(1)
+		return b.Start == 3 && b.End == 3 && b.Bytes == 0
+	})
 	r.change(api.TopicSettings{Retention: new(api.Seconds(3600))})
 
 	r = r.cold()
@@ -45,9 +48,9 @@ func TestRetentionBySize(t *testing.T) {
 	for _, step := range [][2]uint64{{11 * batch, 10}, {11*batch - 1, 9}, {5 * batch, 4}, {1, 1}} {
 		outdated := *r.topic
 		outdated.RetentionBytes = 2 // Settings that are not the catalog's remove nothing.
-		check(t, r.s.retain(t.Context(), &outdated))
+		check(t, r.s.applyRetention(t.Context(), &outdated))
 		limited := r.change(api.TopicSettings{RetentionBytes: new(int64(step[0]))})
-		check(t, r.s.retain(t.Context(), limited))
+		check(t, r.s.applyRetention(t.Context(), limited))
 		cold := r.cold()
 		equal(t, "busy partition", []uint64{uint64(len(cold.all(1))), cold.bounds(1).Bytes}, []uint64{step[1], step[1] * batch})
 		equal(t, "quiet partition", len(cold.all(2)), 1)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/filter"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -41,6 +42,20 @@ type router struct {
 	last    *share
 }
 
+// unkeyedCounts spreads a topic's unkeyed records.
+type unkeyedCounts struct {
+	requests atomic.Uint64 // picks the partition
+	records  atomic.Uint64 // picks the canary's percentage
+}
+
+func (s *Service) unkeyedOf(topicID string) *unkeyedCounts {
+	counts, found := s.unkeyed.Load(topicID)
+	if !found {
+		counts, _ = s.unkeyed.LoadOrStore(topicID, &unkeyedCounts{})
+	}
+	return counts.(*unkeyedCounts)
+}
+
 // share is the part of a request that goes to one partition.
 type share struct {
 	record.Builder
@@ -48,7 +63,7 @@ type share struct {
 	lengths [8]byte
 }
 
-func (s *Service) newRouter(t *Topic, options WriteOptions) (*router, error) {
+func (w *Writer) newRouter(t *Topic, options WriteOptions) (*router, error) {
 	if err := options.check(t); err != nil {
 		return nil, err
 	}
@@ -57,8 +72,8 @@ func (s *Service) newRouter(t *Topic, options WriteOptions) (*router, error) {
 		shares: map[record.PartitionID]*share{},
 	}
 	if options.IdempotencyKey == "" {
-		open := s.opened(t.ID)
-		r.turn, r.unkeyed = open.turn.Add(1)-1, &open.unkeyed
+		counts := w.service.unkeyedOf(t.ID)
+		r.turn, r.unkeyed = counts.requests.Add(1)-1, &counts.records
 	} else {
 		// A repeat must go where the first try went.
 		r.turn, r.unkeyed = xxh3.HashString(options.IdempotencyKey), new(atomic.Uint64)
@@ -67,8 +82,8 @@ func (s *Service) newRouter(t *Topic, options WriteOptions) (*router, error) {
 	if t.Canary == nil {
 		return r, nil
 	}
-	sel, err := s.Select(t.Canary.When, 0)
-	r.when, r.received = sel.Filter, record.Now()
+	when, err := w.service.filters.Compile(t.Canary.When)
+	r.when, r.received = when, record.Now()
 	return r, err
 }
 
@@ -81,7 +96,8 @@ func (r *router) add(written *record.Record) error {
 	} else if r.options.KeyField != "" && rec.Kind == record.JSON {
 		rec.Key = r.field.of(rec.Body)
 	}
-	if r.size += rec.Size(); r.size > maxExpanded {
+	r.size += rec.Size()
+	if r.size > maxExpanded {
 		return errTooMuch()
 	}
 	if len(rec.Body) > record.MaxBody || len(rec.Meta) > record.MaxMeta {
@@ -95,7 +111,8 @@ func (r *router) add(written *record.Record) error {
 		r.last, r.lastKey = r.share(r.place(rec)), append(r.lastKey[:0], rec.Key...)
 	}
 	r.last.add(rec)
-	if r.stored += r.last.Sealed(); r.stored > maxStored {
+	r.stored += r.last.Sealed()
+	if r.stored > maxStored {
 		return errTooMuch()
 	}
 	return nil
@@ -145,7 +162,8 @@ func (r *router) share(p record.PartitionID) *share {
 	s := r.shares[p]
 	if s == nil {
 		s = new(share)
-		if r.shares[p] = s; r.options.IdempotencyKey != "" {
+		r.shares[p] = s
+		if r.options.IdempotencyKey != "" {
 			s.digest = xxh3.New()
 		}
 	}
@@ -167,7 +185,7 @@ func (s *share) add(rec *record.Record) {
 // routed is a share, ready to append.
 type routed struct {
 	partition record.PartitionID
-	appendRequest
+	log.Append
 }
 
 // close returns the shares, by partition.
@@ -175,8 +193,8 @@ func (r *router) close() ([]routed, error) {
 	all := make([]routed, 0, len(r.shares))
 	for _, p := range slices.Sorted(maps.Keys(r.shares)) {
 		s := r.shares[p]
-		request := appendRequest{frames: s.Frames(), routing: r.routing.Version}
-		if request.size() > maxStored {
+		request := log.Append{Frames: s.Frames(), Routing: r.routing.Version}
+		if record.StoredSize(request.Frames) > maxStored {
 			return nil, errTooMuch()
 		}
 		// The records are part of the id, so that neither a key used again for others, nor a second share that a change
@@ -184,7 +202,7 @@ func (r *router) close() ([]routed, error) {
 		if s.digest != nil {
 			records := s.digest.Sum128().Bytes()
 			sum := sha256.Sum256(append(records[:], r.options.IdempotencyKey...))
-			request.id = hex.EncodeToString(sum[:16])
+			request.ID = hex.EncodeToString(sum[:16])
 		}
 		all = append(all, routed{p, request})
 	}

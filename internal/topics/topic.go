@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/task"
 )
 
 const (
@@ -35,7 +35,21 @@ type Topic struct {
 }
 
 // Key identifies one of the topic's partitions.
-func (t *Topic) Key(p record.PartitionID) Key { return Key{Topic: t.ID, Partition: p} }
+func (t *Topic) Key(p record.PartitionID) log.Key { return log.Key{Topic: t.ID, Partition: p} }
+
+// Keys identifies all of the topic's partitions, in order.
+func (t *Topic) Keys() []log.Key {
+	keys := make([]log.Key, len(t.Partitions))
+	for i, p := range t.Partitions {
+		keys[i] = t.Key(p.ID)
+	}
+	return keys
+}
+
+// Source is one of the topic's partitions, for reading.
+func (t *Topic) Source(p record.PartitionID) log.Source {
+	return log.Source{Key: t.Key(p), Name: t.Name, Tenant: t.Tenant, Routing: t.Version}
+}
 
 // CheckPartition fails unless the topic has that partition.
 func (t *Topic) CheckPartition(p record.PartitionID) error {
@@ -44,29 +58,6 @@ func (t *Topic) CheckPartition(p record.PartitionID) error {
 	}
 	return nil
 }
-
-// Topic finds a logset's topic by id or name.
-func (s *Service) Topic(ctx context.Context, l *Logset, ref string) (*Topic, error) {
-	t, err := catalog.Find(ctx, s.cfg.Catalog, func() *Topic { return s.topics.Child(l.ID, ref) })
-	if t == nil && err == nil {
-		err = s.topics.Missing(ref)
-	}
-	return t, err
-}
-
-// Lookup finds a topic in this gateway's copy of the catalog, or returns nil.
-func (s *Service) Lookup(logsetID, ref string) *Topic { return s.topics.Child(logsetID, ref) }
-
-// TopicByID finds a tenant's topic, in whichever logset, in this gateway's copy of the catalog. It is nil if there is none.
-func (s *Service) TopicByID(tenantID, id string) *Topic {
-	if t := s.topics.Get(id); t != nil && t.Tenant == tenantID {
-		return t
-	}
-	return nil
-}
-
-// TopicsOf returns a logset's topics, from this gateway's copy of the catalog.
-func (s *Service) TopicsOf(l *Logset) []*Topic { return s.topics.Children(l.ID) }
 
 // CreateTopic makes a topic. Its streams are made as they are first written to, so idle partitions cost nothing.
 func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.TopicSettings) (*Topic, error) {
@@ -84,46 +75,29 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 	if err := t.apply(settings); err != nil {
 		return nil, err
 	}
-	return t, s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
-		if err := s.CheckLogset(l); err != nil {
+	return t, s.dir.catalog.Change(ctx, func() (catalog.Write, error) {
+		if err := s.dir.CheckLogset(l); err != nil {
 			return catalog.Write{}, err
 		}
-		return s.topics.Put(t), cmp.Or(s.topics.Free(l.ID, t.Name), s.checkPartitions(t, count))
+		return s.dir.topics.Put(t), cmp.Or(s.dir.topics.Free(l.ID, t.Name), s.dir.checkPartitions(t, count))
 	})
 }
 
 // ChangeTopic changes the settings that are given.
 func (s *Service) ChangeTopic(ctx context.Context, t *Topic, settings api.TopicSettings) (*Topic, error) {
-	return s.update(ctx, t, func(t *Topic) error {
+	return s.dir.update(ctx, t, func(t *Topic) error {
 		if n := settings.Partitions; n != nil && *n != t.Writable() {
 			return api.Errorf(api.InvalidArgument,
 				"partitions cannot be set on an existing topic, since that would move keys; split or merge a partition")
 		}
 		if settings.Name != "" && settings.Name != t.Name {
-			if err := s.topics.Free(t.Parent, settings.Name); err != nil {
+			if err := s.dir.topics.Free(t.Parent, settings.Name); err != nil {
 				return err
 			}
 			t.Name = settings.Name
 		}
 		return t.apply(settings)
 	})
-}
-
-// update stores what edit makes of a copy of the topic as it now stands.
-func (s *Service) update(ctx context.Context, t *Topic, edit func(*Topic) error) (*Topic, error) {
-	var next Topic
-	err := s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
-		current := s.topics.Get(t.ID)
-		if current == nil {
-			return catalog.Write{}, s.topics.Missing(t.Name)
-		}
-		next = *current
-		if err := edit(&next); err != nil {
-			return catalog.Write{}, err
-		}
-		return s.topics.Put(&next), nil
-	})
-	return &next, err
 }
 
 func (t *Topic) apply(settings api.TopicSettings) error {
@@ -140,7 +114,8 @@ func (t *Topic) apply(settings api.TopicSettings) error {
 		t.RetentionBytes = *n
 	}
 	if a := settings.AutoSplit; a != nil {
-		if t.AutoSplit = nil; *a != (api.AutoSplit{}) {
+		t.AutoSplit = nil
+		if *a != (api.AutoSplit{}) {
 			t.AutoSplit = a
 			return checkAutoSplit(*a)
 		}
@@ -150,16 +125,13 @@ func (t *Topic) apply(settings api.TopicSettings) error {
 
 // DeleteTopic removes a topic and its records, if check, which runs within the change, agrees.
 func (s *Service) DeleteTopic(ctx context.Context, t *Topic, check func() error) error {
-	err := s.cfg.Catalog.Change(ctx, func() (catalog.Write, error) { return s.topics.Delete(t.ID), check() })
+	err := s.dir.catalog.Change(ctx, func() (catalog.Write, error) { return s.dir.topics.Delete(t.ID), check() })
 	if err != nil {
 		return err
 	}
 	// The topic is gone whatever happens next: the janitor tries again.
-	if err := s.removeDeleted(ctx); err != nil {
-		s.cfg.Log.Warn("a deleted topic's records are still on disk", "topic", t.ID, "error", err)
-	}
-	for _, p := range t.Partitions {
-		s.grown.Wake(t.Key(p.ID))
+	if err := s.log.DropDeleted(ctx); err != nil {
+		s.logger.Warn("a deleted topic's records are still on disk", "topic", t.ID, "error", err)
 	}
 	return nil
 }
@@ -170,8 +142,8 @@ func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 		ID: t.ID, Name: t.Name, Retention: t.Retention, RetentionBytes: t.RetentionBytes, CreatedAt: t.CreatedAt,
 		AutoSplit: t.AutoSplit, Canary: t.describeCanary(), Partitions: make([]api.Partition, len(t.Partitions)),
 	}
-	err := eachPartition(ctx, t, func(ctx context.Context, p Partition) error {
-		b, err := s.Bounds(ctx, t.Key(p.ID), Fresh)
+	err := task.Each(t.Partitions, func(_ int, p Partition) error {
+		b, err := s.log.Bounds(ctx, t.Key(p.ID), log.Fresh)
 		shown := api.Partition{Partition: p.ID, Status: api.Writable, Lane: p.Lane(), Start: b.Start, End: b.End, Bytes: b.Bytes}
 		if p.ReadOnly {
 			shown.Status = api.ReadOnly
@@ -187,7 +159,7 @@ func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 
 // Topics lists a logset's topics.
 func (s *Service) Topics(ctx context.Context, l *Logset, page api.Page) (api.TopicList, error) {
-	topics, next := s.topics.Page(l.ID, page)
+	topics, next := s.dir.topics.Page(l.ID, page)
 	list := api.TopicList{Topics: make([]api.Topic, len(topics)), Next: next}
 	for i, t := range topics {
 		var err error
@@ -196,13 +168,4 @@ func (s *Service) Topics(ctx context.Context, l *Logset, page api.Page) (api.Top
 		}
 	}
 	return list, nil
-}
-
-func eachPartition(ctx context.Context, t *Topic, fn func(context.Context, Partition) error) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(parallel)
-	for _, p := range t.Partitions {
-		g.Go(func() error { return fn(ctx, p) })
-	}
-	return g.Wait()
 }

@@ -12,7 +12,7 @@ func TestCatalogErrors(t *testing.T) {
 	r, ctx := newRig(t, 2), t.Context()
 	create := func(settings api.TopicSettings) error { return errOf(r.s.CreateTopic(ctx, r.logset, settings)) }
 	check(t, create(api.TopicSettings{Name: "other"}))
-	foreign, err := r.s.Logset(ctx, "stranger", DefaultLogset)
+	foreign, err := r.s.dir.Logset(ctx, "stranger", DefaultLogset)
 	check(t, err)
 	for want, errs := range map[api.Code][]error{
 		api.InvalidArgument: {
@@ -26,16 +26,16 @@ func TestCatalogErrors(t *testing.T) {
 		api.AlreadyExists: {
 			create(api.TopicSettings{Name: "logs"}),
 			errOf(r.s.ChangeTopic(ctx, r.topic, api.TopicSettings{Name: "other"})),
-			errOf(r.s.CreateLogset(ctx, "newcomer", api.LogsetSettings{Name: DefaultLogset})),
+			errOf(r.s.dir.CreateLogset(ctx, "newcomer", api.LogsetSettings{Name: DefaultLogset})),
 		},
 		api.Conflict: {
-			errOf(r.s.RenameLogset(ctx, r.logset, api.LogsetSettings{Name: "a"})),
-			r.s.DeleteLogset(ctx, r.logset, func() error { return nil }),
+			errOf(r.s.dir.RenameLogset(ctx, r.logset, api.LogsetSettings{Name: "a"})),
+			r.s.dir.DeleteLogset(ctx, r.logset, func() error { return nil }),
 		},
 		api.NotFound: {
-			errOf(r.s.Logset(ctx, "stranger", r.logset.ID)),
-			errOf(r.s.Topic(ctx, foreign, r.topic.ID)),
-			errOf(r.s.Topic(ctx, r.logset, "a")),
+			errOf(r.s.dir.Logset(ctx, "stranger", r.logset.ID)),
+			errOf(r.s.dir.Topic(ctx, foreign, r.topic.ID)),
+			errOf(r.s.dir.Topic(ctx, r.logset, "a")),
 		},
 	} {
 		for i, err := range errs {
@@ -44,7 +44,7 @@ func TestCatalogErrors(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "topics", len(r.cold().s.TopicsOf(r.logset)), 2)
+	equal(t, "topics", len(r.cold().s.dir.TopicsOf(r.logset)), 2)
 }
 
 func TestRenameAndList(t *testing.T) {
@@ -69,13 +69,13 @@ func TestDeletion(t *testing.T) {
 	check(t, r.s.DeleteTopic(ctx, r.topic, func() error { return nil }))
 	equal(t, "write", api.CodeOf(errOf(r.try(WriteOptions{Partition: 1}, "x"))), api.NotFound)
 	equal(t, "change", api.CodeOf(errOf(r.s.ChangeTopic(ctx, r.topic, api.TopicSettings{}))), api.NotFound)
-	streams, err := r.s.cfg.Conn.Logs(ctx)
+	streams, err := r.conn.Logs(ctx)
 	check(t, err)
 	equal(t, "streams", streams, nil)
 
-	check(t, r.s.DeleteLogset(ctx, r.logset, func() error { return nil }))
+	check(t, r.s.dir.DeleteLogset(ctx, r.logset, func() error { return nil }))
 	equal(t, "create", api.CodeOf(errOf(r.s.CreateTopic(ctx, r.logset, api.TopicSettings{Name: "logs"}))), api.NotFound)
-	r.logset, err = r.s.Logset(ctx, "tenant", DefaultLogset)
+	r.logset, err = r.s.dir.Logset(ctx, "tenant", DefaultLogset)
 	check(t, err)
 	r.topic, err = r.s.CreateTopic(ctx, r.logset, api.TopicSettings{Name: "logs"})
 	check(t, err)

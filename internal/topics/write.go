@@ -7,10 +7,10 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
 )
 
 // WriteOptions says how a request's records are placed.
@@ -26,31 +26,41 @@ type WriteOptions struct {
 // Source hands a request's records to emit, in order. emit copies what it keeps.
 type Source = func(emit func(*record.Record) error) error
 
+// Writer routes records to partitions, and appends them.
+type Writer struct {
+	service *Service
+	dir     *Directory
+	storage storageTotals
+}
+
+// NewWriter returns the writer of a service's topics.
+func NewWriter(s *Service) *Writer { return &Writer{service: s, dir: s.dir} }
+
 // Write stores a request's records. Nothing is stored unless source succeeds, and each partition gets all of its share
 // or none. Parsing and compression happen here, in the caller's goroutine, before any lock.
-func (s *Service) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
-	if err := s.checkStorage(ctx, t.Tenant); err != nil {
+func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
+	if err := w.checkStorage(ctx, t.Tenant); err != nil {
 		return api.WriteReply{}, err
 	}
 	// A partition that this gateway does not know may be one that another has just made.
 	if options.Partition != 0 && options.check(t) != nil {
 		var err error
-		if t, err = s.settled(ctx, t); err != nil {
+		if t, err = w.service.latest(ctx, t); err != nil {
 			return api.WriteReply{}, err
 		}
 	}
 	reply := api.WriteReply{Partitions: []api.Written{}}
 	for range maxReroutes {
-		shares, err := s.route(ctx, t, options, source)
+		shares, err := w.route(ctx, t, options, source)
 		if err != nil {
 			return api.WriteReply{}, err
 		}
-		refused, err := s.store(ctx, t, shares, &reply)
+		refused, err := w.store(ctx, t, shares, &reply)
 		if err != nil || len(refused) == 0 {
 			slices.SortStableFunc(reply.Partitions, func(a, b api.Written) int { return cmp.Compare(a.Partition, b.Partition) })
 			return reply, err
 		}
-		if t, err = s.settled(ctx, t); err != nil {
+		if t, err = w.service.latest(ctx, t); err != nil {
 			return api.WriteReply{}, err
 		}
 		source = func(emit func(*record.Record) error) (failure error) {
@@ -58,20 +68,20 @@ func (s *Service) Write(ctx context.Context, t *Topic, options WriteOptions, sou
 			return cmp.Or(failure, err)
 		}
 	}
-	return api.WriteReply{}, errRestless()
+	return api.WriteReply{}, errRoutingChurn()
 }
 
-func (s *Service) route(ctx context.Context, t *Topic, options WriteOptions, source Source) ([]routed, error) {
-	r, err := s.newRouter(t, options)
+func (w *Writer) route(ctx context.Context, t *Topic, options WriteOptions, source Source) ([]routed, error) {
+	r, err := w.newRouter(t, options)
 	if err != nil {
 		return nil, err
 	}
 	if r.when != nil {
-		turn := s.filters.turns.Ticket(t.Tenant)
-		defer turn.Leave()
-		if err := turn.Enter(ctx, 1); err != nil {
+		endTurn, err := w.service.filters.TakeTurn(ctx, t.Tenant)
+		if err != nil {
 			return nil, err
 		}
+		defer endTurn()
 	}
 	if err := source(r.add); err != nil {
 		return nil, err
@@ -80,28 +90,25 @@ func (s *Service) route(ctx context.Context, t *Topic, options WriteOptions, sou
 }
 
 // store appends shares and adds them to the reply. It returns the records of those that must be routed again.
-func (s *Service) store(ctx context.Context, t *Topic, shares []routed, reply *api.WriteReply) (refused []record.Frame, err error) {
-	firsts, outcomes := make([]record.Offset, len(shares)), make([]error, len(shares))
-	one := func(i int) {
-		firsts[i], outcomes[i] = s.append(ctx, t.Key(shares[i].partition), shares[i].appendRequest)
-	}
-	if len(shares) == 1 {
-		one(0)
-	} else {
-		var g errgroup.Group
-		g.SetLimit(parallel)
-		for i := range shares {
-			g.Go(func() error { one(i); return nil })
+func (w *Writer) store(ctx context.Context, t *Topic, shares []routed, reply *api.WriteReply) (refused []record.Frame, err error) {
+	firsts := make([]record.Offset, len(shares))
+	stale := make([]bool, len(shares))
+	err = task.Each(shares, func(i int, share routed) (err error) {
+		firsts[i], err = w.service.log.Append(ctx, t.Key(share.partition), share.Append)
+		if errors.Is(err, log.ErrStaleRouting) {
+			stale[i] = true
+			return nil
 		}
-		_ = g.Wait() // The errors are in outcomes.
-	}
+		return err
+	})
 	for i, share := range shares {
-		if errors.Is(outcomes[i], errStaleRouting) {
-			refused = append(refused, share.frames...)
+		if stale[i] {
+			refused = append(refused, share.Frames...)
 			continue
 		}
-		written := api.Written{Partition: share.partition, FirstOffset: firsts[i], Count: record.Count(share.frames)}
-		reply.Count, reply.Partitions, err = reply.Count+written.Count, append(reply.Partitions, written), cmp.Or(err, outcomes[i])
+		count := record.Count(share.Frames)
+		reply.Count += count
+		reply.Partitions = append(reply.Partitions, api.Written{Partition: share.partition, FirstOffset: firsts[i], Count: count})
 	}
 	return refused, err
 }

@@ -1,7 +1,6 @@
 package topics
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/testkit"
 )
 
 func TestRivalSequencersKeepTheLogWhole(t *testing.T) {
@@ -43,47 +42,6 @@ func TestRivalSequencersKeepTheLogWhole(t *testing.T) {
 		want, _ := acknowledged.Load(got.offset)
 		equal[any](t, "body", got.body, want)
 	}
-}
-
-func TestGroupCommit(t *testing.T) {
-	r := newRig(t, 1)
-	p := r.s.partition(r.topic.Key(1))
-	p.mu.Lock()
-	p.sequencing = true // The test is the sequencer, so appends wait for it.
-	p.mu.Unlock()
-	abandoned, abandon := context.WithCancel(t.Context())
-	defer abandon()
-	writes := []struct {
-		ctx  context.Context
-		id   string
-		want api.Code
-	}{{t.Context(), "", ""}, {abandoned, "", api.Unavailable}, {t.Context(), "", ""}, {t.Context(), "alone", ""}, {t.Context(), "", ""}, {t.Context(), "", ""}}
-	var writers sync.WaitGroup
-	for i, w := range writes {
-		writers.Go(func() {
-			_, err := r.s.Write(w.ctx, r.topic, WriteOptions{IdempotencyKey: w.id}, source(fmt.Sprint(i)))
-			if api.CodeOf(err) != w.want {
-				t.Errorf("write %d: got %v, want %q", i, err, w.want)
-			}
-		})
-		testkit.Eventually(t, "the append to queue", func() bool {
-			p.mu.Lock()
-			defer p.mu.Unlock()
-			return len(p.queue) == i+1
-		})
-	}
-	abandon()
-	r.s.sequence(p)
-	writers.Wait()
-	var batches []string
-	for _, c := range r.cold().read(1, api.ReadRequest{}).Chunks {
-		var bodies string
-		for _, got := range r.rows([]record.Chunk{c}) {
-			bodies += got.body
-		}
-		batches = append(batches, bodies)
-	}
-	equal(t, "batches", batches, []string{"02", "3", "45"})
 }
 
 func TestIdempotencyKey(t *testing.T) {
@@ -164,9 +122,9 @@ func TestRefusedWritesStoreNothing(t *testing.T) {
 		equal(t, name, api.CodeOf(errOf(r.try(c.options, "{}", c.body))), c.want)
 	}
 	broken := errors.New("the body broke off")
-	_, err := r.s.Write(t.Context(), r.topic, WriteOptions{}, func(emit func(*record.Record) error) error {
+	_, err := NewWriter(r.s).Write(t.Context(), r.topic, WriteOptions{}, func(emit func(*record.Record) error) error {
 		return errors.Join(source("{}")(emit), broken)
 	})
 	equal(t, "the source's error", errors.Is(err, broken), true)
-	equal(t, "bounds", r.cold().bounds(1), Bounds{Start: 1, End: 1})
+	equal(t, "bounds", r.cold().bounds(1), log.Bounds{Start: 1, End: 1})
 }

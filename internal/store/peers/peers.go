@@ -7,6 +7,7 @@ package peers
 import (
 	"context"
 	"crypto/rand"
+	"log/slog"
 	"maps"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 const (
@@ -43,6 +45,7 @@ type Set struct {
 	subject string
 	id      string
 	seed    uint64
+	logger  *slog.Logger
 
 	mu    sync.RWMutex
 	peers map[string]*Peer
@@ -51,11 +54,11 @@ type Set struct {
 }
 
 // New returns a set that holds only this gateway, under an id that is new to this run.
-func New(conn *broker.Conn, region string) *Set {
+func New(conn *broker.Conn, region string, logger *slog.Logger) *Set {
 	id := rand.Text()
 	return &Set{
 		conn: conn, subject: "weir.peers." + region, id: id, seed: xxh3.HashString(id), peers: map[string]*Peer{},
-		leave: func() {},
+		logger: logger, leave: func() {},
 	}
 }
 
@@ -71,21 +74,17 @@ func (s *Set) Join() error {
 	if err != nil {
 		return err
 	}
-	stop := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			s.conn.Broadcast(s.subject, []byte(here+s.id))
-			select {
-			case <-time.After(announceEvery):
-				s.dropSilent()
-			case <-stop:
-				s.conn.Broadcast(s.subject, []byte(leaving+s.id))
-				return
-			}
-		}
+	tasks := task.NewGroup(s.logger)
+	tasks.Repeat("announcing this gateway", nil, func(context.Context) time.Duration {
+		s.dropSilent()
+		s.conn.Broadcast(s.subject, []byte(here+s.id))
+		return announceEvery
 	})
-	s.leave = sync.OnceFunc(func() { unlisten(); close(stop); running.Wait() })
+	s.leave = sync.OnceFunc(func() {
+		unlisten()
+		tasks.Stop()
+		s.conn.Broadcast(s.subject, []byte(leaving+s.id))
+	})
 	return nil
 }
 

@@ -1,4 +1,4 @@
-package topics
+package streams
 
 import (
 	"context"
@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -54,7 +55,7 @@ func (p *partition) load(ctx context.Context, seq broker.Seq, count, maxBytes in
 	defer p.recent.slots.Release(1)
 	messages, err := p.stream.Read(ctx, seq, count, maxBytes)
 	if errors.Is(err, broker.ErrNoStream) {
-		return nil, errTopicGone()
+		return nil, log.ErrTopicGone()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read message %d of partition %s: %w", seq, p.name, err)

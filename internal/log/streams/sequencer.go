@@ -1,12 +1,14 @@
-package topics
+package streams
 
 import (
 	"context"
 	"errors"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 // mergeLimit bounds a batch that is made of several appends. Reading any record loads its whole batch.
@@ -20,13 +22,7 @@ type appendRequest struct {
 	routing   uint32        // the version that routed the records, or that the marker announces
 }
 
-func (r appendRequest) size() int {
-	n := 0
-	for _, f := range r.frames {
-		n += len(f.Data)
-	}
-	return n
-}
+func (r appendRequest) size() int { return record.StoredSize(r.frames) }
 
 // mergesWith reports whether two appends may share a batch, and so an outcome. Records can be refused for their routing,
 // and a marker must not be.
@@ -45,7 +41,15 @@ type queuedAppend struct {
 
 var errAbandoned = api.Errorf(api.Unavailable, "the write waited too long, and was not stored; try again")
 
-func errTopicGone() error { return api.Errorf(api.NotFound, "the topic has just been deleted") }
+// Append is log.Log's.
+func (s *Engine) Append(ctx context.Context, key log.Key, a log.Append) (record.Offset, error) {
+	return s.append(ctx, key, appendRequest{frames: a.Frames, id: a.ID, routing: a.Routing})
+}
+
+// Mark is log.Log's.
+func (s *Engine) Mark(ctx context.Context, key log.Key, m log.Marker) (record.Offset, error) {
+	return s.append(ctx, key, appendRequest{notBefore: m.NotBefore, routing: m.Routing})
+}
 
 // errUnsure is for a write whose outcome is unknown.
 func errUnsure(cause error) *api.Error {
@@ -54,7 +58,7 @@ func errUnsure(cause error) *api.Error {
 }
 
 // enqueue gives a request to the partition's sequencer on this gateway. It is dropped if ctx ends before its turn.
-func (s *Service) enqueue(ctx context.Context, key Key, request appendRequest) *queuedAppend {
+func (s *Engine) enqueue(ctx context.Context, key log.Key, request appendRequest) *queuedAppend {
 	p := s.partition(key)
 	q := &queuedAppend{appendRequest: request, abandoned: ctx.Done(), done: make(chan struct{})}
 	p.mu.Lock()
@@ -63,7 +67,7 @@ func (s *Service) enqueue(ctx context.Context, key Key, request appendRequest) *
 	p.sequencing = true
 	p.mu.Unlock()
 	if idle {
-		s.spawn(func() { s.sequence(p) })
+		s.tasks.Go("sequencer", func(ctx context.Context) { s.sequence(ctx, p) })
 	}
 	return q
 }
@@ -78,13 +82,17 @@ func (q *queuedAppend) wait(ctx context.Context) (record.Offset, error) {
 }
 
 // sequence is group commit with no timer: whatever queued while one batch was being synced makes up the next.
-func (s *Service) sequence(p *partition) {
+func (s *Engine) sequence(ctx context.Context, p *partition) {
 	for {
 		group := p.nextGroup()
 		if len(group) == 0 {
 			return
 		}
-		first, err := s.commit(s.life, p, group)
+		var first record.Offset
+		err := task.Protect(func() (err error) {
+			first, err = s.commit(ctx, p, group)
+			return err
+		})
 		if api.CodeOf(err) == api.Unavailable {
 			// Those behind would each wait out the same failure in turn.
 			p.mu.Lock()
@@ -121,7 +129,7 @@ func (p *partition) nextGroup() (group []*queuedAppend) {
 }
 
 // commit numbers a group of appends as one batch and stores it.
-func (s *Service) commit(ctx context.Context, p *partition, group []*queuedAppend) (first record.Offset, err error) {
+func (s *Engine) commit(ctx context.Context, p *partition, group []*queuedAppend) (first record.Offset, err error) {
 	merged := appendRequest{id: group[0].id, routing: group[0].routing}
 	for _, q := range group {
 		merged.frames, merged.notBefore = append(merged.frames, q.frames...), max(merged.notBefore, q.notBefore)
@@ -136,14 +144,14 @@ func (s *Service) commit(ctx context.Context, p *partition, group []*queuedAppen
 		first, err = s.publish(ctx, p, merged)
 		return err
 	})
-	if err != nil && !errors.Is(err, errStaleRouting) {
+	if err != nil && !errors.Is(err, log.ErrStaleRouting) {
 		// A publish that timed out may have been stored. It is not sent again; the next one finds out.
 		p.doubt()
 	}
 	return first, err
 }
 
-func (s *Service) publish(ctx context.Context, p *partition, request appendRequest) (record.Offset, error) {
+func (s *Engine) publish(ctx context.Context, p *partition, request appendRequest) (record.Offset, error) {
 	// However old the cached extent is, the publish below is conditional on it.
 	e, err := p.extent(ctx, 1<<63-1)
 	if err != nil {
@@ -152,7 +160,7 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	routing := e.last.Routing
 	switch marker := len(request.frames) == 0; {
 	case !marker && request.routing < routing:
-		return 0, errStaleRouting
+		return 0, log.ErrStaleRouting
 	case marker && e.last.Time >= request.notBefore && routing >= request.routing:
 		return e.last.End(), nil
 	case marker:
@@ -170,8 +178,8 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	var duplicate bool
 	b.seq, duplicate, err = p.stream.AppendOnce(ctx, e.last.seq, request.id, b.Encode())
 	switch {
-	case errors.Is(err, broker.ErrNoLeader) && s.cfg.Catalog.Sync(ctx) == nil && s.topics.Deleted(p.key.Topic):
-		return 0, errTopicGone()
+	case errors.Is(err, broker.ErrNoLeader) && s.topicDeleted(ctx, p):
+		return 0, log.ErrTopicGone()
 	case err != nil:
 		return 0, err
 	case duplicate:
@@ -188,12 +196,18 @@ func (s *Service) publish(ctx context.Context, p *partition, request appendReque
 	return b.First, nil
 }
 
-func (s *Service) createStream(ctx context.Context, p *partition) error {
-	if err := s.cfg.Catalog.Sync(ctx); err != nil {
+func (s *Engine) topicDeleted(ctx context.Context, p *partition) bool {
+	exists, err := s.cfg.Topics.Exists(ctx, p.key.Topic)
+	return err == nil && !exists
+}
+
+func (s *Engine) createStream(ctx context.Context, p *partition) error {
+	exists, err := s.cfg.Topics.Exists(ctx, p.key.Topic)
+	if err != nil {
 		return err
 	}
-	if s.topics.Get(p.key.Topic) == nil {
-		return errTopicGone()
+	if !exists {
+		return log.ErrTopicGone()
 	}
 	return p.stream.Create(ctx)
 }

@@ -1,4 +1,4 @@
-package topics
+package streams
 
 import (
 	"context"
@@ -7,27 +7,15 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// How old a cached extent may be. Gateways tell each other of every change, so this matters only when such a message is
-// still on its way, or was lost. A sole gateway's cache is always right.
-const (
-	Fresh  time.Duration = 0
-	Recent time.Duration = 2 * time.Second
-)
-
-// Bounds is the extent of a partition.
-type Bounds struct {
-	Start, End record.Offset // the oldest retained offset, and the next to be written
-	Bytes      uint64        // as stored
-}
-
-// Bounds returns a partition's extent, as it was at most maxAge ago.
-func (s *Service) Bounds(ctx context.Context, key Key, maxAge time.Duration) (Bounds, error) {
+// Bounds is log.Log's.
+func (s *Engine) Bounds(ctx context.Context, key log.Key, maxAge time.Duration) (log.Bounds, error) {
 	e, err := s.partition(key).extent(ctx, maxAge)
-	return Bounds{Start: e.first.First, End: e.last.End(), Bytes: e.bytes()}, err
+	return log.Bounds{Start: e.first.First, End: e.last.End(), Bytes: e.bytes(), Oldest: e.first.Time, Newest: e.last.Time}, err
 }
 
 // placed is a batch's header, with its place in the stream.
@@ -47,7 +35,7 @@ func (e extent) bytes() uint64 { return e.last.Through() - e.first.Before }
 
 // partition is this gateway's view of one stream.
 type partition struct {
-	key    Key
+	key    log.Key
 	name   string // of the stream
 	stream broker.Stream
 	shared bool
@@ -61,7 +49,6 @@ type partition struct {
 	storedPerKiB int
 
 	written atomic.Int64 // uncompressed bytes sequenced here since the janitor last looked
-	heat    heat
 
 	queue      []*queuedAppend
 	sequencing bool // whether a goroutine is working through queue

@@ -1,9 +1,10 @@
-package topics
+package streams
 
 import (
 	"context"
+	"time"
 
-	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -110,55 +111,20 @@ func (p *partition) since(ctx context.Context, e extent, t record.Millis) (recor
 	return h.First, err
 }
 
-// OffsetAt resolves a moment, which must be valid, in a partition.
-func (s *Service) OffsetAt(ctx context.Context, key Key, at api.Moment) (record.Offset, error) {
+// OffsetAt is log.Log's.
+func (s *Engine) OffsetAt(ctx context.Context, key log.Key, t record.Millis, maxAge time.Duration) (record.Offset, error) {
 	p := s.partition(key)
-	e, err := p.extent(ctx, Fresh)
-	switch {
-	case err != nil:
-		return 0, err
-	case at == api.Begin:
-		return e.first.First, nil
-	case at == api.End:
-		return e.last.End(), nil
-	}
-	t, err := at.Time("the time")
+	e, err := p.extent(ctx, maxAge)
 	if err != nil {
 		return 0, err
 	}
 	return p.since(ctx, e, t)
 }
 
-// OffsetsAt is OffsetAt for each of a topic's partitions, in order.
-func (s *Service) OffsetsAt(ctx context.Context, t *Topic, at api.Moment) ([]record.Offset, error) {
-	offsets := make([]record.Offset, len(t.Partitions))
-	return offsets, eachPartition(ctx, t, func(ctx context.Context, p Partition) (err error) {
-		offsets[p.ID-1], err = s.OffsetAt(ctx, t.Key(p.ID), at)
-		return err
-	})
-}
-
-// Closing returns the offset that follows the last record received before t, a time that has passed. The answer is
-// final: a write stamped just before t may still be on its way to disk, so unless the partition already holds a later
-// batch, a marker is sent through the same queue.
-func (s *Service) Closing(ctx context.Context, key Key, t record.Millis) (record.Offset, error) {
+// TimeOf is log.Log's.
+func (s *Engine) TimeOf(ctx context.Context, key log.Key, offset record.Offset) (record.Millis, error) {
 	p := s.partition(key)
-	e, err := p.extent(ctx, Recent)
-	if err == nil && e.last.Time < t {
-		if _, err = s.append(ctx, key, appendRequest{notBefore: t}); err == nil {
-			e, err = p.extent(ctx, Fresh)
-		}
-	}
-	if err != nil {
-		return 0, err
-	}
-	return p.since(ctx, e, t)
-}
-
-// TimeOf returns when the record at offset was received, or the oldest one if that is gone. It is zero at the end.
-func (s *Service) TimeOf(ctx context.Context, key Key, offset record.Offset) (record.Millis, error) {
-	p := s.partition(key)
-	e, err := p.extent(ctx, Recent)
+	e, err := p.extent(ctx, log.Recent)
 	if offset = max(offset, e.first.First); err != nil || offset >= e.last.End() {
 		return 0, err
 	}

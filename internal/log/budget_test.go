@@ -1,4 +1,4 @@
-package topics
+package log
 
 import (
 	"strings"

@@ -1,4 +1,4 @@
-package topics
+package log
 
 import (
 	"math"
@@ -48,8 +48,10 @@ func (b *Budget) spend(records, bytes int) {
 
 // scanned counts a filter's work on one record, and ends the reply if the filter's time is up.
 func (b *Budget) scanned(steps int, endOfFrame bool) {
-	if b.steps += recordSteps + steps; b.steps >= stepsPerClock || endOfFrame {
-		b.steps, b.full = 0, b.full || time.Now().After(b.scanEnds)
+	b.steps += recordSteps + steps
+	if b.steps >= stepsPerClock || endOfFrame {
+		b.steps = 0
+		b.full = b.full || time.Now().After(b.scanEnds)
 	}
 }
 
@@ -87,7 +89,8 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 			}
 			if keep {
 				// A record larger than the cap comes alone.
-				if b.full = b.records > 0 && r.Size() > b.room(); b.full {
+				if b.records > 0 && r.Size() > b.room() {
+					b.full = true
 					return
 				}
 				if c.end == 0 {
@@ -97,7 +100,8 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 				b.spend(1, r.Size())
 				c.end = r.Index + 1
 			}
-			if c.next++; only != nil {
+			c.next++
+			if only != nil {
 				b.scanned(steps, c.next == f.Count)
 			}
 		}

@@ -1,8 +1,9 @@
-package topics
+package streams
 
 import (
 	"encoding/binary"
 
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -10,10 +11,10 @@ import (
 // News of a partition is its first and last batches, its number, and its topic's id.
 const placedSize = 8 + record.HeaderSize
 
-func (s *Service) newsSubject() string { return "weir.news." + s.cfg.Region }
+func (s *Engine) newsSubject() string { return "weir.news." + s.cfg.Region }
 
 // announce tells this gateway's waiters, and other gateways, of a change to a partition's extent.
-func (s *Service) announce(p *partition, e extent) {
+func (s *Engine) announce(p *partition, e extent) {
 	p.learn(e)
 	s.grown.Wake(p.key)
 	if !p.shared {
@@ -24,14 +25,14 @@ func (s *Service) announce(p *partition, e extent) {
 	s.cfg.Conn.Broadcast(s.newsSubject(), append(news, p.key.Topic...))
 }
 
-func (s *Service) hearNews(news []byte) {
+func (s *Engine) hearNews(news []byte) {
 	if len(news) < 2*placedSize+4 {
 		return
 	}
 	first, ok1 := decodePlaced(news)
 	last, ok2 := decodePlaced(news[placedSize:])
 	rest := news[2*placedSize:]
-	key := Key{Topic: string(rest[4:]), Partition: record.PartitionID(binary.BigEndian.Uint32(rest))}
+	key := log.Key{Topic: string(rest[4:]), Partition: record.PartitionID(binary.BigEndian.Uint32(rest))}
 	if ok1 && ok2 {
 		s.partition(key).learn(extent{first, last})
 		s.grown.Wake(key)

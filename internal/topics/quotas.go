@@ -11,25 +11,11 @@ import (
 // storageCheckEvery is how old a tenant's total may be when a write is checked against its quota.
 const storageCheckEvery = 500 * time.Millisecond
 
-// Quotas returns a tenant's bounds in this region.
-func (s *Service) Quotas(tenantID string) api.Quotas {
-	if s.cfg.Quotas == nil {
-		return api.Quotas{}
-	}
-	return s.cfg.Quotas(tenantID)
-}
-
-// LogsetsOf returns a tenant's logsets, from this gateway's copy of the catalog.
-func (s *Service) LogsetsOf(tenantID string) []*Logset { return s.logsets.Children(tenantID) }
-
-// AllLogsets returns every tenant's.
-func (s *Service) AllLogsets() []*Logset { return s.logsets.All() }
-
 // Stored returns the bytes that one replica of a topic holds.
 func (s *Service) Stored(ctx context.Context, t *Topic) (int64, error) {
 	var bytes int64
 	for _, p := range t.Partitions {
-		b, err := s.Bounds(ctx, t.Key(p.ID), sweepEvery)
+		b, err := s.log.Bounds(ctx, t.Key(p.ID), sweepEvery)
 		if err != nil {
 			return 0, err
 		}
@@ -40,14 +26,14 @@ func (s *Service) Stored(ctx context.Context, t *Topic) (int64, error) {
 
 // checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota. It is for use
 // within a change of the catalog.
-func (s *Service) checkPartitions(t *Topic, writable int) error {
-	limit := s.Quotas(t.Tenant).Partitions
+func (d *Directory) checkPartitions(t *Topic, writable int) error {
+	limit := d.Quotas(t.Tenant).Partitions
 	if limit == 0 {
 		return nil
 	}
 	total := int64(writable)
-	for _, l := range s.LogsetsOf(t.Tenant) {
-		for _, other := range s.TopicsOf(l) {
+	for _, l := range d.LogsetsOf(t.Tenant) {
+		for _, other := range d.TopicsOf(l) {
 			if other.ID == t.ID {
 				continue
 			}
@@ -60,7 +46,7 @@ func (s *Service) checkPartitions(t *Topic, writable int) error {
 	}
 	if total > limit {
 		return api.Errorf(api.QuotaExceeded, "that makes %d partitions in region %s, and the tenant's partitions quota is %d; "+
-			"delete a topic, or ask for more", total, s.cfg.Region, limit)
+			"delete a topic, or ask for more", total, d.region, limit)
 	}
 	return nil
 }
@@ -73,31 +59,31 @@ type storageTotals struct {
 }
 
 // checkStorage refuses writes from a tenant that is at its storage quota.
-func (s *Service) checkStorage(ctx context.Context, tenantID string) error {
-	limit := s.Quotas(tenantID).StorageBytes
+func (w *Writer) checkStorage(ctx context.Context, tenantID string) error {
+	limit := w.dir.Quotas(tenantID).StorageBytes
 	if limit == 0 {
 		return nil
 	}
-	s.storage.mu.Lock()
-	if time.Since(s.storage.since) > storageCheckEvery {
-		s.storage.totals, s.storage.since = map[string]int64{}, time.Now()
+	w.storage.mu.Lock()
+	if time.Since(w.storage.since) > storageCheckEvery {
+		w.storage.totals, w.storage.since = map[string]int64{}, time.Now()
 	}
-	total, known := s.storage.totals[tenantID]
-	s.storage.mu.Unlock()
+	total, known := w.storage.totals[tenantID]
+	w.storage.mu.Unlock()
 	if !known {
-		for _, l := range s.LogsetsOf(tenantID) {
-			for _, t := range s.TopicsOf(l) {
-				bytes, _ := s.Stored(ctx, t) // One topic that is out of reach must not stop writes to the others.
+		for _, l := range w.dir.LogsetsOf(tenantID) {
+			for _, t := range w.dir.TopicsOf(l) {
+				bytes, _ := w.service.Stored(ctx, t) // One topic that is out of reach must not stop writes to the others.
 				total += bytes
 			}
 		}
-		s.storage.mu.Lock()
-		s.storage.totals[tenantID] = total
-		s.storage.mu.Unlock()
+		w.storage.mu.Lock()
+		w.storage.totals[tenantID] = total
+		w.storage.mu.Unlock()
 	}
 	if total >= limit {
 		return api.Errorf(api.QuotaExceeded, "the tenant stores %d bytes in region %s, and its storage_bytes quota is %d; "+
-			"shorten a retention, delete a topic, or ask for more", total, s.cfg.Region, limit)
+			"shorten a retention, delete a topic, or ask for more", total, w.dir.region, limit)
 	}
 	return nil
 }

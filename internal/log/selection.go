@@ -1,6 +1,7 @@
-package topics
+package log
 
 import (
+	"context"
 	"runtime"
 	"strings"
 	"time"
@@ -26,30 +27,41 @@ type Selection struct {
 	Before  record.Offset
 }
 
-// filters compiles queries, and shares out the processors among those who run them.
-type filters struct {
+// Filters compiles queries, and shares out the processors among those who run them.
+type Filters struct {
 	compiled *lru.Cache[string, *filter.Filter]
 	// turns lets a tenant run one scan for each processor, however many it asks for.
 	turns *admit.Gate
 }
 
-func newFilters() filters {
+// NewFilters returns the filters of one region.
+func NewFilters() *Filters {
 	compiled, _ := lru.New[string, *filter.Filter](maxCompiled) // It fails only for a size below 1.
-	return filters{compiled: compiled, turns: admit.NewGate(2 * int64(runtime.GOMAXPROCS(0)))}
+	return &Filters{compiled: compiled, turns: admit.NewGate(2 * int64(runtime.GOMAXPROCS(0)))}
 }
 
-// Select makes a Selection. A query that is in use is compiled once.
-func (s *Service) Select(query string, endTime record.Millis) (sel Selection, err error) {
-	sel.EndTime = endTime
+// Compile returns nil for a blank query. A query that is in use is compiled once.
+func (f *Filters) Compile(query string) (*filter.Filter, error) {
 	if strings.TrimSpace(query) == "" {
-		return sel, nil
+		return nil, nil
 	}
-	var ok bool
-	if sel.Filter, ok = s.filters.compiled.Get(query); ok {
-		return sel, nil
+	if compiled, ok := f.compiled.Get(query); ok {
+		return compiled, nil
 	}
-	if sel.Filter, err = filter.Compile(query); err == nil {
-		s.filters.compiled.Add(query, sel.Filter)
+	compiled, err := filter.Compile(query)
+	if err != nil {
+		return nil, err
 	}
-	return sel, err
+	f.compiled.Add(query, compiled)
+	return compiled, nil
+}
+
+// TakeTurn waits until the tenant may run a filter.
+func (f *Filters) TakeTurn(ctx context.Context, tenantID string) (endTurn func(), err error) {
+	turn := f.turns.Ticket(tenantID)
+	if err := turn.Enter(ctx, 1); err != nil {
+		turn.Leave()
+		return nil, err
+	}
+	return turn.Leave, nil
 }

@@ -1,4 +1,4 @@
-package topics
+package streams
 
 import (
 	"bytes"
@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/peers"
@@ -35,7 +36,7 @@ type forwardReply struct {
 
 var errTurnedDown = errors.New("the append was not taken")
 
-func (s *Service) forwardSubject(gateway string) string {
+func (s *Engine) forwardSubject(gateway string) string {
 	return "weir.append." + s.cfg.Region + "." + gateway
 }
 
@@ -43,18 +44,18 @@ func (s *Service) forwardSubject(gateway string) string {
 //
 // Any gateway can append safely, but rivals for one partition starve each other, so each partition's appends go to one
 // of them, where they are merged.
-func (s *Service) append(ctx context.Context, key Key, request appendRequest) (record.Offset, error) {
-	if peer := s.peers.Choose(s.partition(key).name); peer != nil {
+func (s *Engine) append(ctx context.Context, key log.Key, request appendRequest) (record.Offset, error) {
+	if peer := s.cfg.Peers.Choose(s.partition(key).name); peer != nil {
 		first, err := s.forward(ctx, peer, key, request)
 		if !errors.Is(err, errTurnedDown) {
 			return first, err
 		}
-		s.peers.Avoid(peer.ID)
+		s.cfg.Peers.Avoid(peer.ID)
 	}
 	return s.enqueue(ctx, key, request).wait(ctx)
 }
 
-func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, request appendRequest) (record.Offset, error) {
+func (s *Engine) forward(ctx context.Context, peer *peers.Peer, key log.Key, request appendRequest) (record.Offset, error) {
 	head, err := json.Marshal(forwarded{key.Topic, key.Partition, request.id, record.Now().Add(forwardLife)})
 	if err != nil {
 		return 0, err
@@ -77,7 +78,7 @@ func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, reques
 	case reply.Error != nil:
 		return 0, reply.Error.Because(errors.New(reply.Error.Message))
 	case reply.Stale:
-		return 0, errStaleRouting
+		return 0, log.ErrStaleRouting
 	case reply.First == nil:
 		return 0, errTurnedDown
 	}
@@ -85,7 +86,7 @@ func (s *Service) forward(ctx context.Context, peer *peers.Peer, key Key, reques
 }
 
 // takeForwarded queues an append from another gateway. It is never forwarded again, whoever this gateway would choose.
-func (s *Service) takeForwarded(data []byte, send func([]byte)) {
+func (s *Engine) takeForwarded(data []byte, send func([]byte)) {
 	respond := func(reply forwardReply) {
 		if data, err := json.Marshal(reply); err == nil {
 			send(data)
@@ -99,11 +100,11 @@ func (s *Service) takeForwarded(data []byte, send func([]byte)) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), f.Expires.Sub(record.Now()))
-	q := s.enqueue(ctx, Key{Topic: f.Topic, Partition: f.Partition}, appendRequest{frames: batch.Frames, id: f.ID, notBefore: batch.Time, routing: batch.Routing})
-	s.spawn(func() {
+	q := s.enqueue(ctx, log.Key{Topic: f.Topic, Partition: f.Partition}, appendRequest{frames: batch.Frames, id: f.ID, notBefore: batch.Time, routing: batch.Routing})
+	s.tasks.Go("forwarded append", func(life context.Context) {
 		defer s.forwarded.RUnlock()
 		defer cancel()
-		first, err := q.wait(s.life)
+		first, err := q.wait(life)
 		// The sender may have room, and can append by itself.
 		if errors.Is(err, errAbandoned) || errors.Is(err, broker.ErrNoRoom) {
 			respond(forwardReply{})
@@ -113,7 +114,7 @@ func (s *Service) takeForwarded(data []byte, send func([]byte)) {
 			respond(forwardReply{First: &first})
 			return
 		}
-		if errors.Is(err, errStaleRouting) {
+		if errors.Is(err, log.ErrStaleRouting) {
 			respond(forwardReply{Stale: true})
 			return
 		}
@@ -122,7 +123,7 @@ func (s *Service) takeForwarded(data []byte, send func([]byte)) {
 			refusal = errUnsure(err)
 		}
 		if refusal.Cause != nil {
-			s.cfg.Log.Warn("a forwarded append failed", "topic", f.Topic, "partition", f.Partition, "error", err)
+			s.cfg.Logger.Warn("a forwarded append failed", "topic", f.Topic, "partition", f.Partition, "error", err)
 		}
 		respond(forwardReply{Error: refusal})
 	})

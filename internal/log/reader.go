@@ -1,0 +1,128 @@
+package log
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
+	"github.com/weir/weir/internal/wake"
+)
+
+// Reader is the reading half of a Log, with what readers build on it.
+type Reader struct {
+	log     Log
+	filters *Filters
+}
+
+// NewReader returns a reader of l.
+func NewReader(l Log, filters *Filters) *Reader { return &Reader{log: l, filters: filters} }
+
+// Source is a partition, with what a read must know of its topic.
+type Source struct {
+	Key
+	Name    string // the topic's, for the reply
+	Tenant  string // whose turn a filter takes
+	Routing uint32 // the version that the reader knows
+}
+
+// Select makes a Selection.
+func (r *Reader) Select(query string, endTime record.Millis) (Selection, error) {
+	compiled, err := r.filters.Compile(query)
+	return Selection{EndTime: endTime, Filter: compiled}, err
+}
+
+// Bounds is Log.Bounds.
+func (r *Reader) Bounds(ctx context.Context, key Key, maxAge time.Duration) (Bounds, error) {
+	return r.log.Bounds(ctx, key, maxAge)
+}
+
+// TimeOf is Log.TimeOf.
+func (r *Reader) TimeOf(ctx context.Context, key Key, offset record.Offset) (record.Millis, error) {
+	return r.log.TimeOf(ctx, key, offset)
+}
+
+// Watch is Log.Watch.
+func (r *Reader) Watch(keys ...Key) *wake.Waiter[Key] { return r.log.Watch(keys...) }
+
+// Readable reports whether a read from that offset could get anywhere. It lets idle readers skip the queue for memory.
+func (r *Reader) Readable(ctx context.Context, key Key, from record.Offset, sel Selection, maxAge time.Duration) (bool, error) {
+	bounds, err := r.log.Bounds(ctx, key, maxAge)
+	if err != nil || from >= bounds.End || sel.Guarded && from >= sel.Before {
+		return false, err
+	}
+	if sel.EndTime == 0 || from < bounds.Start {
+		return true, nil
+	}
+	end, err := r.log.OffsetAt(ctx, key, sel.EndTime, Recent)
+	return from < end, err
+}
+
+// Read returns the records from an offset on, as far as the budget and the partition's known end allow.
+func (r *Reader) Read(ctx context.Context, source Source, from record.Offset, sel Selection, budget *Budget) (Run, error) {
+	bounds, err := r.log.Bounds(ctx, source.Key, Recent)
+	if err != nil {
+		return Run{}, err
+	}
+	scan := &Scan{Run: Run{Next: from}, source: source, sel: sel, budget: budget}
+	scan.SkipTo(bounds.Start)
+	if scan.Next >= bounds.End {
+		return scan.Run, nil
+	}
+	if sel.Filter != nil {
+		queue, cancel := context.WithDeadline(ctx, cmp.Or(sel.TurnBy, time.Now().Add(time.Minute)))
+		defer cancel()
+		endTurn, err := r.filters.TakeTurn(queue, source.Tenant)
+		if err != nil {
+			return Run{}, err
+		}
+		defer endTurn()
+	}
+	err = r.log.Scan(ctx, source.Key, scan)
+	return scan.Run, err
+}
+
+// OffsetAt resolves a moment, which must be valid, in a partition.
+func (r *Reader) OffsetAt(ctx context.Context, key Key, at api.Moment) (record.Offset, error) {
+	if at == api.Begin || at == api.End {
+		bounds, err := r.log.Bounds(ctx, key, Fresh)
+		if at == api.Begin {
+			return bounds.Start, err
+		}
+		return bounds.End, err
+	}
+	t, err := at.Time("the time")
+	if err != nil {
+		return 0, err
+	}
+	return r.log.OffsetAt(ctx, key, t, Fresh)
+}
+
+// OffsetsAt is OffsetAt for each of the partitions, in order.
+func (r *Reader) OffsetsAt(ctx context.Context, keys []Key, at api.Moment) ([]record.Offset, error) {
+	offsets := make([]record.Offset, len(keys))
+	err := task.Each(keys, func(i int, key Key) (err error) {
+		offsets[i], err = r.OffsetAt(ctx, key, at)
+		return err
+	})
+	return offsets, err
+}
+
+// Closing returns the offset that follows the last record received before t, a time that has passed. The answer is
+// final: a write stamped just before t may still be on its way to disk, so unless the partition already holds a later
+// batch, a marker is sent through the same queue.
+func (r *Reader) Closing(ctx context.Context, key Key, t record.Millis) (record.Offset, error) {
+	bounds, err := r.log.Bounds(ctx, key, Recent)
+	if err != nil {
+		return 0, err
+	}
+	if bounds.Newest >= t {
+		return r.log.OffsetAt(ctx, key, t, Recent)
+	}
+	if _, err := r.log.Mark(ctx, key, Marker{NotBefore: t}); err != nil {
+		return 0, err
+	}
+	return r.log.OffsetAt(ctx, key, t, Fresh)
+}

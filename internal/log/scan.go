@@ -1,0 +1,99 @@
+package log
+
+import (
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+)
+
+// scanStride is how much a filter is given at a time, since there is no telling how much it will keep.
+const scanStride = 8 << 20
+
+// Run is the outcome of one read of a partition.
+type Run struct {
+	Chunks []record.Chunk
+	Next   record.Offset
+	// Skipped counts the records just before Next that the filter left out.
+	Skipped record.Offset
+	// Outdated says that a guarded read stopped at records of a newer routing.
+	Outdated bool
+	Gap      *api.Gap // records that retention removed, before the chunks
+}
+
+// Scan is a Run in the making. An engine feeds it batches in order.
+type Scan struct {
+	Run
+	source Source
+	sel    Selection
+	budget *Budget
+	ended  bool
+}
+
+// Stopped reports whether the scan takes no more batches.
+func (s *Scan) Stopped() bool { return s.ended || s.budget.Full() }
+
+// WantBytes is how many bytes of records the engine should load next.
+func (s *Scan) WantBytes() int {
+	if s.sel.Filter != nil {
+		return scanStride
+	}
+	return s.budget.room()
+}
+
+// SkipTo passes over records that retention has removed. A gap is reported only at the start of a run, so a scan that has
+// passed any record stops instead.
+func (s *Scan) SkipTo(start record.Offset) {
+	if start <= s.Next {
+		return
+	}
+	if len(s.Chunks) > 0 || s.Skipped > 0 {
+		s.ended = true
+		return
+	}
+	if s.Gap == nil {
+		s.Gap = &api.Gap{Topic: s.source.Name, Partition: s.source.Partition, From: s.Next}
+	}
+	s.Gap.To, s.Next = start, start
+}
+
+// Feed takes what fits and matches of a batch, which must not start after Next.
+func (s *Scan) Feed(b record.Batch) error {
+	if s.sel.EndTime != 0 && b.Time >= s.sel.EndTime {
+		s.ended = true
+	}
+	if s.sel.Guarded && b.Count > 0 && !s.Stopped() {
+		s.Outdated = b.Routing > s.source.Routing
+		s.ended = s.Outdated || b.First >= s.sel.Before
+	}
+	first := b.First
+	for _, f := range b.Frames {
+		if s.Stopped() {
+			break
+		}
+		if err := s.feedFrame(f, first, b.Time); err != nil {
+			return err
+		}
+		first += record.Offset(f.Count)
+	}
+	return nil
+}
+
+func (s *Scan) feedFrame(f record.Frame, first record.Offset, received record.Millis) error {
+	if s.Next >= first+record.Offset(f.Count) {
+		return nil
+	}
+	c, err := s.budget.take(f, int(s.Next-first), s.sel.Filter, received)
+	if err != nil {
+		return err
+	}
+	next := first + record.Offset(c.next)
+	s.Skipped += next - s.Next
+	s.Next = next
+	if c.Count == 0 {
+		return nil
+	}
+	s.Skipped = record.Offset(c.next - c.end)
+	s.Chunks = append(s.Chunks, record.Chunk{
+		Topic: s.source.Name, Partition: s.source.Partition, First: first + record.Offset(c.first), Time: received, Frame: c.Frame,
+	})
+	return nil
+}

@@ -99,9 +99,10 @@ func newWorld(t *testing.T) *world {
 		Cluster: &w.cluster,
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
 		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
-			Catalog: control, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+			Catalog: control, Conn: conn, Log: log, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
 		}))(t),
 	})
+	t.Cleanup(w.gateway.tenancy.Close)
 	w.gateway.backups = must(backup.New(backup.Config{
 		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.gateway.regions, Spool: t.TempDir(), Log: log,
 	}))(t)

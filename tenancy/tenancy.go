@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 )
 
@@ -23,7 +24,9 @@ const minSecret = 16
 // Config is what a Service needs.
 type Config struct {
 	Catalog       *catalog.Catalog // the control store
-	MasterKey     string           // encrypts key secrets; a store accepts only the one it was first opened with
+	Conn          *broker.Conn     // to the control store, for the audit trails
+	Log           *slog.Logger
+	MasterKey     string // encrypts key secrets; a store accepts only the one it was first opened with
 	OperatorToken string
 	Regions       []string // every known region, served here or not
 	// Plans are the quotas of each plan. The plan "default" exists even if it is not given.
@@ -46,8 +49,7 @@ type Service struct {
 	log      *slog.Logger
 }
 
-// Open loads the tenants. It fails if their secrets were encrypted under another master key. Closing the catalog
-// stops the service.
+// Open loads the tenants. It fails if their secrets were encrypted under another master key.
 func Open(ctx context.Context, config Config) (*Service, error) {
 	if len(config.MasterKey) < minSecret {
 		return nil, fmt.Errorf("the master key (WEIR_MASTER_KEY) must have %d characters or more", minSecret)
@@ -55,14 +57,13 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if len(config.OperatorToken) < minSecret {
 		return nil, fmt.Errorf("the operator token (WEIR_OPERATOR_TOKEN) must have %d characters or more", minSecret)
 	}
-	conn, log := config.Catalog.Home()
 	s := &Service{
 		catalog:  config.Catalog,
 		operator: sha256.Sum256([]byte(config.OperatorToken)),
 		regions:  slices.Clone(config.Regions),
 		plans:    map[string]api.Quotas{defaultPlan: {}},
 		onDelete: config.OnDelete,
-		log:      log,
+		log:      config.Log,
 	}
 	maps.Copy(s.plans, config.Plans)
 	var err error
@@ -75,12 +76,14 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	if s.keys, err = catalog.NewTable[key](config.Catalog, "key"); err != nil {
 		return nil, err
 	}
-	if s.audit, err = openAudit(ctx, conn, log); err != nil {
+	if s.audit, err = openAudit(ctx, config.Conn, config.Log); err != nil {
 		return nil, err
 	}
-	config.Catalog.OnClose(s.audit.close)
 	return s, nil
 }
+
+// Close stores the audit events that are waiting. Call it before the catalog and the connection are closed.
+func (s *Service) Close() { s.audit.close() }
 
 // Audit returns the trails of changes.
 func (s *Service) Audit() *Audit { return s.audit }

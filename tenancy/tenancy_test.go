@@ -27,7 +27,13 @@ func start(t *testing.T, conn *broker.Conn, master, operator string) (*Service, 
 		t.Fatal(err)
 	}
 	t.Cleanup(control.Close)
-	return Open(t.Context(), Config{Catalog: control, MasterKey: master, OperatorToken: operator, Regions: []string{"east", "west"}})
+	s, err := Open(t.Context(), Config{
+		Catalog: control, Conn: conn, Log: testkit.Log(t), MasterKey: master, OperatorToken: operator, Regions: []string{"east", "west"},
+	})
+	if err == nil {
+		t.Cleanup(s.Close)
+	}
+	return s, err
 }
 
 func mustStart(t *testing.T, conn *broker.Conn) *Service {

@@ -177,10 +177,14 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 	n.onClose(control.Close)
 	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
-		Catalog: control, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
+		Catalog: control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
 		Regions: n.cfg.knownRegions(), Plans: n.cfg.planQuotas(), OnDelete: n.deleteTenant,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	n.onClose(n.tenancy.Close)
+	return nil
 }
 
 func (n *Node) listeners() []*listener { return []*listener{n.public, n.internal} }

@@ -78,15 +78,6 @@ func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger)
 // Close stops following other gateways' changes.
 func (c *Catalog) Close() { c.stop() }
 
-// OnClose has Close call fn first. It is for services that are opened on the catalog, before they are used.
-func (c *Catalog) OnClose(fn func()) {
-	rest := c.stop
-	c.stop = func() { fn(); rest() }
-}
-
-// Home returns the connection and the log that the catalog was opened with, for streams that are kept beside it.
-func (c *Catalog) Home() (*broker.Conn, *slog.Logger) { return c.conn, c.log }
-
 func (c *Catalog) follow() error {
 	prompt := make(chan struct{}, 1)
 	unlisten, err := c.conn.Listen(c.subject, func([]byte) {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/task"
 )
 
 const (
@@ -33,8 +34,8 @@ type inventory struct {
 	mu      sync.Mutex
 	listed  map[string]streamKind // a copy of the table; it may still have a stream that another gateway has deleted
 	unsaved map[string]streamKind
-	loaded  bool          // listed has been filled from the table
-	added   chan struct{} // prompts a save; nil unless KeepInventory runs
+	loaded  bool        // listed has been filled from the table
+	added   task.Signal // prompts a save; nil unless KeepInventory runs
 }
 
 // note records that a stream holds a message.
@@ -51,10 +52,7 @@ func (v *inventory) note(s Stream) {
 		v.unsaved = map[string]streamKind{}
 	}
 	v.unsaved[s.name] = s.kind
-	select {
-	case v.added <- struct{}{}:
-	default:
-	}
+	v.added.Send()
 }
 
 func (v *inventory) markListed(stream string, kind streamKind) {
@@ -101,28 +99,16 @@ func (v *inventory) unsavedStreams() map[string]streamKind {
 
 // KeepInventory saves and follows the list of streams that have held a message, until stop is called.
 func (c *Conn) KeepInventory(log *slog.Logger) (stop func()) {
-	added := make(chan struct{}, 1)
+	added := task.NewSignal()
 	c.inventory.mu.Lock()
 	c.inventory.added = added
 	c.inventory.mu.Unlock()
 
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() { c.followInventory(ctx, added, log) })
-	return func() {
-		cancel()
-		running.Wait()
-		flush, cancel := context.WithTimeout(context.Background(), inventoryFlushTimeout)
-		defer cancel()
-		_ = c.saveInventory(flush) // The next gateway to look at these streams lists them.
-	}
-}
-
-func (c *Conn) followInventory(ctx context.Context, added <-chan struct{}, log *slog.Logger) {
 	const failuresToWarn = 15 // more than an election takes
 	var loadedTo Seq
 	failures := 0
-	for {
+	tasks := task.NewGroup(log)
+	tasks.Repeat("the inventory of streams", added, func(ctx context.Context) time.Duration {
 		var err error
 		loadedTo, err = c.loadInventory(ctx, loadedTo)
 		if err == nil {
@@ -130,22 +116,19 @@ func (c *Conn) followInventory(ctx context.Context, added <-chan struct{}, log *
 		}
 		if err == nil {
 			failures = 0
-		} else {
-			failures++
+			return inventoryEvery
 		}
+		failures++
 		if failures == failuresToWarn {
 			log.Warn("cannot list new streams in the inventory, so their loss would go unnoticed; will go on trying", "error", err)
 		}
-		prompt := added
-		if err != nil {
-			prompt = nil
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-prompt:
-		case <-time.After(inventoryEvery):
-		}
+		return inventoryEvery
+	})
+	return func() {
+		tasks.Stop()
+		flush, cancel := context.WithTimeout(context.Background(), inventoryFlushTimeout)
+		defer cancel()
+		_ = c.saveInventory(flush) // The next gateway to look at these streams lists them.
 	}
 }
 

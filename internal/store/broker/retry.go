@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/task"
 )
 
 const conflictAttempts = 64
@@ -21,10 +22,8 @@ func OnConflict(ctx context.Context, step func(again bool) error) error {
 		if attempt == 0 {
 			continue // The first loss is usually to a stale cache, not to a rival.
 		}
-		select {
-		case <-time.After(rand.N(time.Duration(attempt) * time.Millisecond)):
-		case <-ctx.Done():
-			return translate(ctx.Err())
+		if err := task.Sleep(ctx, rand.N(time.Duration(attempt)*time.Millisecond)); err != nil {
+			return translate(err)
 		}
 	}
 	return api.Errorf(api.Unavailable, "too many concurrent changes; try again")

@@ -16,6 +16,8 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
+
+	"github.com/weir/weir/internal/task"
 )
 
 // ServerConfig describes the embedded NATS server.
@@ -27,14 +29,14 @@ type ServerConfig struct {
 
 // Server is NATS, running inside this process.
 type Server struct {
-	nats         atomic.Pointer[server.Server] // replaced after a disk error
-	disk         *disk
-	stopWatching func()
-	token        string
-	systemToken  string
-	clustered    bool
-	removed      chan struct{}
-	markRemoved  func()
+	nats        atomic.Pointer[server.Server] // replaced after a disk error
+	disk        *disk
+	tasks       *task.Group
+	token       string
+	systemToken string
+	clustered   bool
+	removed     chan struct{}
+	markRemoved func()
 }
 
 // StartServer opens or creates the store in cfg.Dir. Only this process can be its client.
@@ -45,10 +47,8 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 	if err := s.start(cfg); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var watching sync.WaitGroup
-	watching.Go(func() { s.watch(ctx, cfg) })
-	s.stopWatching = func() { cancel(); watching.Wait() }
+	s.tasks = task.NewGroup(cfg.Log)
+	s.tasks.Repeat("watching the disk", nil, func(context.Context) time.Duration { return s.restartIfFailed(cfg) })
 	return s, nil
 }
 
@@ -90,7 +90,8 @@ func (s *Server) start(cfg ServerConfig) error {
 	ns.Start()
 	// A route port that cannot be had shows only in the log, a moment after Start returns.
 	for began := time.Now(); err == nil && !ns.ReadyForConnections(100*time.Millisecond); {
-		if err = log.fatal(); err == nil && time.Since(began) > time.Minute {
+		err = log.fatal()
+		if err == nil && time.Since(began) > time.Minute {
 			err = errors.New("not ready after a minute")
 		}
 	}
@@ -112,28 +113,21 @@ const (
 	restartPause = 5 * time.Second // keeps a disk that fails again and again from taking reads down with it
 )
 
-// watch restarts the server after a failed write, once the disk takes writes again. NATS itself never tries again: it
-// stops the stream, or all of JetStream.
-func (s *Server) watch(ctx context.Context, cfg ServerConfig) {
-	for pause := watchEvery; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		if pause = watchEvery; s.disk.failure.Load() == nil {
-			continue
-		}
-		if free, reserve := s.disk.space(); free < reserve/4 || s.disk.probe() != nil {
-			continue
-		}
-		cfg.Log.Warn("restarting the embedded NATS server after a disk error")
-		shutDown(s.nats.Load())
-		if err := s.start(cfg); err != nil {
-			cfg.Log.Error("the embedded NATS server did not restart; trying again", "error", err)
-		}
-		pause = restartPause
+// restartIfFailed restarts the server after a failed write, once the disk takes writes again, and returns when to look next.
+// NATS itself never tries again: it stops the stream, or all of JetStream.
+func (s *Server) restartIfFailed(cfg ServerConfig) time.Duration {
+	if s.disk.failure.Load() == nil {
+		return watchEvery
 	}
+	if free, reserve := s.disk.space(); free < reserve/4 || s.disk.probe() != nil {
+		return watchEvery
+	}
+	cfg.Log.Warn("restarting the embedded NATS server after a disk error")
+	shutDown(s.nats.Load())
+	if err := s.start(cfg); err != nil {
+		cfg.Log.Error("the embedded NATS server did not restart; trying again", "error", err)
+	}
+	return restartPause
 }
 
 // InProcessConn lets connections find the current server when they reconnect.
@@ -161,7 +155,7 @@ func (s *Server) Disk() Space { return s.disk.measure() }
 
 // Stop flushes the store and ends the server.
 func (s *Server) Stop() {
-	s.stopWatching()
+	s.tasks.Stop()
 	shutDown(s.nats.Load())
 }
 

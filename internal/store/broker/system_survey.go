@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats-server/v2/server"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/weir/weir/internal/task"
 )
 
 // A copy of a busy stream is always a moment behind, so one that seems to be is looked at again.
@@ -158,10 +160,8 @@ func streamsByName(info *server.JSInfo) map[string]server.StreamDetail {
 
 // lookAgain waits a moment, and then moves each copy in reports on to where it has got.
 func (s *System) lookAgain(ctx context.Context, reports map[string]nodeReport) error {
-	select {
-	case <-time.After(secondLookPause):
-	case <-ctx.Done():
-		return translate(ctx.Err())
+	if err := task.Sleep(ctx, secondLookPause); err != nil {
+		return translate(err)
 	}
 	holdings, err := s.holdings(ctx, slices.Collect(maps.Keys(reports)))
 	if err != nil {

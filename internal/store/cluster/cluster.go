@@ -15,11 +15,11 @@ package cluster
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 // Config is what a Service needs.
@@ -41,45 +41,27 @@ type Service struct {
 	readiness *readiness
 	roster    *roster
 
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	tasks *task.Group
 }
 
 // Start begins the background work, which Close ends.
 func Start(cfg Config) *Service {
-	ctx, stop := context.WithCancel(context.Background())
-	s := &Service{cfg: cfg, stop: stop}
+	s := &Service{cfg: cfg, tasks: task.NewGroup(cfg.Log)}
 	if cfg.System == nil {
 		return s
 	}
 	s.contact = newContact(cfg.System, cfg.Log)
 	s.readiness = newReadiness(cfg.System, s.contact, cfg.Log)
 	s.roster = newRoster(cfg.Conn)
-	m := newManager(cfg, s.contact, s.roster)
-	l := &links{system: cfg.System, log: cfg.Log}
-	for _, round := range []func(context.Context) time.Duration{s.contact.round, s.readiness.round, m.round, l.round} {
-		s.running.Go(func() { repeat(ctx, round) })
-	}
+	s.tasks.Repeat("contact with the cluster", nil, s.contact.round)
+	s.tasks.Repeat("readiness", nil, s.readiness.round)
+	s.tasks.Repeat("moving copies", nil, newManager(cfg, s.contact, s.roster).round)
+	s.tasks.Repeat("watching links", nil, (&links{system: cfg.System, log: cfg.Log}).round)
 	return s
 }
 
 // Close ends the background work. Moves that have begun go on, since JetStream makes them.
-func (s *Service) Close() {
-	s.stop()
-	s.running.Wait()
-}
-
-// repeat runs round until ctx ends. Each round returns the pause before the next.
-func repeat(ctx context.Context, round func(context.Context) time.Duration) {
-	for {
-		pause := round(ctx)
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-	}
-}
+func (s *Service) Close() { s.tasks.Stop() }
 
 // InContact fails while this node is cut off from the majority of its cluster. Otherwise it returns when the present
 // contact began: what the node learned before then may be out of date. Outside a cluster that is the zero time.

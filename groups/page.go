@@ -40,15 +40,38 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 	if err != nil {
 		return api.GroupPage{}, err
 	}
-	slices.SortFunc(page.Partitions, func(x, y api.GroupPartition) int { return x.Compare(y.PartitionRef) })
-	for _, p := range page.Partitions {
-		page.Lag += p.Lag
-	}
+	setPartitions(&page, page.Partitions)
 	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
 		page.Consumers = append(page.Consumers, a.describeConsumer(v, s, name))
 	}
 	page.Events, err = a.events(ctx)
 	return page, err
+}
+
+// DescribeStored is Page for the reply to a change that has been stored, and so must not fail. Without Redis it leaves
+// out consumers, owners and events. If JetStream fails too, it gives only the settings.
+func (c *Coordinator) DescribeStored(ctx context.Context, g *Group) api.GroupPage {
+	page, err := c.Page(ctx, g)
+	if err == nil {
+		return page
+	}
+	c.cfg.Log.Warn("a stored group is described only in part", "group", g.ID, "error", err)
+	page = api.GroupPage{
+		Group: c.Describe(g), Consumers: []api.GroupConsumer{}, Partitions: []api.GroupPartition{}, Events: []api.GroupEvent{},
+	}
+	if progress, err := c.Progress(ctx, g, false); err == nil {
+		setPartitions(&page, progress.Partitions)
+	}
+	return page
+}
+
+// setPartitions puts partitions in a page, in order and with their total lag.
+func setPartitions(page *api.GroupPage, partitions []api.GroupPartition) {
+	slices.SortFunc(partitions, func(x, y api.GroupPartition) int { return x.Compare(y.PartitionRef) })
+	page.Partitions = partitions
+	for _, p := range partitions {
+		page.Lag += p.Lag
+	}
 }
 
 func (a *active) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {

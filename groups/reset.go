@@ -63,6 +63,22 @@ func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequ
 	return reply, cmp.Or(err, restartErr)
 }
 
+// SetOffsets is a reset to the given positions, for CLS. It ignores an offset below 1, which a worker sends when it has
+// read nothing. The caller checks that the key may reset the group.
+func (c *Coordinator) SetOffsets(ctx context.Context, g *Group, positions []api.Position) error {
+	positions = withOffsets(positions)
+	if len(positions) == 0 {
+		return nil
+	}
+	_, err := c.Reset(ctx, g, api.ResetRequest{Offsets: positions})
+	return err
+}
+
+// withOffsets returns the positions that name a record.
+func withOffsets(positions []api.Position) []api.Position {
+	return slices.DeleteFunc(slices.Clone(positions), func(p api.Position) bool { return p.Offset < 1 })
+}
+
 func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetRequest) (map[partitionKey]record.Offset, error) {
 	if (request.To == "") == (len(request.Offsets) == 0) {
 		return nil, api.Errorf(api.InvalidArgument, "give either to (begin, end or a time) or offsets")

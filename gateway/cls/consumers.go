@@ -145,5 +145,8 @@ func commitOffsets(c *call, r commitRequest) (fields, error) {
 			}
 		}
 	}
+	if r.Consumer == "" {
+		return fields{}, c.region.Groups.SetOffsets(c.ctx, group, positions)
+	}
 	return fields{}, c.region.Groups.CommitAs(c.ctx, group, r.Consumer, positions)
 }

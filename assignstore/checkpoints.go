@@ -11,9 +11,6 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// Epoch counts a partition's tenures in a group, from 1.
-type Epoch uint64
-
 // Checkpoint is a group's progress in one partition, and the fence around it.
 type Checkpoint struct {
 	Offset record.Offset `json:"offset"` // the next to read

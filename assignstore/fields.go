@@ -36,7 +36,7 @@ func parsePartition(name string) (record.PartitionKey, error) {
 }
 
 // stamp changes whenever a slot changes hands, or starts or stops moving.
-func (s Slot) stamp() string {
+func stamp(s Slot) string {
 	if s.MovingTo != "" {
 		return string(s.Grant) + "- "
 	}
@@ -63,7 +63,7 @@ func parseMillis(text string) (record.Millis, error) {
 }
 
 // readState takes in one field, if it is part of the State.
-func (s *State) readState(field, value string) (err error) {
+func readState(s *State, field, value string) (err error) {
 	if field == notesField {
 		s.Notes, err = decode[Notes](value)
 	} else if name, ok := strings.CutPrefix(field, memberField); ok {
@@ -78,7 +78,7 @@ func (s *State) readState(field, value string) (err error) {
 }
 
 // readRest takes in one field, if it is one of those that change beside the State.
-func (s *Snapshot) readRest(field, value string) (err error) {
+func readRest(s *Snapshot, field, value string) (err error) {
 	if name, ok := strings.CutPrefix(field, deadlineField); ok {
 		s.Deadlines[name], err = parseMillis(value)
 	} else if name, ok := strings.CutPrefix(field, fetchField); ok {

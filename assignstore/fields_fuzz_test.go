@@ -23,7 +23,7 @@ func FuzzFields(f *testing.F) {
 			State: State{}.Clone(), Deadlines: map[string]record.Millis{}, Fetched: map[string]record.Millis{},
 			Delivered: map[record.PartitionKey]record.Offset{},
 		}
-		if s.readRest(field, value) != nil || s.readState(field, value) != nil {
+		if readRest(&s, field, value) != nil || readState(&s.State, field, value) != nil {
 			s.State = State{}.Clone()
 		}
 		// Leases and grants are Weir's own random text, which is all that may stand before the JSON.
@@ -34,7 +34,7 @@ func FuzzFields(f *testing.F) {
 
 		back := State{}.Clone()
 		read := func(field, value string) {
-			if err := back.readState(field, value); err != nil {
+			if err := readState(&back, field, value); err != nil {
 				t.Fatalf("%q = %q: %v", field, value, err)
 			}
 		}
@@ -42,7 +42,7 @@ func FuzzFields(f *testing.F) {
 			read(memberField+name, encodeMember(m))
 		}
 		for key, slot := range s.Slots {
-			read(slotField+partitionName(key), encode(slot.stamp(), slot))
+			read(slotField+partitionName(key), encode(stamp(slot), slot))
 		}
 		if !maps.Equal(back.Members, s.Members) || !maps.Equal(back.Slots, s.Slots) {
 			t.Fatalf("%+v came back as %+v", s.State, back)

@@ -97,7 +97,7 @@ func parsePulse(reply []string) (Pulse, error) {
 func (l *Leases) Deliver(ctx context.Context, h Holder, fetch string, deliveries []Delivery) (bool, error) {
 	args := append(make([]any, 0, 3+3*len(deliveries)), h.Name, h.Lease, fetch)
 	for _, d := range deliveries {
-		args = append(args, partitionName(d.Partition), d.Slot.stamp(), uint64(d.Next))
+		args = append(args, partitionName(d.Partition), stamp(d.Slot), uint64(d.Next))
 	}
 	ok, err := deliverScript.Run(ctx, l.redis, []string{groupKey(h.Group)}, args...).Bool()
 	return ok, unavailable(err)
@@ -132,8 +132,9 @@ func (l *Leases) Load(ctx context.Context, group string, known State) (Snapshot,
 		s.State = State{Version: Version(fields[versionField])}.Clone()
 	}
 	for field, value := range fields {
-		if err = s.readRest(field, value); err == nil && changed {
-			err = s.readState(field, value)
+		err := readRest(&s, field, value)
+		if err == nil && changed {
+			err = readState(&s.State, field, value)
 		}
 		if err != nil {
 			return Snapshot{}, fmt.Errorf("field %q of %s in Redis: %w", field, groupKey(group), err)
@@ -142,7 +143,7 @@ func (l *Leases) Load(ctx context.Context, group string, known State) (Snapshot,
 	return s, nil
 }
 
-// Store replaces from's state with next, and notes when the group is next due a look. It stores nothing, and returns
+// Store replaces from's state with next, and notes when the group is next due a step. It stores nothing, and returns
 // false, if the version has changed, or if a member that next drops has renewed, or if more has been delivered from a
 // partition that next takes from its owner. New members' leases run from from.Now.
 func (l *Leases) Store(ctx context.Context, group string, from Snapshot, next State, due record.Millis) (bool, error) {
@@ -196,7 +197,7 @@ func (c *change) slots(from Snapshot, next State) {
 			continue
 		}
 		name := partitionName(key)
-		c.sets = append(c.sets, slotField+name, encode(slot.stamp(), slot))
+		c.sets = append(c.sets, slotField+name, encode(stamp(slot), slot))
 		if old.Grant == "" || old.Grant == slot.Grant {
 			continue
 		}

@@ -1,94 +1,29 @@
 package assignstore
 
 import (
-	"maps"
 	"time"
 
+	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 
-// Version names one state of a group. It is random and not a counter, so that a Redis that was emptied or rewound can
-// never give an old name to a new state. It is empty for a group that Redis does not know.
-type Version string
-
-// Member is a registered consumer.
-type Member struct {
-	Lease     string        `json:"lease"`
-	Timeout   time.Duration `json:"timeout"` // how long a renewal lasts
-	FetchWait time.Duration `json:"fetch_wait"`
-	MaxBytes  int           `json:"max_bytes"`
-	EndTime   record.Millis `json:"end_time,omitempty"`
-	Query     string        `json:"query,omitempty"`
-	Canary    bool          `json:"canary,omitempty"` // its lane
-	Claims    bool          `json:"claims,omitempty"` // it picks its own partitions
-	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
-	Listing bool `json:"listing,omitempty"`
-	// Key is a digest of its registration's Idempotency-Key, if there was one.
-	Key string `json:"key,omitempty"`
-	// Sequence is that of the last numbered claim or release to be applied.
-	Sequence uint64 `json:"sequence,omitempty"`
-}
-
-// Restarts reports whether storing m in place of old sets its lease's deadline afresh. Any other change leaves that to
-// renewals, which may have come since the state was loaded.
-func (m Member) Restarts(old Member) bool { return m.Lease != old.Lease || m.Timeout != old.Timeout }
-
-// Slot says who holds a partition.
-type Slot struct {
-	Owner string `json:"owner,omitempty"`
-	// Grant is the version that gave the partition to Owner. It changes with every new tenure, even under one name.
-	Grant Version `json:"grant,omitempty"`
-	// MovingTo gets the partition once Owner has committed what was delivered, or at Until.
-	MovingTo string `json:"moving_to,omitempty"`
-	// KeptFor, with no Owner, has until Until to register again and get the partition back.
-	KeptFor string        `json:"kept_for,omitempty"`
-	Until   record.Millis `json:"until,omitempty"`
-	// Told says that a listing Owner knows of the partition, and so may be working on it.
-	Told bool `json:"told,omitempty"`
-	// Restart says that the tenure must end, even if the partition stays with Owner.
-	Restart bool `json:"restart,omitempty"`
-	// Claimed is the consumer that has asked for the partition, whether or not it has it yet, and ClaimAt the offset
-	// that it asked for. That becomes StartAt with the grant.
-	Claimed string        `json:"claimed,omitempty"`
-	ClaimAt record.Offset `json:"claim_at,omitempty"`
-	StartAt record.Offset `json:"start_at,omitempty"`
-	// Canary says that the records which the group reads next are the canary lane's.
-	Canary bool `json:"canary,omitempty"`
-}
-
-// Notes is the part of a State that belongs to no one member or slot.
-type Notes struct {
-	Plan     uint64   `json:"plan"`               // the revision of the settings that the state was made for
-	Replaced []string `json:"replaced,omitempty"` // the latest leases to be ended by a newcomer of the same name
-	Rewound  Version  `json:"rewound,omitempty"`  // the last version at which a checkpoint may have moved back
-}
-
-// State is a group's assignment. One that a store has returned is shared: change a Clone.
-type State struct {
-	Version Version
-	Notes
-	Members map[string]Member // by name
-	Slots   map[record.PartitionKey]Slot
-}
-
-// Clone returns a copy whose maps can be changed.
-func (s State) Clone() State {
-	members, slots := make(map[string]Member, len(s.Members)+1), make(map[record.PartitionKey]Slot, len(s.Slots))
-	maps.Copy(members, s.Members)
-	maps.Copy(slots, s.Slots)
-	s.Members, s.Slots = members, slots
-	return s
-}
-
-// Snapshot is a State, with the fields that change beside it.
-type Snapshot struct {
-	State
-	Now       record.Millis
-	Deadlines map[string]record.Millis // when each member's lease ends
-	Fetched   map[string]record.Millis // when each member last fetched
-	// Delivered is the offset after the last record handed out under each slot's grant, if any was.
-	Delivered map[record.PartitionKey]record.Offset
-}
+// These types live in a package that imports no store, so that the rules can use them.
+type (
+	// Version names one state of a group.
+	Version = groupstate.Version
+	// Member is a registered consumer.
+	Member = groupstate.Member
+	// Slot says who owns a partition.
+	Slot = groupstate.Slot
+	// Notes is the part of a State that belongs to no one member or slot.
+	Notes = groupstate.Notes
+	// State is a group's assignment.
+	State = groupstate.State
+	// Snapshot is a State, with the fields that change beside it.
+	Snapshot = groupstate.Snapshot
+	// Epoch counts a partition's tenures in a group, from 1.
+	Epoch = groupstate.Epoch
+)
 
 // Pulse is what a call needs to know of a group without loading it.
 type Pulse struct {

@@ -1,107 +1,74 @@
 package groups
 
 import (
-	"github.com/weir/weir/assignstore"
+	"context"
+
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
 )
 
-// claimed is a partition that a consumer asks for.
-type claimed struct {
-	key    partitionKey
-	ref    api.PartitionRef // for errors
-	offset record.Offset    // where to start; 0 for the checkpoint
+// Claim asks for partitions on behalf of a consumer that chooses its own. The reply lists what it owns, which leaves out
+// any that a server-assigned consumer has yet to hand over.
+func (c *Coordinator) Claim(ctx context.Context, g *Group, name string, request api.ClaimRequest) (api.ClaimReply, error) {
+	return c.changeClaims(ctx, g, name, request, func(call *consumerCall, p *plan, keys []partitionKey) (rules.Event, error) {
+		wanted := make([]rules.ClaimedPartition, len(keys))
+		err := task.Each(keys, func(i int, key partitionKey) error {
+			asked := request.Partitions[i]
+			wanted[i] = rules.ClaimedPartition{Key: key, Ref: p.ref(key)}
+			if asked.Offset == nil {
+				return nil
+			}
+			wanted[i].Offset = *asked.Offset
+			return call.group.checkOffset(ctx, key, api.Position{PartitionRef: asked.PartitionRef, Offset: *asked.Offset})
+		})
+		return rules.Claim(name, request.Lease, wanted), err
+	})
 }
 
-// claim reserves all of some partitions for a consumer, or none. Rebalancing then moves them, at once if they are free.
-func claim(name, lease string, wanted []claimed) event {
-	return func(t *transition) error {
-		if err := t.checkClaimant(name, lease); err != nil {
-			return err
-		}
-		t.because(api.CauseClaim, name)
-		for _, w := range wanted {
-			slot, ok := t.next.Slots[w.key]
-			canary := reached(t.terms.marks[w.key].canaryFrom, t.progress[w.key])
-			switch {
-			case !ok:
-				return api.Errorf(api.Conflict, "the group no longer subscribes to topic %q", w.ref.Topic)
-			case slot.Claimed != "" && slot.Claimed != name:
-				taken := api.Errorf(api.PartitionTaken, "partition %d of topic %q is claimed by consumer %q; it must release it first",
-					w.ref.Partition, w.ref.Topic, slot.Claimed)
-				taken.Owner = slot.Claimed
-				return taken
-			case t.barred(name, canary), t.crossesLanes(name, w):
-				return api.Errorf(api.Conflict, "partition %d of topic %q has records of the other lane there; claim one in "+
-					"this consumer's lane", w.ref.Partition, w.ref.Topic)
-			}
-			slot.Claimed, slot.ClaimAt = name, w.offset
-			t.next.Slots[w.key] = slot
-			if slot.KeptFor == name || slot.Owner == name && w.offset != 0 {
-				t.grant(w.key, name)
+// Release gives up claims. It does not wait for a commit.
+func (c *Coordinator) Release(ctx context.Context, g *Group, name string, request api.ClaimRequest) (api.ClaimReply, error) {
+	return c.changeClaims(ctx, g, name, request, func(_ *consumerCall, _ *plan, keys []partitionKey) (rules.Event, error) {
+		for i, asked := range request.Partitions {
+			if asked.Offset != nil {
+				return nil, api.Errorf(api.InvalidArgument, "partitions[%d].offset means nothing in a release; commit it first", i)
 			}
 		}
-		return nil
-	}
+		return rules.Release(name, request.Lease, keys), nil
+	})
 }
 
-// crossesLanes reports whether a claim's offset would replay the default lane's records to a canary consumer, or have a
-// default consumer skip records that are held for the canary.
-func (t *transition) crossesLanes(name string, w claimed) bool {
-	from := t.terms.marks[w.key].canaryFrom
-	if t.next.Members[name].Canary {
-		return w.offset != 0 && w.offset < from
+func (c *Coordinator) changeClaims(ctx context.Context, g *Group, name string, request api.ClaimRequest,
+	decide func(*consumerCall, *plan, []partitionKey) (rules.Event, error),
+) (api.ClaimReply, error) {
+	call, err := c.newCall(g, name, request.Lease)
+	if err != nil {
+		return api.ClaimReply{}, err
 	}
-	return t.terms.hold && from != 0 && w.offset > from
-}
-
-// release gives up claims at once, with no wait for a commit. Releasing what is not claimed does nothing.
-func release(name, lease string, keys []partitionKey) event {
-	return func(t *transition) error {
-		if err := t.checkClaimant(name, lease); err != nil {
-			return err
+	defer call.end()
+	if err := call.renew(ctx, ""); err != nil {
+		return api.ClaimReply{}, err
+	}
+	// The partitions may be ones that another gateway has just made.
+	if err := c.cfg.Catalog.Sync(ctx); err != nil {
+		return api.ClaimReply{}, err
+	}
+	if err := call.checkLease(ctx); err != nil {
+		return api.ClaimReply{}, err
+	}
+	keys := make([]partitionKey, len(request.Partitions))
+	for i, asked := range request.Partitions {
+		if keys[i], err = call.view.plan.key(asked.PartitionRef); err != nil {
+			return api.ClaimReply{}, err
 		}
-		t.because(api.CauseRelease, name)
-		for _, key := range keys {
-			slot := t.next.Slots[key]
-			if slot.Claimed != name {
-				continue
-			}
-			if slot.Claimed, slot.ClaimAt = "", 0; slot.Owner == name {
-				slot = assignstore.Slot{}
-			}
-			t.next.Slots[key] = slot
-		}
-		return nil
 	}
-}
-
-// inSequence applies a numbered claim or release once, and never after a later one. 0 is no number.
-func inSequence(name, lease string, sequence uint64, e event) event {
-	return func(t *transition) error {
-		m := t.next.Members[name]
-		switch {
-		case sequence == 0 || m.Lease != lease:
-			return e(t)
-		case sequence == m.Sequence:
-			return nil
-		case sequence < m.Sequence:
-			return api.Errorf(api.Conflict, "sequence is %d, but call %d has been applied; give each claim and release "+
-				"a higher one", sequence, m.Sequence)
-		}
-		m.Sequence = sequence
-		t.next.Members[name] = m
-		return e(t)
+	e, err := decide(call, call.view.plan, keys)
+	if err != nil {
+		return api.ClaimReply{}, err
 	}
-}
-
-func (t *transition) checkClaimant(name, lease string) error {
-	m := t.next.Members[name]
-	if m.Lease != lease {
-		return leaseError(t.next, name, lease)
+	v, err := call.group.applyEvent(ctx, rules.InSequence(name, request.Lease, request.Sequence, e))
+	if err != nil {
+		return api.ClaimReply{}, err
 	}
-	if !m.Claims {
-		return api.Errorf(api.Conflict, `consumer %q is assigned its partitions by the server; register it with "assignment":"client"`, name)
-	}
-	return nil
+	return api.ClaimReply{Partitions: v.plan.refs(v.owned[name])}, nil
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/task"
 )
 
 // afterCommitTimeout bounds the part of a commit that uses Redis. A commit must succeed without it.
@@ -17,20 +19,20 @@ func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request ap
 	if request.Cursor == "" {
 		return api.CommitReply{}, api.Errorf(api.InvalidArgument, "cursor is required; pass the one from a fetch")
 	}
-	a := c.activate(g)
-	cur, p, err := a.readCursor(ctx, g, request.Cursor)
+	gc := c.cacheFor(g)
+	cur, p, err := gc.readCursor(ctx, g, request.Cursor)
 	if err != nil {
 		return api.CommitReply{}, err
 	}
 	if err := cur.lower(p, request.Offsets); err != nil {
 		return api.CommitReply{}, err
 	}
-	result, err := a.commit(ctx, p, cur, true)
+	result, err := gc.commit(ctx, p, cur, true)
 	if err != nil {
 		return api.CommitReply{}, err
 	}
 	if len(result.advanced) > 0 {
-		a.afterCommit(ctx, result.advanced)
+		gc.afterCommit(ctx, result.advanced)
 	}
 	if len(result.stale) > 0 {
 		first := result.stale[0]
@@ -44,17 +46,15 @@ func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request ap
 
 // readCursor decodes a cursor, and returns it with a plan that knows its partitions. Those that the group no longer
 // subscribes to are dropped.
-func (a *active) readCursor(ctx context.Context, g *Group, text string) (cursor, *plan, error) {
+func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cursor, *plan, error) {
 	cur, err := g.decodeCursor(text)
 	if err != nil {
 		return cur, nil, err
 	}
-	p, err := a.currentPlan()
+	p, err := gc.currentPlan()
 	unknown := func(key partitionKey) bool { return !p.has(key) }
 	if err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(cur.positions)), unknown) {
-		if err = a.cfg.Catalog.Sync(ctx); err == nil {
-			p, err = a.currentPlan()
-		}
+		p, err = gc.latestPlan(ctx)
 		cur.dropped = map[partitionKey]bool{}
 		for key := range cur.positions {
 			if err == nil && unknown(key) {
@@ -81,11 +81,11 @@ func (c cursor) lower(p *plan, offsets []api.Position) error {
 		if !ok {
 			return api.Errorf(api.InvalidArgument, "offsets[%d]: partition %d of topic %q is not in the cursor", i, to.Partition, to.Topic)
 		}
-		if to.Offset < 1 || to.Offset > at.next {
+		if to.Offset < 1 || to.Offset > at.Next {
 			return api.Errorf(api.InvalidArgument, "offsets[%d].offset is %d; give the next offset to read, from 1 to the "+
-				"cursor's %d", i, to.Offset, at.next)
+				"cursor's %d", i, to.Offset, at.Next)
 		}
-		c.positions[key] = position{epoch: at.epoch, next: to.Offset}
+		c.positions[key] = rules.Position{Epoch: at.Epoch, Next: to.Offset}
 	}
 	return nil
 }
@@ -97,28 +97,28 @@ type commitResult struct {
 }
 
 // commit stores what it can of a cursor.
-func (a *active) commit(ctx context.Context, p *plan, cur cursor, exact bool) (commitResult, error) {
+func (gc *groupCache) commit(ctx context.Context, p *plan, cur cursor, exact bool) (commitResult, error) {
 	keys := make([]partitionKey, 0, len(cur.positions))
 	for key, at := range cur.positions {
-		if cp, _ := a.cached(key); exact || cp.Epoch != at.epoch || cp.Offset < at.next {
+		if cp, _ := gc.checkpoints.cached(key); exact || cp.Epoch != at.Epoch || cp.Offset < at.Next {
 			keys = append(keys, key)
 		}
 	}
 	slices.SortFunc(keys, p.byName)
-	positions, verdicts := make([]api.Position, len(keys)), make([]verdict, len(keys))
-	err := each(keys, func(i int, key partitionKey) error {
-		cp, v, err := a.commitAt(ctx, key, cur.positions[key], exact)
-		positions[i], verdicts[i] = api.Position{PartitionRef: p.ref(key), Offset: cp.Offset}, v
+	positions, classes := make([]api.Position, len(keys)), make([]rules.CommitClass, len(keys))
+	err := task.Each(keys, func(i int, key partitionKey) error {
+		cp, class, err := gc.checkpoints.commit(ctx, key, cur.positions[key], exact)
+		positions[i], classes[i] = api.Position{PartitionRef: p.ref(key), Offset: cp.Offset}, class
 		return err
 	})
 	result := commitResult{committed: make([]api.Position, 0, len(keys))}
-	for i, v := range verdicts {
-		if v == stale {
+	for i, class := range classes {
+		if class == rules.CommitStale {
 			result.stale = append(result.stale, positions[i])
 			continue
 		}
 		result.committed = append(result.committed, positions[i])
-		if v == counts {
+		if class == rules.CommitAccepted {
 			result.advanced = append(result.advanced, keys[i])
 		}
 	}
@@ -126,22 +126,15 @@ func (a *active) commit(ctx context.Context, p *plan, cur cursor, exact bool) (c
 }
 
 // afterCommit finishes any hand-over that was waiting for the commit. If it cannot, the owner's next call will.
-func (a *active) afterCommit(ctx context.Context, keys []partitionKey) {
+func (gc *groupCache) afterCommit(ctx context.Context, keys []partitionKey) {
 	ctx, cancel := context.WithTimeout(ctx, afterCommitTimeout)
 	defer cancel()
-	v, err := a.look(ctx)
+	v, err := gc.currentView(ctx)
 	if err == nil {
-		a.tellCommitted(v)
-		_, err = a.settle(ctx, v, keys)
+		gc.signalCommit(v)
+		_, err = gc.finishHandOvers(ctx, v, keys)
 	}
 	if err != nil {
-		a.cfg.Log.Debug("a commit could not check for a hand-over", "group", a.id, "error", err)
-	}
-}
-
-// tellCommitted wakes the fetches that are waiting to be done, or at a barrier.
-func (a *active) tellCommitted(v *view) {
-	if v.hasEnd || v.plan.gated {
-		a.signal(signal{Group: a.id, About: committed})
+		gc.cfg.Log.Debug("a commit could not check for a hand-over", "group", gc.id, "error", err)
 	}
 }

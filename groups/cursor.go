@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
@@ -27,7 +28,7 @@ const (
 // made for another group, can never move a checkpoint.
 type cursor struct {
 	turn      int // which of the consumer's partitions is read first
-	positions map[partitionKey]position
+	positions map[partitionKey]rules.Position
 	dropped   map[partitionKey]bool // taken out on reading, because the group no longer subscribes to them
 }
 
@@ -49,7 +50,7 @@ func (g *Group) encodeCursor(c cursor) string {
 		slices.Sort(byTopic[topic])
 		for _, p := range byTopic[topic] {
 			at := c.positions[partitionKey{Topic: topic, Partition: p}]
-			for _, n := range [...]uint64{uint64(p), uint64(at.epoch), uint64(at.next), uint64(at.skipped)} {
+			for _, n := range [...]uint64{uint64(p), uint64(at.Epoch), uint64(at.Next), uint64(at.Skipped)} {
 				b = binary.AppendUvarint(b, n)
 			}
 		}
@@ -83,13 +84,13 @@ func parseCursor(b []byte) (cursor, bool) {
 		b, ok = b[max(n, 0):], ok && n > 0
 		return v
 	}
-	c := cursor{turn: int(number() % (maxGroupPartitions + 1)), positions: map[partitionKey]position{}}
+	c := cursor{turn: int(number() % (maxGroupPartitions + 1)), positions: map[partitionKey]rules.Position{}}
 	for ok && len(b) >= len(uuid.Nil) {
 		topic := uuid.UUID(b).String()
 		b = b[len(uuid.Nil):]
 		for count := number(); ok && count > 0; count-- {
 			key := partitionKey{Topic: topic, Partition: record.PartitionID(number())}
-			c.positions[key] = position{assignstore.Epoch(number()), record.Offset(number()), record.Offset(number())}
+			c.positions[key] = rules.Position{Epoch: assignstore.Epoch(number()), Next: record.Offset(number()), Skipped: record.Offset(number())}
 		}
 	}
 	return c, ok && len(b) == 0

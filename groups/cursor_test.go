@@ -10,16 +10,20 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
 func randomCursor(seed uint64, size int) cursor {
 	r := rand.New(rand.NewPCG(seed, 0))
-	c := cursor{turn: r.IntN(maxGroupPartitions + 1), positions: map[partitionKey]position{}}
+	c := cursor{turn: r.IntN(maxGroupPartitions + 1), positions: map[partitionKey]rules.Position{}}
 	for range size {
 		key := partitionKey{Topic: uuid.UUID{byte(r.IntN(3))}.String(), Partition: record.PartitionID(1 + r.IntN(1024))}
-		c.positions[key] = position{assignstore.Epoch(r.Uint64() >> r.IntN(64)), record.Offset(uint64(math.MaxUint64) >> r.IntN(64)), record.Offset(r.IntN(1000))}
+		c.positions[key] = rules.Position{
+			Epoch: assignstore.Epoch(r.Uint64() >> r.IntN(64)), Next: record.Offset(uint64(math.MaxUint64) >> r.IntN(64)),
+			Skipped: record.Offset(r.IntN(1000)),
+		}
 	}
 	return c
 }

@@ -13,9 +13,9 @@ import (
 
 // Delete removes a group and its checkpoints. One with live consumers needs force.
 func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
-	a := c.activate(g)
+	gc := c.cacheFor(g)
 	var consumers []string
-	v, err := a.look(ctx)
+	v, err := gc.currentView(ctx)
 	if err == nil {
 		consumers = slices.Sorted(maps.Keys(v.Members))
 	}
@@ -31,10 +31,10 @@ func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
 	}
 	// The group is gone whatever happens next. Its id is never used again, so what is left behind harms nothing.
 	ctx = context.WithoutCancel(ctx)
-	if err := errors.Join(c.cfg.Checkpoints.Drop(ctx, g.ID), c.cfg.Leases.Drop(ctx, g.ID)); err != nil {
+	if err := errors.Join(gc.checkpoints.drop(ctx), c.cfg.Leases.Drop(ctx, g.ID)); err != nil {
 		c.cfg.Log.Warn("a deleted group left some state behind", "group", g.ID, "error", err)
 	}
-	a.tell(consumers)
+	gc.wakeConsumers(consumers)
 	return nil
 }
 
@@ -69,7 +69,7 @@ func (c *Coordinator) unsubscribe(ctx context.Context, g *Group, t *topics.Topic
 		return c.groups.Put(&next), nil
 	})
 	if err == nil {
-		c.replan(ctx, g)
+		c.syncAssignment(ctx, g)
 	}
 	return err
 }

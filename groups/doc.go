@@ -1,26 +1,28 @@
-// Package groups shares a topic's partitions among a group's consumers, and keeps their progress.
+// Package groups shares topics' partitions among a group's consumers, and keeps their progress.
 //
-// The invariants:
+// The decisions are made by the pure functions in internal/rules. This package does the I/O, waiting and retries: a
+// [Coordinator] loads a group's state from Redis, applies an event, and stores the result by compare-and-set. So every
+// gateway is a coordinator, and none is a leader. docs/architecture.md states the invariants, under "Groups".
 //
-//	G1  A partition has at most one owner in a group. A commit from an earlier tenure never counts.
-//	G2  Every retained record that a consumer's settings admit is delivered at least once. Joins, clean leaves, gateway
-//	    restarts and an emptied Redis repeat nothing.
-//	G3  A checkpoint is the next offset to read, and a commit never lowers it.
-//	G4  With the sticky strategy, a change moves the fewest partitions that restore balance, and the rest never pause.
-//	G5  Rebalancing follows events, never a cycle. A consumer that is silent for two heartbeat intervals is gone.
+// # Terms
 //
-// The rules are pure functions: rules.go, handover.go, balance.go and tenure.go have no clock, store or goroutine. The
-// Coordinator loads a state, runs a rule, and stores the result by compare-and-set, so every gateway is a coordinator
-// and none is a leader. Whichever call comes next notices an expired lease.
-//
-// Redis says who should work on a partition. The partition's checkpoint, in JetStream, says whose commit counts: each
-// new owner raises its epoch, and a cursor carries the epoch that it was made in. So commits need no Redis, and stay
-// fenced when Redis is emptied or rewound.
-//
-// What each failure does:
-//
-//   - A consumer dies: its partitions move when its lease ends, and what it had not committed is repeated.
-//   - A gateway dies: nothing. Work that it left half done is finished by the next call.
-//   - Redis is emptied: each partition is kept, for one lease time, for the owner that its checkpoint names. That owner's
-//     next fetch commits its cursor and is told to register again.
+//   - lease: a consumer's registration. It ends unless the consumer's calls renew it.
+//   - member: a consumer that has a lease, as the state records it.
+//   - slot: the state's entry for one partition: who owns it, and where it is moving.
+//   - state: a group's members and slots, in Redis. Each state has a random version.
+//   - step: one run of the rules, for an event or for time passing.
+//   - tenure: one owner's unbroken time with a partition. Redis names it by its grant, the version that began it.
+//   - epoch: the number of a tenure, in the checkpoint. A commit counts only in the epoch that it was fetched in.
+//   - checkpoint: the next offset that the group reads in a partition, with its epoch. It is in JetStream.
+//   - cursor: a consumer's epoch and offset in each of its partitions, passed from one fetch to the next.
+//   - hand-over: a partition's move, which waits until its owner has committed all that was delivered.
+//   - claim: a consumer's request for a partition that it has picked itself.
+//   - listing consumer: one with no lease token or cursor, whose heartbeats list its partitions, as in CLS.
+//   - lane: default or canary. Each lane's partitions are balanced among its own consumers.
+//   - threshold: an offset at which a partition changes lane or ends, and so may need another owner.
+//   - barrier: an offset that an ordered group may not pass until it has read another partition far enough.
+//   - plan: a group's settings and topics, at one revision of the catalog.
+//   - view: a gateway's copy of a state, with its plan.
+//   - pulse: the state's version and Redis's time, which tell a call whether its view is current.
+//   - signal: a message that wakes waiting calls, on any gateway.
 package groups

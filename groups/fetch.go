@@ -21,7 +21,10 @@ const skipCommitEvery = 500 * time.Millisecond
 
 // fetch is a call that returns records.
 type fetch struct {
-	*call
+	call   *consumerCall
+	group  *groupCache
+	reader *log.Reader
+
 	id      string
 	ticket  *admit.Ticket
 	cursor  cursor
@@ -29,7 +32,7 @@ type fetch struct {
 	paused  map[partitionKey]bool
 	started map[partitionKey]record.Offset // where the cursor gave way to a checkpoint
 
-	placedIn       *view        // the view that the cursor was last fitted to
+	reconciledWith *view        // the view that the cursor was last fitted to
 	unfinished     partitionKey // where the group was last found not to be done
 	scanning       bool         // whether the last read stopped with more to look at
 	blocked        bool         // whether it met a barrier
@@ -44,15 +47,18 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 			return api.FetchReply{}, err
 		}
 	}
-	begun := signal{Group: g.ID, Consumer: name, About: fetchBegun}
-	k, err := c.newCall(g, name, request.Lease, begun)
+	begun := signal{Group: g.ID, Consumer: name, Kind: fetchBegun}
+	call, err := c.newCall(g, name, request.Lease, begun)
 	if err != nil {
 		return api.FetchReply{}, err
 	}
-	defer k.end()
-	f := &fetch{call: k, id: rand.Text()[:13], ticket: ticket, reply: api.FetchReply{Gaps: []api.Gap{}}}
+	defer call.end()
+	f := &fetch{
+		call: call, group: call.group, reader: c.cfg.Reader,
+		id: rand.Text()[:13], ticket: ticket, reply: api.FetchReply{Gaps: []api.Gap{}},
+	}
 	var p *plan
-	if f.cursor, p, err = k.readCursor(ctx, g, request.Cursor); err != nil {
+	if f.cursor, p, err = call.group.readCursor(ctx, g, request.Cursor); err != nil {
 		return api.FetchReply{}, err
 	}
 
@@ -64,56 +70,63 @@ func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request 
 	}
 
 	// The commit goes ahead whatever became of the renewal, and before anything acts on an expiry.
-	renewErr := k.renew(ctx, f.id)
-	if k.pulse.Alive {
-		k.waiter.WakeOthers(begun)
-		c.broadcast(begun)
+	renewErr := call.renew(ctx, f.id)
+	if call.pulse.Alive {
+		call.waiter.WakeOthers(begun)
+		c.signals.broadcast(begun)
 	}
 	var result commitResult
 	if request.Commit {
-		result, err = k.commit(ctx, p, f.cursor, false)
+		result, err = call.group.commit(ctx, p, f.cursor, false)
 	}
-	if err = cmp.Or(err, renewErr); err == nil {
-		err = k.enter(ctx)
+	err = cmp.Or(err, renewErr)
+	if err == nil {
+		err = call.checkLease(ctx)
 	}
-	if k.view != nil && len(result.advanced) > 0 {
-		k.tellCommitted(k.view)
+	if call.view != nil && len(result.advanced) > 0 {
+		call.group.signalCommit(call.view)
 	}
 	if err != nil {
 		return api.FetchReply{}, err
 	}
 
-	wait := k.member.FetchWait
+	wait := call.member.FetchWait
 	if request.Wait != nil {
 		wait = request.Wait.Duration()
 	}
-	if err := f.run(ctx, k.deadline(wait)); err != nil {
+	if err := f.run(ctx, call.deadline(wait)); err != nil {
 		return api.FetchReply{}, err
 	}
+	return f.finishReply(g), nil
+}
+
+// finishReply adds the cursor, and what it says of partitions, to the records that were read.
+func (f *fetch) finishReply(g *Group) api.FetchReply {
+	v := f.call.view
 	// The reply tells of the cursor's partitions, which may trail the view by a moment.
-	held := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !f.view.plan.has(key) })
-	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), f.view.plan.refs(held)
-	f.reply.Moving = f.view.plan.refs(f.view.moving(held))
+	owned := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !v.plan.has(key) })
+	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), v.plan.refs(owned)
+	f.reply.Moving = v.plan.refs(v.moving(owned))
 	f.reply.TopicIDsByName = map[string]string{}
-	for _, key := range held {
-		ref := f.view.plan.ref(key)
+	for _, key := range owned {
+		ref := v.plan.ref(key)
 		f.reply.TopicIDsByName[ref.Topic] = key.Topic
 		if offset, ok := f.started[key]; ok {
 			f.reply.Started = append(f.reply.Started, api.Position{PartitionRef: ref, Offset: offset})
 		}
 	}
 	slices.SortFunc(f.reply.Started, func(a, b api.Position) int { return a.Compare(b.PartitionRef) })
-	return f.reply, nil
+	return f.reply
 }
 
 // run tries until it has something to say, time is up, or a later fetch has taken its place.
 func (f *fetch) run(ctx context.Context, deadline time.Time) error {
-	for f.pulse.Fetch == f.id {
+	for f.call.pulse.Fetch == f.id {
 		answered, err := f.try(ctx, deadline)
 		if errors.Is(err, errMoved) {
-			err = f.lookAgain(ctx)
+			err = f.call.reload(ctx)
 		}
-		if errors.Is(err, errEnding) {
+		if errors.Is(err, errStopping) {
 			return nil
 		}
 		if answered || err != nil {
@@ -125,17 +138,17 @@ func (f *fetch) run(ctx context.Context, deadline time.Time) error {
 
 // try makes one attempt, and if that finds nothing, waits for a reason to make another.
 func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err error) {
-	if err := f.place(ctx); err != nil {
+	if err := f.reconcileCursor(ctx); err != nil {
 		return false, err
 	}
 	if err := f.answerStatus(ctx); err != nil {
 		return false, err
 	}
-	grown := f.cfg.Reader.Watch(f.owned()...)
+	grown := f.reader.Watch(f.call.owned()...)
 	defer grown.Stop()
 	var commits <-chan struct{}
-	if f.member.EndTime != 0 || f.view.plan.gated {
-		w := f.signals.Watch(signal{Group: f.holder.Group, About: committed})
+	if f.call.member.EndTime != 0 || f.call.view.plan.hasBarriers {
+		w := f.group.signals.local.Watch(signal{Group: f.call.holder.Group, Kind: committed})
 		defer w.Stop()
 		commits = w.C
 	}
@@ -145,11 +158,12 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	if last {
 		maxAge = log.Fresh
 	}
-	if err := f.read(ctx, maxAge); err != nil || len(f.reply.Chunks) > 0 {
+	err = f.read(ctx, maxAge)
+	if err != nil || len(f.reply.Chunks) > 0 {
 		return err == nil, err
 	}
 	f.ticket.Leave()
-	ended := f.member.EndTime != 0 && f.member.EndTime <= record.Now()
+	ended := f.call.member.EndTime != 0 && f.call.member.EndTime <= record.Now()
 	if last || ended || time.Since(f.skipsCommitted) > skipCommitEvery {
 		if err := f.commitSkipped(ctx); err != nil {
 			return false, err
@@ -159,10 +173,10 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 		if last || !time.Now().Before(deadline) {
 			return true, nil
 		}
-		return false, f.sleep(ctx, time.Now(), nil, nil)
+		return false, f.call.wait(ctx, time.Now(), nil, nil)
 	}
 	wakeAt := deadline
-	if now, end := record.Now(), f.member.EndTime; end > now {
+	if now, end := record.Now(), f.call.member.EndTime; end > now {
 		if until := end.Sub(now); end < now.Add(time.Until(deadline)) {
 			wakeAt = time.Now().Add(until)
 		}
@@ -177,83 +191,12 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	if !ended && !f.blocked {
 		commits = nil
 	}
-	return false, f.sleep(ctx, wakeAt, grown.C, commits)
+	return false, f.call.wait(ctx, wakeAt, grown.C, commits)
 }
 
-// place fits the cursor to the consumer's partitions, and lets go of those that are ready to move.
-func (f *fetch) place(ctx context.Context) error {
-	if f.pastMark(f.view, f.owned()) {
-		if err := f.finishHandOvers(ctx); err != nil {
-			return err
-		}
-	}
-	if f.placedIn != nil && f.placedIn.Version == f.view.Version && f.placedIn.plan == f.view.plan {
-		return nil
-	}
-	if err := f.fitCursor(ctx); err != nil {
-		return err
-	}
-	f.placedIn = f.view
-	moving := f.view.moving(f.owned())
-	if len(moving) == 0 {
-		return nil
-	}
-	// What lies past the cursor never reached the consumer, so a hand-over need not wait for it.
-	deliveries := make([]assignstore.Delivery, len(moving))
-	for i, key := range moving {
-		deliveries[i] = assignstore.Delivery{Partition: key, Slot: f.view.Slots[key], Next: f.cursor.positions[key].delivered()}
-	}
-	if err := f.deliver(ctx, deliveries); err != nil {
-		return err
-	}
-	if err := f.finishHandOvers(ctx); err != nil {
-		return err
-	}
-	return f.place(ctx)
-}
-
-func (f *fetch) fitCursor(ctx context.Context) error {
-	owned := f.owned()
-	positions := make(map[partitionKey]position, len(owned))
-	var unknown []partitionKey
-	for _, key := range owned {
-		at := f.cursor.positions[key]
-		if cp, _ := f.cached(key); cp.Grant == f.view.Slots[key].Grant && cp.Epoch == at.epoch {
-			positions[key] = at
-		} else {
-			unknown = append(unknown, key)
-		}
-	}
-	checkpoints := make([]assignstore.Checkpoint, len(unknown))
-	err := each(unknown, func(i int, key partitionKey) (err error) {
-		if checkpoints[i], err = f.checkpoint(ctx, key); err == nil && checkpoints[i].Grant != f.view.Slots[key].Grant {
-			checkpoints[i], err = f.take(ctx, f.view, key)
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	oldest := 0
-	for i, key := range unknown {
-		if positions[key] = resume(checkpoints[i], f.cursor.positions[key]); positions[key].epoch != f.cursor.positions[key].epoch {
-			f.started[key] = positions[key].next
-		}
-		if checkpoints[i].CommittedAt < checkpoints[oldest].CommittedAt {
-			oldest = i
-		}
-	}
-	// Partitions take turns even for a consumer that passes no cursor.
-	if f.cursor.positions == nil {
-		f.cursor.turn = oldest
-	}
-	f.cursor.positions = positions
-	return nil
-}
-
-// deliver records deliveries, provided that the consumer still holds the partitions.
+// deliver records deliveries, provided that the consumer still owns the partitions.
 func (f *fetch) deliver(ctx context.Context, deliveries []assignstore.Delivery) error {
-	ok, err := f.cfg.Leases.Deliver(ctx, f.holder, f.id, deliveries)
+	ok, err := f.group.cfg.Leases.Deliver(ctx, f.call.holder, f.id, deliveries)
 	if err == nil && !ok {
 		return errMoved
 	}

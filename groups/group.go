@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
@@ -64,10 +64,11 @@ func (c *Coordinator) Describe(g *Group) api.Group {
 		DrainTimeout: g.DrainTimeout, LeaseTimeout: g.LeaseTimeout, OffsetStartTime: g.Start,
 		AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
 	}
-	if view.CanaryFallback = api.FallBackToDefault; g.Hold {
+	view.CanaryFallback = api.FallBackToDefault
+	if g.Hold {
 		view.CanaryFallback = api.Hold
 	}
-	for _, t := range c.topicsOf(g) {
+	for _, t := range topicsOf(c.cfg.Directory, g) {
 		view.TopicIDs, view.Topics = append(view.TopicIDs, t.ID), append(view.Topics, t.Name)
 	}
 	return view
@@ -79,19 +80,19 @@ func (c *Coordinator) newGroup(l *topics.Logset, field, name string) (*Group, er
 		return nil, err
 	}
 	return &Group{
-		Entry: catalog.NewEntry(l.ID, name), Tenant: l.Parent, Topics: []string{}, Strategy: defaultStrategy, Ordered: true,
+		Entry: catalog.NewEntry(l.ID, name), Tenant: l.Parent, Topics: []string{}, Strategy: rules.DefaultStrategy, Ordered: true,
 		Secret: rand.Text(),
 	}, nil
 }
 
 // Create makes a group.
 func (c *Coordinator) Create(ctx context.Context, l *topics.Logset, settings api.GroupSettings) (*Group, error) {
-	return c.store(ctx, settings, func() (*Group, error) { return c.newGroup(l, "name", settings.Name) })
+	return c.storeSettings(ctx, settings, func() (*Group, error) { return c.newGroup(l, "name", settings.Name) })
 }
 
-// Change changes the settings that are given. Running consumers take up the change at once.
+// Change changes the settings that are given. The change applies to running consumers at once.
 func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSettings) (*Group, error) {
-	changed, err := c.store(ctx, settings, func() (*Group, error) {
+	changed, err := c.storeSettings(ctx, settings, func() (*Group, error) {
 		current := c.groups.Get(g.ID)
 		if current == nil {
 			return nil, c.groups.Missing(g.Name)
@@ -104,22 +105,22 @@ func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSe
 		return &next, c.groups.Free(next.Parent, next.Name)
 	})
 	if err == nil {
-		c.replan(ctx, changed)
+		c.syncAssignment(ctx, changed)
 	}
 	return changed, err
 }
 
-// replan brings a group's assignment in line with new settings. If it cannot, the group's next call will.
-func (c *Coordinator) replan(ctx context.Context, g *Group) {
-	if _, err := c.activate(g).look(ctx); err != nil {
+// syncAssignment brings a group's assignment in line with new settings. If it cannot, the group's next call will.
+func (c *Coordinator) syncAssignment(ctx context.Context, g *Group) {
+	if _, err := c.cacheFor(g).currentView(ctx); err != nil {
 		c.cfg.Log.Warn("a group has yet to take up a change", "group", g.ID, "error", err)
 	}
 }
 
-// rerouted has a topic's groups take up its new routing.
-func (c *Coordinator) rerouted(ctx context.Context, t *topics.Topic) {
+// Rerouted rebalances a topic's groups for its new routing at once, and not at their next calls.
+func (c *Coordinator) Rerouted(ctx context.Context, t *topics.Topic) {
 	for _, g := range c.subscribers(t) {
-		c.replan(ctx, g)
+		c.syncAssignment(ctx, g)
 	}
 }
 
@@ -127,14 +128,14 @@ func (c *Coordinator) subscribers(t *topics.Topic) []*Group {
 	return slices.DeleteFunc(c.groups.Children(t.Parent), func(g *Group) bool { return !slices.Contains(g.Topics, t.ID) })
 }
 
-// store applies settings to the group that base returns.
-func (c *Coordinator) store(ctx context.Context, settings api.GroupSettings, base func() (*Group, error)) (g *Group, err error) {
-	resolver := c.newResolver()
+// storeSettings applies settings to the group that base returns.
+func (c *Coordinator) storeSettings(ctx context.Context, settings api.GroupSettings, base func() (*Group, error)) (g *Group, err error) {
+	resolver := newStartResolver(&c.cfg)
 	decide := func() (write catalog.Write, err error) {
 		if g, err = base(); err != nil {
 			return write, err
 		}
-		if err := c.apply(g, settings); err != nil {
+		if err := c.applySettings(g, settings); err != nil {
 			return write, err
 		}
 		if err := resolver.fixOffsets(ctx, g); err != nil {
@@ -147,7 +148,7 @@ func (c *Coordinator) store(ctx context.Context, settings api.GroupSettings, bas
 	return g, err
 }
 
-func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
+func (c *Coordinator) applySettings(g *Group, s api.GroupSettings) (err error) {
 	if s.TopicIDs != nil {
 		if g.Topics, err = c.subscription(g.Parent, s.TopicIDs); err != nil {
 			return err
@@ -165,9 +166,9 @@ func (c *Coordinator) apply(g *Group, s api.GroupSettings) (err error) {
 	switch {
 	case err != nil:
 		return err
-	case strategies[g.Strategy] == nil:
+	case rules.StrategyNamed(g.Strategy) == nil:
 		return api.Errorf(api.InvalidArgument, "strategy %q is unknown; use one of: %s", api.Clip(g.Strategy),
-			strings.Join(slices.Sorted(maps.Keys(strategies)), ", "))
+			strings.Join(rules.StrategyNames(), ", "))
 	case s.CanaryFallback != "" && s.CanaryFallback != api.FallBackToDefault && !g.Hold:
 		return api.Errorf(api.InvalidArgument, "canary_fallback is %q; give default or hold", api.Clip(string(s.CanaryFallback)))
 	case g.DrainTimeout < 0 || g.DrainTimeout > maxDrainTimeout:

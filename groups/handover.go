@@ -1,73 +1,30 @@
 package groups
 
 import (
+	"context"
+	"slices"
 	"time"
-
-	"github.com/weir/weir/assignstore"
-	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/record"
 )
 
-const minDrainTimeout = 30 * time.Second
-
-// move sends a partition towards target. Hand-over asks nothing of its owner, which is only given no more of it: the
-// partition goes once all that was delivered from it is committed, or when the owner has had long enough.
-func (t *transition) move(key partitionKey, target string) {
-	slot := t.next.Slots[key]
-	switch {
-	case slot.Owner == target && !slot.Restart:
-		slot.MovingTo, slot.Until = "", 0
-		t.next.Slots[key] = slot
-	case slot.Owner == "" && target == nobody:
-	case slot.Owner == "", t.drained(key, slot):
-		t.grant(key, target)
-	case slot.MovingTo != "" && slot.Until <= t.Now:
-		t.because(api.CauseDrainTimeout, slot.Owner)
-		t.grant(key, target)
-	default:
-		if slot.MovingTo == "" {
-			slot.Until = t.Now.Add(t.drainTimeout(t.next.Members[slot.Owner]))
-		}
-		slot.MovingTo = target
-		t.next.Slots[key] = slot
+// finishHandOvers finishes the hand-over of any of keys that is ready, and moves any whose checkpoint has reached a threshold.
+func (gc *groupCache) finishHandOvers(ctx context.Context, v *view, keys []partitionKey) (*view, error) {
+	moving := v.moving(keys)
+	if len(moving) == 0 && !gc.pastThreshold(v, keys) {
+		return v, nil
 	}
-}
-
-// grant ends a partition's tenure, and begins another unless it goes to nobody.
-func (t *transition) grant(key partitionKey, name string) {
-	slot := unheld(t.next.Slots[key])
-	if name != nobody {
-		slot.Owner, slot.Grant = name, t.version
+	asked := time.Now()
+	if err := gc.checkpoints.refresh(ctx, moving); err != nil {
+		return nil, err
 	}
-	if name == slot.Claimed && slot.ClaimAt != 0 {
-		slot.StartAt, slot.ClaimAt, t.next.Rewound = slot.ClaimAt, 0, t.version
-	}
-	t.next.Slots[key] = slot
+	return gc.applyEventUnless(ctx, func(v *view) bool {
+		return v.asOf.After(asked) && len(v.moving(keys)) == 0 && !gc.pastThreshold(v, keys)
+	}, nil)
 }
 
-// unheld returns what outlives a slot's tenure.
-func unheld(slot assignstore.Slot) assignstore.Slot {
-	return assignstore.Slot{Claimed: slot.Claimed, ClaimAt: slot.ClaimAt, Canary: slot.Canary}
+// pastThreshold reports whether the view has yet to reflect that one of keys has changed lane, or been read to its end.
+func (gc *groupCache) pastThreshold(v *view, keys []partitionKey) bool {
+	return len(v.plan.Thresholds) > 0 && slices.ContainsFunc(keys, func(key partitionKey) bool {
+		cp, _ := gc.checkpoints.cached(key)
+		return v.plan.Thresholds[key].Passed(v.Slots[key], cp.Offset)
+	})
 }
-
-func (t *transition) drained(key partitionKey, slot assignstore.Slot) bool {
-	if slot.Grant == t.version {
-		return drained(slot, 0, assignstore.Checkpoint{}) // What was delivered belongs to the tenure before.
-	}
-	return drained(slot, t.Delivered[key], t.checkpoints[key])
-}
-
-// drained reports whether all that was delivered under a slot's grant is committed.
-func drained(slot assignstore.Slot, delivered record.Offset, cp assignstore.Checkpoint) bool {
-	return !slot.Told && !slot.Restart && (delivered == 0 || cp.Grant == slot.Grant && cp.Offset >= delivered)
-}
-
-func (t *transition) drainTimeout(owner assignstore.Member) time.Duration {
-	if t.terms.drainTimeout > 0 {
-		return t.terms.drainTimeout
-	}
-	return max(minDrainTimeout, 3*heartbeatInterval(owner))
-}
-
-// heartbeatInterval is half of a lease.
-func heartbeatInterval(m assignstore.Member) time.Duration { return m.Timeout / 2 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 )
 
@@ -15,45 +16,47 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 	if err := checkWait(request.Wait); err != nil {
 		return api.HeartbeatReply{}, err
 	}
-	k, err := c.newCall(g, name, request.Lease)
+	call, err := c.newCall(g, name, request.Lease)
 	if err != nil {
 		return api.HeartbeatReply{}, err
 	}
-	defer k.end()
-	if err := k.renew(ctx, ""); err != nil {
+	defer call.end()
+	if err := call.renew(ctx, ""); err != nil {
 		return api.HeartbeatReply{}, err
 	}
-	if err := k.enter(ctx); err != nil {
+	if err := call.checkLease(ctx); err != nil {
 		return api.HeartbeatReply{}, err
 	}
 	if request.Offsets != nil {
-		if err := k.reportOwn(ctx, request.Offsets); err != nil {
+		if err := call.reportOffsets(ctx, request.Offsets); err != nil {
 			return api.HeartbeatReply{}, err
 		}
 	}
-	had := k.owned()
+	had := call.owned()
 	// A heartbeat needs no checkpoints, so it succeeds without them.
-	if err := k.finishHandOvers(ctx); err != nil && api.CodeOf(err) != api.Unavailable {
+	err = call.finishHandOvers(ctx)
+	if err != nil && api.CodeOf(err) != api.Unavailable {
 		return api.HeartbeatReply{}, err
 	}
-	report, err := k.mustReport(ctx)
-	deadline := k.deadline(request.Wait.Duration())
+	report, err := call.mustReport(ctx)
+	deadline := call.deadline(request.Wait.Duration())
 	same := func() bool {
-		return slices.Equal(had, k.owned()) && valueOr(request.Revision, k.view.plan.revision) == k.view.plan.revision
+		return slices.Equal(had, call.owned()) && valueOr(request.Revision, call.view.plan.Revision) == call.view.plan.Revision
 	}
 	for err == nil && !report && time.Now().Before(deadline) && same() {
-		if err = k.sleep(ctx, deadline, nil, nil); err == nil {
-			report, err = k.mustReport(ctx)
+		err = call.wait(ctx, deadline, nil, nil)
+		if err == nil {
+			report, err = call.mustReport(ctx)
 		}
 	}
-	if err != nil && !errors.Is(err, errEnding) {
+	if err != nil && !errors.Is(err, errStopping) {
 		return api.HeartbeatReply{}, err
 	}
-	return api.HeartbeatReply{Partitions: k.view.plan.refs(k.owned()), Report: report, Revision: k.view.plan.revision}, nil
+	return api.HeartbeatReply{Partitions: call.view.plan.refs(call.owned()), Report: report, Revision: call.view.plan.Revision}, nil
 }
 
 // Leave ends a lease, and moves its partitions at once. An empty lease stands for whichever the consumer has.
 func (c *Coordinator) Leave(ctx context.Context, g *Group, name, lease string) error {
-	_, err := c.activate(g).transition(ctx, leave(name, lease))
+	_, err := c.cacheFor(g).applyEvent(ctx, rules.Leave(name, lease))
 	return err
 }

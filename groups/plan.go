@@ -1,8 +1,10 @@
 package groups
 
 import (
+	"context"
 	"slices"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -10,56 +12,75 @@ import (
 
 // plan is a group and its topics, at one revision of the catalog.
 type plan struct {
-	terms
-	group  *Group
-	topics map[string]*topics.Topic // by id
-	gated  bool                     // whether any barrier applies
+	rules.Settings
+	group       *Group
+	topics      map[string]*topics.Topic // by id
+	hasBarriers bool                     // whether any barrier applies
 }
 
 // currentPlan returns the plan as this gateway's copy of the catalog has it.
-func (a *active) currentPlan() (*plan, error) {
-	g := a.groups.Get(a.id)
+func (gc *groupCache) currentPlan() (*plan, error) {
+	g := gc.groups.Get(gc.id)
 	if g == nil {
 		return nil, api.Errorf(api.NotFound, "the group has just been deleted")
 	}
-	if p := a.plan.Load(); p != nil && p.group == g && a.sameTopics(p) {
+	if p := gc.plan.Load(); p != nil && p.group == g && gc.sameTopics(p) {
 		return p, nil
 	}
-	p := &plan{group: g, topics: map[string]*topics.Topic{}, terms: terms{
-		revision: uint64(g.Revision), strategy: strategies[g.Strategy], drainTimeout: g.DrainTimeout.Duration(),
-		allowMixed: g.AllowMixed, hold: g.Hold, marks: map[partitionKey]marks{},
+	p := &plan{group: g, topics: map[string]*topics.Topic{}, Settings: rules.Settings{
+		Revision: uint64(g.Revision), Strategy: rules.StrategyNamed(g.Strategy), DrainTimeout: g.DrainTimeout.Duration(),
+		AllowMixed: g.AllowMixed, HoldCanary: g.Hold, Thresholds: map[partitionKey]rules.Thresholds{}, Barriers: map[partitionKey][]rules.Barrier{},
 	}}
-	if p.strategy == nil {
+	if p.Strategy == nil {
 		return nil, api.Errorf(api.Unavailable, "strategy %q is unknown to this gateway's release", g.Strategy)
 	}
-	for _, t := range a.topicsOf(g) {
-		p.topics[t.ID], p.revision = t, max(p.revision, uint64(t.Revision))
+	for _, t := range topicsOf(gc.cfg.Directory, g) {
+		p.topics[t.ID], p.Revision = t, max(p.Revision, uint64(t.Revision))
 		for _, partition := range t.Partitions {
-			p.partitions = append(p.partitions, t.Key(partition.ID))
-			if m := (marks{partition.CanaryFrom, partition.Final}); m != (marks{}) {
-				p.marks[t.Key(partition.ID)] = m
-			}
-			p.gated = p.gated || g.Ordered && len(partition.Barriers) > 0
+			p.addPartition(t.Key(partition.ID), partition)
 		}
 	}
-	slices.SortFunc(p.partitions, partitionKey.Compare)
-	a.plan.Store(p)
+	slices.SortFunc(p.Partitions, partitionKey.Compare)
+	gc.plan.Store(p)
 	return p, nil
 }
 
-func (a *active) sameTopics(p *plan) bool {
+// latestPlan is currentPlan, once the copy of the catalog has caught up.
+func (gc *groupCache) latestPlan(ctx context.Context) (*plan, error) {
+	if err := gc.cfg.Catalog.Sync(ctx); err != nil {
+		return nil, err
+	}
+	return gc.currentPlan()
+}
+
+// addPartition tells the rules what they need to know of a partition.
+func (p *plan) addPartition(key partitionKey, partition topics.Partition) {
+	p.Partitions = append(p.Partitions, key)
+	if partition.CanaryFrom != 0 || partition.Final != 0 {
+		p.Thresholds[key] = rules.Thresholds{CanaryFrom: partition.CanaryFrom, Final: partition.Final}
+	}
+	if !p.group.Ordered {
+		return
+	}
+	for _, barrier := range partition.Barriers {
+		p.Barriers[key] = append(p.Barriers[key], rules.Barrier(barrier))
+		p.hasBarriers = true
+	}
+}
+
+func (gc *groupCache) sameTopics(p *plan) bool {
 	for _, id := range p.group.Topics {
-		if a.cfg.Directory.Lookup(p.group.Parent, id) != p.topics[id] {
+		if gc.cfg.Directory.Lookup(p.group.Parent, id) != p.topics[id] {
 			return false
 		}
 	}
 	return true
 }
 
-func (c *Coordinator) topicsOf(g *Group) []*topics.Topic {
+func topicsOf(directory *topics.Directory, g *Group) []*topics.Topic {
 	list := make([]*topics.Topic, 0, len(g.Topics))
 	for _, id := range g.Topics {
-		if t := c.cfg.Directory.Lookup(g.Parent, id); t != nil {
+		if t := directory.Lookup(g.Parent, id); t != nil {
 			list = append(list, t)
 		}
 	}

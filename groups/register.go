@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
@@ -24,7 +25,7 @@ const (
 func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, name string, settings api.ConsumerSettings) (api.Registration, error) {
 	m, start, err := newMember(settings)
 	if err == nil {
-		err = cmp.Or(choosePlace(&m, name, settings), checkReplaces(settings.Replaces))
+		err = cmp.Or(setLaneAndAssignment(&m, name, settings), rules.CheckReplaces(settings.Replaces))
 	}
 	if err != nil {
 		return api.Registration{}, err
@@ -32,29 +33,31 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	if _, err := c.cfg.Reader.Select(settings.Query, 0); err != nil {
 		return api.Registration{}, err
 	}
-	g, resumed, err := c.prepare(ctx, l, group, settings.TopicIDs, start)
+	g, resumed, err := c.prepareGroup(ctx, l, group, settings.TopicIDs, start)
 	if err != nil {
 		return api.Registration{}, err
 	}
 	// Taking many partitions can outlast a short lease.
 	holder := assignstore.Holder{Group: g.ID, Name: name, Lease: m.Lease}
-	defer c.keepVigil(ctx, holder, m.Timeout/4, m.Timeout)()
-	asked := enrolment{name: name, member: m, replaces: settings.Replaces}
-	v, err := c.activate(g).transition(ctx, asked.apply)
+	stopKeepAlive := keepLeaseAlive(ctx, &c.cfg, holder, m.Timeout/4, m.Timeout)
+	defer stopKeepAlive()
+	asked := rules.Registration{Name: name, Member: m, Replaces: settings.Replaces}
+	v, err := c.cacheFor(g).applyEvent(ctx, asked.Apply)
 	if err != nil {
 		return api.Registration{}, err
 	}
 	// A call that was a repeat gets the first one's lease, and all of its time.
-	if m = asked.joined; m.Lease != holder.Lease {
+	m = asked.Joined
+	if m.Lease != holder.Lease {
 		holder.Lease = m.Lease
 		if _, err := c.cfg.Leases.Renew(ctx, holder, ""); err != nil {
 			return api.Registration{}, err
 		}
 	}
 	return api.Registration{
-		ID: registrationID(m), Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout),
+		ID: rules.RegistrationID(m), Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout),
 		Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
-		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(heartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
+		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(rules.HeartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
 		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
 		Query: m.Query, Assignment: assignmentOf(m), Lane: laneOf(m),
 	}, nil
@@ -69,7 +72,7 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), Query: strings.TrimSpace(s.Query),
 	}
 	if s.IdempotencyKey != "" {
-		m.Key = digest(s.IdempotencyKey)
+		m.Key = rules.Digest(s.IdempotencyKey)
 	}
 	switch {
 	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:
@@ -91,10 +94,11 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	return m, start, nil
 }
 
-// choosePlace sets a member's lane, and who picks its partitions.
-func choosePlace(m *assignstore.Member, name string, s api.ConsumerSettings) error {
+// setLaneAndAssignment sets a member's lane, and who picks its partitions.
+func setLaneAndAssignment(m *assignstore.Member, name string, s api.ConsumerSettings) error {
 	named, err := api.LaneOf(name)
-	switch err = cmp.Or(err, s.Lane.Check("lane")); {
+	err = cmp.Or(err, s.Lane.Check("lane"))
+	switch {
 	case err != nil:
 		return err
 	case named != "" && s.Lane != "" && named != s.Lane:
@@ -127,13 +131,16 @@ func valueOr[T any](given *T, otherwise T) T {
 	return *given
 }
 
-// prepare returns the group that a consumer is about to join, with its topics and its start fixed. resumed says that
+// prepareGroup returns the group that a consumer is about to join, with its topics and its start fixed. resumed says that
 // the start had been fixed before.
-func (c *Coordinator) prepare(ctx context.Context, l *topics.Logset, ref string, wanted api.TopicRefs, start api.Moment) (g *Group, resumed bool, err error) {
-	resolver := c.newResolver()
+func (c *Coordinator) prepareGroup(ctx context.Context, l *topics.Logset, ref string, wanted api.TopicRefs,
+	start api.Moment,
+) (g *Group, resumed bool, err error) {
+	resolver := newStartResolver(&c.cfg)
 	decide := func() (write catalog.Write, err error) {
-		old := c.groups.Child(l.ID, ref)
-		if g, resumed = old, old != nil && old.Start != ""; old == nil {
+		g = c.groups.Child(l.ID, ref)
+		resumed = g != nil && g.Start != ""
+		if g == nil {
 			if g, err = c.newGroup(l, "the group's name", ref); err != nil {
 				return write, err
 			}
@@ -151,9 +158,11 @@ func (c *Coordinator) prepare(ctx context.Context, l *topics.Logset, ref string,
 			return write, nil
 		}
 		next := *g
-		if g, next.Start = &next, cmp.Or(next.Start, start); len(next.Topics) == 0 {
+		next.Start = cmp.Or(next.Start, start)
+		if len(next.Topics) == 0 {
 			next.Topics = ids
 		}
+		g = &next
 		if err := resolver.fixOffsets(ctx, g); err != nil {
 			return write, err
 		}

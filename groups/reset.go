@@ -6,27 +6,25 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
 )
 
 // Reset moves a group's checkpoints, either way, while its consumers run. Their next commits cannot undo it.
 func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequest) (api.ResetReply, error) {
 	// A partition that another gateway has just made must be moved with the rest.
-	if err := c.cfg.Catalog.Sync(ctx); err != nil {
-		return api.ResetReply{}, err
-	}
-	a := c.activate(g)
-	p, err := a.currentPlan()
+	gc := c.cacheFor(g)
+	p, err := gc.latestPlan(ctx)
 	if err != nil {
 		return api.ResetReply{}, err
 	}
 	if request.To, err = checkAhead("to", request.To); err != nil {
 		return api.ResetReply{}, err
 	}
-	targets, err := a.resetTargets(ctx, p, request)
+	targets, err := gc.resetTargets(ctx, p, request)
 	if err != nil {
 		return api.ResetReply{}, err
 	}
@@ -34,19 +32,19 @@ func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequ
 	if !request.DryRun {
 		// Half a reset helps nobody, so a caller that hangs up does not stop it.
 		ctx = context.WithoutCancel(ctx)
-		if _, err := a.transition(ctx, withhold(keys)); err != nil {
+		if _, err := gc.applyEvent(ctx, rules.BeginReset(keys)); err != nil {
 			return api.ResetReply{}, err
 		}
 	}
 
 	reply := api.ResetReply{Partitions: make([]api.Moved, len(keys))}
-	err = each(keys, func(i int, key partitionKey) error {
-		_, err := a.update(ctx, key, nil, func(cp assignstore.Checkpoint) (assignstore.Checkpoint, error) {
+	err = task.Each(keys, func(i int, key partitionKey) error {
+		_, err := gc.checkpoints.update(ctx, key, nil, func(cp rules.Checkpoint) (rules.Checkpoint, error) {
 			reply.Partitions[i] = api.Moved{PartitionRef: p.ref(key), From: cmp.Or(cp.Offset, p.start(key)), To: targets[key]}
 			if request.DryRun {
 				return cp, nil
 			}
-			return moved(cp, targets[key]), nil
+			return rules.ResetCheckpoint(cp, targets[key]), nil
 		})
 		return err
 	})
@@ -54,11 +52,11 @@ func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequ
 		return reply, err
 	}
 	if err == nil && request.To != "" {
-		err = a.fixStart(ctx, request.To)
+		err = gc.fixStart(ctx, request.To)
 	}
-	v, restartErr := a.transition(ctx, restart(keys))
+	v, restartErr := gc.applyEvent(ctx, rules.FinishReset(keys))
 	if restartErr == nil {
-		a.tellCommitted(v)
+		gc.signalCommit(v)
 	}
 	return reply, cmp.Or(err, restartErr)
 }
@@ -79,7 +77,7 @@ func withOffsets(positions []api.Position) []api.Position {
 	return slices.DeleteFunc(slices.Clone(positions), func(p api.Position) bool { return p.Offset < 1 })
 }
 
-func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetRequest) (map[partitionKey]record.Offset, error) {
+func (gc *groupCache) resetTargets(ctx context.Context, p *plan, request api.ResetRequest) (map[partitionKey]record.Offset, error) {
 	if (request.To == "") == (len(request.Offsets) == 0) {
 		return nil, api.Errorf(api.InvalidArgument, "give either to (begin, end or a time) or offsets")
 	}
@@ -92,7 +90,7 @@ func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetReq
 		if _, twice := targets[key]; twice {
 			return nil, api.Errorf(api.InvalidArgument, "offsets[%d]: partition %d of topic %q is given twice", i, to.Partition, to.Topic)
 		}
-		if err := a.checkOffset(ctx, key, to); err != nil {
+		if err := gc.checkOffset(ctx, key, to); err != nil {
 			return nil, err
 		}
 		targets[key] = to.Offset
@@ -101,7 +99,7 @@ func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetReq
 		return targets, nil
 	}
 	for _, t := range p.topics {
-		offsets, err := a.cfg.Reader.OffsetsAt(ctx, t.Keys(), request.To)
+		offsets, err := gc.cfg.Reader.OffsetsAt(ctx, t.Keys(), request.To)
 		if err != nil {
 			return nil, err
 		}
@@ -113,8 +111,8 @@ func (a *active) resetTargets(ctx context.Context, p *plan, request api.ResetReq
 }
 
 // checkOffset keeps a checkpoint from being put past the end, where it would skip records yet to be written.
-func (a *active) checkOffset(ctx context.Context, key partitionKey, to api.Position) error {
-	bounds, err := a.cfg.Reader.Bounds(ctx, key, log.Fresh)
+func (gc *groupCache) checkOffset(ctx context.Context, key partitionKey, to api.Position) error {
+	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
 	if err == nil && (to.Offset < 1 || to.Offset > bounds.End) {
 		return api.Errorf(api.InvalidArgument, "offset %d is outside partition %d of topic %q; give %d to %d",
 			to.Offset, to.Partition, to.Topic, bounds.Start, bounds.End)

@@ -103,7 +103,7 @@ func TestKeysStayInOrderThroughSplitsMergesAndAReset(t *testing.T) {
 	for _, name := range names {
 		k.consume(ctx, g, name)
 	}
-	v, err := k.activate(g).look(ctx)
+	v, err := k.cacheFor(g).currentView(ctx)
 	k.check(err)
 	topic := k.current()
 	for _, p := range topic.Partitions {

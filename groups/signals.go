@@ -1,55 +1,73 @@
 package groups
 
-import "encoding/json"
+import (
+	"encoding/json"
 
-// A signal tells waiting calls to look again. It carries no facts, so losing one costs only time: every waiting call
-// also looks on a timer.
-type signal struct {
-	Group    string `json:"g"`
-	Consumer string `json:"c,omitempty"`
-	About    about  `json:"a"`
-}
-
-type about int
-
-const (
-	assignmentChanged about = iota // for one consumer
-	fetchBegun                     // for one consumer, whose earlier fetch is over
-	committed                      // for the whole group
+	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/wake"
 )
 
-func (c *Coordinator) signalSubject() string { return "weir.signals." + c.cfg.Region }
-
-// signal wakes calls on every gateway.
-func (c *Coordinator) signal(signals ...signal) {
-	for _, s := range signals {
-		c.signals.Wake(s)
-	}
-	c.broadcast(signals...)
+// A signal tells waiting calls to reload their view. It carries no state, so losing one costs only time: every waiting call
+// also reloads on a timer.
+type signal struct {
+	Group    string     `json:"g"`
+	Consumer string     `json:"c,omitempty"`
+	Kind     signalKind `json:"a"`
 }
 
-func (c *Coordinator) broadcast(signals ...signal) {
-	if !c.cfg.Conn.Shared() || len(signals) == 0 {
+type signalKind int
+
+const (
+	assignmentChanged signalKind = iota // for one consumer
+	fetchBegun                          // for one consumer, whose earlier fetch is over
+	committed                           // for the whole group
+)
+
+// signalBus carries signals to the waiting calls of a region.
+type signalBus struct {
+	conn    *broker.Conn
+	subject string
+	local   wake.Hub[signal] // the calls on this gateway
+}
+
+// send wakes calls on every gateway.
+func (b *signalBus) send(signals ...signal) {
+	for _, s := range signals {
+		b.local.Wake(s)
+	}
+	b.broadcast(signals...)
+}
+
+// broadcast wakes calls on the other gateways.
+func (b *signalBus) broadcast(signals ...signal) {
+	if !b.conn.Shared() || len(signals) == 0 {
 		return
 	}
 	if data, err := json.Marshal(signals); err == nil {
-		c.cfg.Conn.Broadcast(c.signalSubject(), data)
+		b.conn.Broadcast(b.subject, data)
 	}
 }
 
-func (c *Coordinator) hearSignals(data []byte) {
+func (b *signalBus) receive(data []byte) {
 	var signals []signal
 	if json.Unmarshal(data, &signals) == nil {
 		for _, s := range signals {
-			c.signals.Wake(s)
+			b.local.Wake(s)
 		}
 	}
 }
 
-func (a *active) tell(consumers []string) {
+func (gc *groupCache) wakeConsumers(consumers []string) {
 	signals := make([]signal, len(consumers))
 	for i, name := range consumers {
-		signals[i] = signal{Group: a.id, Consumer: name, About: assignmentChanged}
+		signals[i] = signal{Group: gc.id, Consumer: name, Kind: assignmentChanged}
 	}
-	a.signal(signals...)
+	gc.signals.send(signals...)
+}
+
+// signalCommit wakes the fetches that are waiting to be done, or at a barrier.
+func (gc *groupCache) signalCommit(v *view) {
+	if v.hasEnd || v.plan.hasBarriers {
+		gc.signals.send(signal{Group: gc.id, Kind: committed})
+	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 // A start further ahead than this is taken for a mistake, such as the wrong unit or zone.
@@ -25,10 +26,10 @@ func checkAhead(field string, start api.Moment) (api.Moment, error) {
 	return start, nil
 }
 
-// resolver turns a group's start into offsets. It remembers its answers, because a change of the catalog may be decided
+// startResolver turns a group's start into offsets. It remembers its answers, because a change of the catalog may be decided
 // several times.
-type resolver struct {
-	*Coordinator
+type startResolver struct {
+	cfg   *Config
 	known map[startOf][]record.Offset
 }
 
@@ -37,16 +38,19 @@ type startOf struct {
 	at    api.Moment
 }
 
-func (c *Coordinator) newResolver() resolver { return resolver{c, map[startOf][]record.Offset{}} }
+func newStartResolver(cfg *Config) startResolver {
+	return startResolver{cfg: cfg, known: map[startOf][]record.Offset{}}
+}
 
 // fixOffsets gives a group that has a start its starting offsets in every topic for which it has none.
-func (r resolver) fixOffsets(ctx context.Context, g *Group) error {
+func (r startResolver) fixOffsets(ctx context.Context, g *Group) error {
 	if g.Start == "" {
 		return nil
 	}
 	offsets := make(map[string][]record.Offset, len(g.Topics))
-	for _, t := range r.topicsOf(g) {
-		if offsets[t.ID] = g.Offsets[t.ID]; offsets[t.ID] != nil {
+	for _, t := range topicsOf(r.cfg.Directory, g) {
+		offsets[t.ID] = g.Offsets[t.ID]
+		if offsets[t.ID] != nil {
 			continue
 		}
 		key := startOf{t.ID, g.Start}
@@ -61,4 +65,19 @@ func (r resolver) fixOffsets(ctx context.Context, g *Group) error {
 	}
 	g.Offsets = offsets
 	return nil
+}
+
+// fixStart gives the group a start, unless it has one.
+func (gc *groupCache) fixStart(ctx context.Context, start api.Moment) error {
+	resolver := newStartResolver(gc.cfg)
+	return gc.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
+		p, err := gc.currentPlan()
+		if err != nil || p.group.Start != "" {
+			return catalog.Write{}, err
+		}
+		next := *p.group
+		next.Start = start
+		err = resolver.fixOffsets(ctx, &next)
+		return gc.groups.Put(&next), err
+	})
 }

@@ -5,11 +5,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/task"
 )
 
-// lookTimeout is how long Progress waits for Redis, which it can do without.
-const lookTimeout = 500 * time.Millisecond
+// redisTimeout is how long Progress waits for Redis, which it can do without.
+const redisTimeout = 500 * time.Millisecond
 
 // Counts is what this coordinator has done since it was opened. Each event is counted by the one gateway that stored it.
 type Counts struct {
@@ -19,11 +21,11 @@ type Counts struct {
 
 type counters struct{ rebalances, expiredLeases atomic.Uint64 }
 
-func (c *counters) note(o outcome) {
-	if len(o.granted)+len(o.freed) > 0 {
+func (c *counters) add(result rules.Result) {
+	if len(result.Granted)+len(result.Freed) > 0 {
 		c.rebalances.Add(1)
 	}
-	c.expiredLeases.Add(uint64(len(o.expired)))
+	c.expiredLeases.Add(uint64(len(result.Expired)))
 }
 
 // Counts returns the running totals.
@@ -42,15 +44,15 @@ type Progress struct {
 
 // Progress measures a group's lag, which needs only JetStream. With askRedis it counts the live consumers too.
 func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Progress, error) {
-	a := c.activate(g)
-	p, err := a.currentPlan()
+	gc := c.cacheFor(g)
+	p, err := gc.currentPlan()
 	if err != nil {
 		return Progress{}, err
 	}
-	progress := Progress{Partitions: make([]api.GroupPartition, len(p.partitions)), Consumers: -1}
+	progress := Progress{Partitions: make([]api.GroupPartition, len(p.Partitions)), Consumers: -1}
 	if askRedis {
-		brief, cancel := context.WithTimeout(ctx, lookTimeout)
-		if v, err := a.look(brief); err == nil {
+		brief, cancel := context.WithTimeout(ctx, redisTimeout)
+		if v, err := gc.currentView(brief); err == nil {
 			progress.Consumers = len(v.Members)
 		}
 		cancel()
@@ -59,8 +61,9 @@ func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Pr
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	v := &view{plan: p}
-	err = each(p.partitions, func(i int, key partitionKey) (err error) {
-		if progress.Partitions[i], err = a.describePartition(ctx, v, key, 0); err != nil {
+	err = task.Each(p.Partitions, func(i int, key partitionKey) (err error) {
+		progress.Partitions[i], err = gc.describePartition(ctx, v, key, 0)
+		if err != nil {
 			cancel()
 		}
 		return err

@@ -22,8 +22,8 @@ func (c *Coordinator) Status(ctx context.Context, g *Group, timeout api.Seconds)
 	if timeout < 0 || timeout > maxStatusTimeout {
 		return api.GroupStatus{}, api.Errorf(api.InvalidArgument, "timeout is %v; give 0 to %v seconds", timeout, maxStatusTimeout)
 	}
-	a := c.activate(g)
-	v, err := a.look(ctx)
+	gc := c.cacheFor(g)
+	v, err := gc.currentView(ctx)
 	if err != nil {
 		return api.GroupStatus{}, err
 	}
@@ -33,7 +33,7 @@ func (c *Coordinator) Status(ctx context.Context, g *Group, timeout api.Seconds)
 	if err != nil {
 		return api.GroupStatus{}, err
 	}
-	a.tell(names)
+	gc.wakeConsumers(names)
 	for over := false; ; {
 		reports, err := c.cfg.Leases.Reports(ctx, g.ID, names...)
 		if err != nil {
@@ -53,7 +53,7 @@ func (c *Coordinator) Status(ctx context.Context, g *Group, timeout api.Seconds)
 		}
 		select {
 		case <-time.After(statusPoll + waited/10):
-		case <-c.ending:
+		case <-c.stopping:
 			over = true
 		case <-ctx.Done():
 			return api.GroupStatus{}, ctx.Err()
@@ -83,53 +83,53 @@ func (v *view) consumerStatus(name string, reports map[assignstore.ReportKind]as
 }
 
 // unanswered reports whether a request for the status is open, which the consumer has no report of these kinds for.
-func (k *call) unanswered(ctx context.Context, kinds ...assignstore.ReportKind) (bool, error) {
-	if !k.pulse.Asking || k.answered == k.pulse.Ask {
+func (call *consumerCall) unanswered(ctx context.Context, kinds ...assignstore.ReportKind) (bool, error) {
+	if !call.pulse.Asking || call.answered == call.pulse.Ask {
 		return false, nil
 	}
-	k.answered = k.pulse.Ask
-	reports, err := k.cfg.Leases.Reports(ctx, k.holder.Group, k.holder.Name)
+	call.answered = call.pulse.Ask
+	reports, err := call.group.cfg.Leases.Reports(ctx, call.holder.Group, call.holder.Name)
 	return err == nil && !slices.ContainsFunc(kinds, func(kind assignstore.ReportKind) bool {
-		return reports[0][kind].Answers >= k.pulse.Ask
+		return reports[0][kind].Answers >= call.pulse.Ask
 	}), err
 }
 
-func (k *call) report(ctx context.Context, kind assignstore.ReportKind, offsets []assignstore.Reported) error {
-	return k.cfg.Leases.Report(ctx, k.holder, kind, assignstore.Report{Answers: k.pulse.Ask, At: k.pulse.Now, Offsets: offsets})
+func (call *consumerCall) report(ctx context.Context, kind assignstore.ReportKind, offsets []assignstore.Reported) error {
+	return call.group.cfg.Leases.Report(ctx, call.holder, kind, assignstore.Report{Answers: call.pulse.Ask, At: call.pulse.Now, Offsets: offsets})
 }
 
-// reportOwn stores the offsets that a heartbeat brought. Those of partitions that the group does not have are dropped:
+// reportOffsets stores the offsets that a heartbeat brought. Those of partitions that the group does not have are dropped:
 // the subscription may have changed under the consumer.
-func (k *call) reportOwn(ctx context.Context, positions []api.Position) error {
+func (call *consumerCall) reportOffsets(ctx context.Context, positions []api.Position) error {
 	byKey := map[partitionKey]assignstore.Reported{}
 	for _, at := range positions {
-		if key, err := k.view.plan.key(at.PartitionRef); err == nil {
+		if key, err := call.view.plan.key(at.PartitionRef); err == nil {
 			byKey[key] = assignstore.Reported{Topic: key.Topic, Partition: key.Partition, Offset: at.Offset}
 		}
 	}
-	k.answered = k.pulse.Ask
-	return k.report(ctx, assignstore.FromHeartbeat, slices.Collect(maps.Values(byKey)))
+	call.answered = call.pulse.Ask
+	return call.report(ctx, assignstore.FromHeartbeat, slices.Collect(maps.Values(byKey)))
 }
 
 // mustReport reports whether a heartbeat should ask its consumer for its offsets. It asks once for each request, so a
 // client that takes no notice is not made to spin.
-func (k *call) mustReport(ctx context.Context) (bool, error) {
-	open, err := k.unanswered(ctx, assignstore.FromHeartbeat, assignstore.Promised)
+func (call *consumerCall) mustReport(ctx context.Context) (bool, error) {
+	open, err := call.unanswered(ctx, assignstore.FromHeartbeat, assignstore.Promised)
 	if !open {
 		return false, err
 	}
-	return true, k.report(ctx, assignstore.Promised, nil)
+	return true, call.report(ctx, assignstore.Promised, nil)
 }
 
 // answerStatus answers an open request with the fetch's cursor.
 func (f *fetch) answerStatus(ctx context.Context) error {
-	open, err := f.unanswered(ctx, assignstore.FromFetch)
+	open, err := f.call.unanswered(ctx, assignstore.FromFetch)
 	if !open {
 		return err
 	}
 	offsets := make([]assignstore.Reported, 0, len(f.cursor.positions))
 	for key, at := range f.cursor.positions {
-		offsets = append(offsets, assignstore.Reported{Topic: key.Topic, Partition: key.Partition, Offset: at.next})
+		offsets = append(offsets, assignstore.Reported{Topic: key.Topic, Partition: key.Partition, Offset: at.Next})
 	}
-	return f.report(ctx, assignstore.FromFetch, offsets)
+	return f.call.report(ctx, assignstore.FromFetch, offsets)
 }

@@ -1,0 +1,132 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/task"
+)
+
+// Page returns a group's settings, its consumers, and its progress in each partition.
+func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error) {
+	gc := c.cacheFor(g)
+	v, err := gc.currentView(ctx)
+	if err == nil {
+		v, err = gc.finishHandOvers(ctx, v, v.plan.Partitions)
+	}
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	s, err := c.cfg.Leases.Load(ctx, g.ID, v.State)
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	v = &view{State: s.State, plan: v.plan}
+	v.index()
+
+	detail := api.GroupPage{
+		Group: c.Describe(v.plan.group), Consumers: []api.GroupConsumer{},
+		Partitions: make([]api.GroupPartition, len(v.plan.Partitions)),
+	}
+	err = task.Each(v.plan.Partitions, func(i int, key partitionKey) (err error) {
+		detail.Partitions[i], err = gc.describePartition(ctx, v, key, s.Delivered[key])
+		return err
+	})
+	if err != nil {
+		return api.GroupPage{}, err
+	}
+	setPartitions(&detail, detail.Partitions)
+	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
+		detail.Consumers = append(detail.Consumers, gc.describeConsumer(v, s, name))
+	}
+	detail.Events, err = gc.events(ctx)
+	return detail, err
+}
+
+// DescribeStored is Page for the reply to a change that has been stored, and so must not fail. Without Redis it leaves
+// out consumers, owners and events. If JetStream fails too, it gives only the settings.
+func (c *Coordinator) DescribeStored(ctx context.Context, g *Group) api.GroupPage {
+	detail, err := c.Page(ctx, g)
+	if err == nil {
+		return detail
+	}
+	c.cfg.Log.Warn("a stored group is described only in part", "group", g.ID, "error", err)
+	detail = api.GroupPage{
+		Group: c.Describe(g), Consumers: []api.GroupConsumer{}, Partitions: []api.GroupPartition{}, Events: []api.GroupEvent{},
+	}
+	if progress, err := c.Progress(ctx, g, false); err == nil {
+		setPartitions(&detail, progress.Partitions)
+	}
+	return detail
+}
+
+// setPartitions puts partitions in a reply, in order and with their total lag.
+func setPartitions(detail *api.GroupPage, partitions []api.GroupPartition) {
+	slices.SortFunc(partitions, func(x, y api.GroupPartition) int { return x.Compare(y.PartitionRef) })
+	detail.Partitions = partitions
+	for _, p := range partitions {
+		detail.Lag += p.Lag
+	}
+}
+
+func (gc *groupCache) describeConsumer(v *view, s assignstore.Snapshot, name string) api.GroupConsumer {
+	m := s.Members[name]
+	consumer := api.GroupConsumer{
+		Name: name, Lane: laneOf(m), Assignment: assignmentOf(m), Query: m.Query, OffsetEndTime: m.EndTime,
+		Partitions: v.plan.refs(v.owned[name]), LastSeen: s.Deadlines[name].Add(-m.Timeout), LastFetch: s.Fetched[name],
+	}
+	for _, key := range v.owned[name] {
+		if cp, _ := gc.checkpoints.cached(key); cp.Owner == name {
+			consumer.LastCommit = max(consumer.LastCommit, cp.CommittedAt)
+		}
+	}
+	return consumer
+}
+
+func (gc *groupCache) describePartition(ctx context.Context, v *view, key partitionKey, delivered record.Offset) (api.GroupPartition, error) {
+	slot := v.Slots[key]
+	p := api.GroupPartition{
+		PartitionRef: v.plan.ref(key), Lane: v.plan.partition(key).Lane(), Owner: slot.Owner, KeptFor: slot.KeptFor,
+	}
+	if slot.MovingTo != rules.Nobody {
+		p.MovingTo = slot.MovingTo
+	}
+	// The checkpoint is read before the end, so that it never seems to be past it.
+	cp, err := gc.checkpoints.get(ctx, key)
+	if err != nil {
+		return p, err
+	}
+	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
+	p.Start, p.End, p.Committed = bounds.Start, bounds.End, cmp.Or(cp.Offset, v.plan.start(key))
+	if err != nil || p.Committed == 0 {
+		return p, err
+	}
+	if slot.Owner != "" {
+		p.Delivered = max(delivered, p.Committed)
+	}
+	if v.plan.hasBarriers && !slot.Canary {
+		w, err := gc.barrierCheck(ctx, v, v.Members[slot.Owner].EndTime).FirstUnmet(key)
+		if err != nil {
+			return p, err
+		}
+		if w != nil && max(p.Delivered, p.Committed, p.Start) >= w.From {
+			p.WaitingFor = &api.Position{PartitionRef: v.plan.ref(w.Key), Offset: w.Until}
+		}
+	}
+	if from := max(p.Committed, p.Start); from < p.End {
+		p.Lag = uint64(p.End - from)
+		oldest, err := gc.cfg.Reader.TimeOf(ctx, key, from)
+		if err != nil || oldest == 0 {
+			return p, err
+		}
+		p.LagSeconds = api.SecondsOf(max(record.Now().Sub(oldest), 0))
+	}
+	return p, nil
+}

@@ -1,0 +1,72 @@
+package rules
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/record"
+)
+
+// Checkpoint is a group's progress in one partition, and the fence around it.
+type Checkpoint struct {
+	Offset record.Offset // the next to read
+	Epoch  groupstate.Epoch
+	Owner  string             // who the epoch was raised for
+	Grant  groupstate.Version // and under which grant
+	// KeepFor is how long the partition is kept for Owner if Redis loses the group. It is zero once Owner has gone.
+	KeepFor     time.Duration
+	CommittedAt record.Millis // of the last commit in this epoch
+	// Revision is that of the stored copy, and grows with each write. It is zero if there is none.
+	Revision uint64
+}
+
+// Position is a consumer's offset in a partition, and the tenure in which it got there.
+type Position struct {
+	Epoch groupstate.Epoch
+	Next  record.Offset
+	// Skipped counts the records just before next that the filter left out.
+	Skipped record.Offset
+}
+
+// Delivered is the offset after the last record or gap that the consumer was given.
+func (p Position) Delivered() record.Offset { return p.Next - p.Skipped }
+
+// BeginEpoch returns the checkpoint that opens a slot's tenure, and so ends the one before. start is where the group starts
+// in a partition that has no checkpoint yet, or zero if it has no start.
+func BeginEpoch(cp Checkpoint, slot groupstate.Slot, keepFor time.Duration, start record.Offset) Checkpoint {
+	cp.Offset = cmp.Or(slot.StartAt, cp.Offset, start)
+	cp.Epoch++
+	cp.Owner, cp.Grant, cp.KeepFor, cp.CommittedAt = slot.Owner, slot.Grant, keepFor, 0
+	return cp
+}
+
+// Resume returns where a fetch goes on: from its cursor within a tenure, and otherwise from the checkpoint.
+func Resume(cp Checkpoint, cursor Position) Position {
+	if cursor.Epoch == cp.Epoch {
+		return cursor
+	}
+	return Position{Epoch: cp.Epoch, Next: cp.Offset}
+}
+
+// CommitClass is what becomes of a commit.
+type CommitClass int
+
+// The classes of commit.
+const (
+	CommitRedundant CommitClass = iota // the checkpoint is already there
+	CommitAccepted                     // it moves the checkpoint
+	CommitStale                        // it would move the checkpoint, but its tenure is over
+)
+
+// ClassifyCommit says what a commit would do to a checkpoint.
+func ClassifyCommit(cp Checkpoint, commit Position) CommitClass {
+	switch {
+	case commit.Next <= cp.Offset:
+		return CommitRedundant
+	case commit.Epoch == cp.Epoch:
+		return CommitAccepted
+	default:
+		return CommitStale
+	}
+}

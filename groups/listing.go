@@ -123,18 +123,17 @@ func (gc *groupCache) startIfLive(ctx context.Context, start api.Moment) error {
 	return gc.fixStart(ctx, start)
 }
 
-// CommitAs commits for a listing consumer. With no name it is a reset.
+// CommitAs commits for a listing consumer. For a reset, use SetOffsets.
 //
 // A position counts where the checkpoint's owner has that name, even after the lease has run out. Any other is ignored
 // without an error, which would kill the client's worker while its heartbeats went on.
 func (c *Coordinator) CommitAs(ctx context.Context, g *Group, name string, positions []api.Position) error {
+	if name == "" {
+		return api.Errorf(api.InvalidArgument, "a commit needs the name of its consumer")
+	}
 	positions = withOffsets(positions)
 	if len(positions) == 0 {
 		return nil
-	}
-	if name == "" {
-		_, err := c.Reset(ctx, g, api.ResetRequest{Offsets: positions})
-		return err
 	}
 	gc := c.cacheFor(g)
 	p, err := gc.currentPlan()

@@ -46,7 +46,7 @@ func TestEveryRouteKeepsItsAccessRule(t *testing.T) {
 			continue
 		}
 		outside.refused(api.Unauthenticated, "", call, "")
-		if !r.access.operator {
+		if !r.access.Operator {
 			w.operator.refused(api.Forbidden, "tenant's key", call, "")
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"net/http"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/billing"
@@ -14,8 +13,8 @@ import (
 
 const (
 	csvType = "text/csv"
-	// flushPatience keeps a region that is down from holding back the bill of the others.
-	flushPatience = 5 * time.Second
+	// flushTimeout keeps a region that is down from holding back the bill of the others.
+	flushTimeout = 5 * time.Second
 )
 
 func (g *Gateway) usage(c *call) (any, error) {
@@ -31,7 +30,7 @@ func (g *Gateway) invoice(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	prices := g.prices(tenant.ID, g.regions.All()[0].Name)
+	prices := g.prices(tenant.ID, g.access.Regions()[0].Name)
 	invoice, err := g.ledger.Invoice(c.ctx, tenant.ID, tenant.Name, c.param("month"), prices)
 	if err != nil || !wantsCSV(c.request.Header) {
 		return invoice, err
@@ -53,29 +52,20 @@ func wantsCSV(header http.Header) bool {
 
 // billedTenant returns whose bill the call is about, once what this gateway has counted is in the ledger.
 func (g *Gateway) billedTenant(c *call) (tenant *tenancy.Tenant, err error) {
-	switch {
-	case c.operator:
-		if tenant, err = g.tenancy.Billed(c.ctx, c.param("tenant")); err != nil {
-			return nil, err
-		}
-	case c.caller.Limited():
-		return nil, api.Errorf(api.Forbidden, "key %s reaches only some logsets, and a bill covers them all; use a key with no logsets",
-			c.caller.KeyID)
-	default:
-		tenant = c.caller.Tenant
+	if c.access.IsOperator() {
+		tenant, err = g.tenancy.Billed(c.ctx, c.param("tenant"))
+	} else {
+		tenant = c.access.Caller().Tenant
 	}
-	ctx, cancel := context.WithTimeout(c.ctx, flushPatience)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, flushTimeout)
 	defer cancel()
-	var flushes sync.WaitGroup
-	for _, r := range g.regions.All() {
-		flushes.Go(func() {
-			if err := r.Meter.Flush(ctx); err != nil && c.ctx.Err() == nil {
-				g.log.Warn("a bill leaves out usage that could not be saved yet", "region", r.Name, "error", err)
-			}
-		})
-	}
-	flushes.Wait()
+	g.access.FlushMeters(ctx, func(region string, err error) {
+		if c.ctx.Err() == nil {
+			g.log.Warn("a bill leaves out usage that could not be saved yet", "region", region, "error", err)
+		}
+	})
 	return tenant, nil
 }
-
-var payers = access{scopes: []api.Scope{api.ScopeView}}

@@ -14,11 +14,10 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/limit/admit"
-	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/regions"
-	"github.com/weir/weir/tenancy"
 )
 
 const requestIDHeader = "X-Request-Id"
@@ -31,36 +30,30 @@ type call struct {
 	response *echo.Response
 	body     pacedBody
 	route    *route
-	network  regions.Network
-	id       string
-	began    time.Time
-	action   string // of a call in the CLS dialect
+	access   *access.Call
+	dialect  bool // it speaks the protocol of CLS
 
 	// What is known before the handler runs, where the route has it.
-	operator bool
-	caller   *tenancy.Caller
-	query    url.Values
-	region   *regions.Region
-	logset   *topics.Logset
+	query  url.Values
+	region access.Region // only if the path names no logset
+	logset access.Logset
 
 	change change
-
-	account account
-	ticket  *admit.Ticket // held until the reply has been sent
 }
 
 func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *call {
 	request := web.Request()
-	c := &call{
-		ctx: request.Context(), web: web, request: request, response: web.Response(),
-		route: r, network: network, began: time.Now(),
-		id: request.Header.Get(requestIDHeader),
-	}
+	id := request.Header.Get(requestIDHeader)
 	// A caller's or a load balancer's id is kept if it is plain enough for a header and a log.
-	if c.id == "" || api.CheckName("", c.id) != nil {
-		c.id = rand.Text()
+	if id == "" || api.CheckName("", id) != nil {
+		id = rand.Text()
 	}
-	c.response.Header().Set(requestIDHeader, c.id)
+	c := &call{ctx: request.Context(), web: web, request: request, response: web.Response(), route: r}
+	c.access = g.access.NewCall(c.ctx, access.Request{
+		ID: id, Began: time.Now(), Network: network, Address: g.address(request), HostRegion: g.hostRegion(request),
+		Frequent: r.plane == data,
+	})
+	c.response.Header().Set(requestIDHeader, id)
 	c.body = newPacedBody(c.response, request)
 	return c
 }
@@ -75,7 +68,7 @@ func (g *Gateway) serve(web echo.Context, network regions.Network, r *route) {
 }
 
 func (g *Gateway) answer(c *call) (err error) {
-	defer c.settle(&err)
+	defer c.end(&err)
 	// echo lets a route's last parameter swallow the rest of the path.
 	if slices.ContainsFunc(c.web.ParamValues(), func(v string) bool { return strings.Contains(v, "/") }) {
 		return c.noRoute()
@@ -83,39 +76,32 @@ func (g *Gateway) answer(c *call) (err error) {
 	if err := g.authorize(c); err != nil {
 		return err
 	}
-	if err := g.admit(c); err != nil {
-		return err
-	}
 	if err := c.parseQuery(); err != nil {
 		return err
 	}
-	if err := g.confine(c); err != nil {
+	if err := c.resolveScope(); err != nil {
 		return err
 	}
-	if err := c.spendOrdinary(); err != nil {
-		return err
+	c.access.Action, c.access.Resource = c.route.method, c.request.URL.Path
+	if force, _ := c.force(); force {
+		c.access.Settings = map[string]bool{"force": true}
 	}
 	reply, err := c.route.handle(c)
 	if err != nil || c.response.Committed {
 		return err
 	}
-	switch reply.(type) {
-	case api.FetchReply, api.ReadReply, api.DialTest:
-		if err := g.reauthorize(c); err != nil {
-			return err
-		}
-	}
-	g.auditNative(c)
+	c.auditOutsideRegions()
 	return c.succeed(reply)
 }
 
-// settle, when deferred, gives up the call's place at its gate, turns a panic into its error, and closes its account.
-func (c *call) settle(err *error) {
-	c.ticket.Leave()
+// end, when deferred, turns a panic into the call's error, and tells access what was sent. A reply's last byte leaves
+// only when the handler returns, so whoever has a whole reply finds it in the meter.
+func (c *call) end(err *error) {
 	if p := recover(); p != nil {
 		*err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 	}
-	c.closeAccount(*err)
+	frames := c.response.Header().Get("Content-Type") == record.MediaType
+	c.access.End(access.Sent{Bytes: c.response.Size, Frames: frames}, *err)
 }
 
 // param returns a part of the path, unescaped.
@@ -134,7 +120,7 @@ func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
 	operators := strings.HasPrefix(path, "/v1/tenants") || strings.HasPrefix(path, "/debug/pprof/") ||
 		strings.HasPrefix(path, "/v1/cluster") || path == "/v1/backup" || path == "/v1/restore"
-	if operators && c.network != regions.Internal {
+	if operators && c.access.Network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}
 	return api.Errorf(api.NotFound, "there is no route %s %q; %s", api.Clip(c.request.Method), api.Clip(path), hint)
@@ -145,7 +131,7 @@ func (c *call) noRoute() error {
 func (g *Gateway) logCall(c *call, failure *api.Error) {
 	level, status := slog.LevelInfo, c.response.Status
 	switch {
-	case failure == nil && c.route.plane == data:
+	case failure == nil && c.access.Frequent:
 		level = slog.LevelDebug
 	case failure == nil:
 	case failure.Code == api.Internal:
@@ -166,24 +152,24 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 		path += ":..."
 	}
 	attrs := []slog.Attr{
-		slog.String("request_id", c.id),
+		slog.String("request_id", c.access.ID),
 		slog.String("method", api.Clip(c.request.Method)),
 		slog.String("path", path[:min(len(path), maxPath)]),
 		slog.Int("status", status),
-		slog.Float64("duration_ms", float64(time.Since(c.began).Microseconds())/1000),
+		slog.Float64("duration_ms", float64(time.Since(c.access.Began).Microseconds())/1000),
 		slog.Int64("bytes_in", c.body.read),
 		slog.Int64("bytes_out", c.response.Size),
-		slog.String("network", string(c.network)),
+		slog.String("network", string(c.access.Network)),
 		slog.String("remote", c.request.RemoteAddr),
 	}
-	if c.action != "" {
-		attrs = append(attrs, slog.String("action", c.action))
+	if c.dialect && c.access.Action != "" {
+		attrs = append(attrs, slog.String("action", c.access.Action))
 	}
-	if c.operator {
+	if c.access.IsOperator() {
 		attrs = append(attrs, slog.Bool("operator", true))
 	}
-	if c.caller != nil {
-		attrs = append(attrs, slog.String("tenant", c.caller.Tenant.Name), slog.String("key_id", c.caller.KeyID))
+	if caller := c.access.Caller(); caller != nil {
+		attrs = append(attrs, slog.String("tenant", caller.Tenant.Name), slog.String("key_id", caller.KeyID))
 	}
 	if failure != nil && status != statusHungUp {
 		attrs = append(attrs, slog.String("code", string(failure.Code)))

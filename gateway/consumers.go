@@ -8,17 +8,15 @@ func register(c *call) (any, error) {
 		return nil, err
 	}
 	settings.IdempotencyKey = c.request.Header.Get("Idempotency-Key")
-	return c.region.Groups.Register(c.ctx, c.logset, c.param("group"), c.param("consumer"), settings)
+	return c.logset.Register(c.param("group"), c.param("consumer"), settings)
 }
 
-func (g *Gateway) fetch(c *call) (any, error) {
+func fetch(c *call) (any, error) {
 	group, request, err := groupAndBody[api.FetchRequest](c)
 	if err != nil {
 		return nil, err
 	}
-	// The coordinator enters the gate only when it has records to read, so a waiting fetch holds nothing.
-	c.ticket = g.readTicket(c)
-	return c.region.Groups.Fetch(c.ctx, group, c.param("consumer"), request, c.ticket)
+	return group.Fetch(c.param("consumer"), request)
 }
 
 func commit(c *call) (any, error) {
@@ -26,7 +24,7 @@ func commit(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Commit(c.ctx, group, c.param("consumer"), request)
+	return group.Commit(c.param("consumer"), request)
 }
 
 func heartbeat(c *call) (any, error) {
@@ -34,19 +32,11 @@ func heartbeat(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Heartbeat(c.ctx, group, c.param("consumer"), request)
+	return group.Heartbeat(c.param("consumer"), request)
 }
 
 func leave(c *call) (any, error) {
-	lease := c.query.Get("lease")
-	if lease == "" && !c.caller.Can(api.ScopeAdmin) {
-		return nil, api.Errorf(api.Forbidden, "only an admin key may remove a consumer without its lease; add ?lease=")
-	}
-	group, err := c.group()
-	if err != nil {
-		return nil, err
-	}
-	return nil, c.region.Groups.Leave(c.ctx, group, c.param("consumer"), lease)
+	return nil, c.logset.Leave(c.param("group"), c.param("consumer"), c.query.Get("lease"))
 }
 
 func claim(c *call) (any, error) {
@@ -54,7 +44,7 @@ func claim(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Claim(c.ctx, group, c.param("consumer"), request)
+	return group.Claim(c.param("consumer"), request)
 }
 
 func release(c *call) (any, error) {
@@ -62,5 +52,5 @@ func release(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Release(c.ctx, group, c.param("consumer"), request)
+	return group.Release(c.param("consumer"), request)
 }

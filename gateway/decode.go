@@ -26,17 +26,18 @@ func decode[T any](c *call) (T, error) {
 	}
 	body, err := io.ReadAll(io.LimitReader(&c.body, maxControlBody+1))
 	if err != nil {
-		return value, c.body.explain(err)
+		return value, c.body.Explain(err)
 	}
 	if len(body) > maxControlBody {
 		return value, api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without records", maxControlBody)
 	}
-	if body, err = plaintext.Decode(body); err != nil {
+	body, err = plaintext.Decode(body)
+	if err != nil {
 		return value, api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
 	}
 	err = decodeObject(body, &value)
 	if c.route.plane == control {
-		c.change.body = value
+		c.access.Settings = value
 	}
 	return value, err
 }

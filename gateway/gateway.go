@@ -1,7 +1,7 @@
-// Package gateway is Weir's HTTP API. Each call is authenticated, decoded, passed to one service and rendered; the
-// rules live in the services.
+// Package gateway is Weir's HTTP API. A handler decodes a call, passes it to internal/access, and renders the answer.
 //
-// routes.go lists every route with who may call it. A handler returns a value or an error, and reply.go renders both.
+// routes.go lists every route with who may call it and its quota class.
+// A handler returns a value or an error, and reply.go renders both.
 // docs/openapi.yaml is the reference, and a test holds this package to it.
 package gateway
 
@@ -16,20 +16,12 @@ import (
 
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/gateway/console"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
-	"github.com/weir/weir/internal/limit/admit"
-	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
-)
-
-// The bytes of records that may be in flight. Writes and reads have a gate each, so that neither can starve the other.
-// Heartbeats and commits pass through no gate.
-const (
-	writeBudget = 256 << 20
-	readBudget  = 256 << 20
 )
 
 // Config is what a Gateway needs.
@@ -39,6 +31,8 @@ type Config struct {
 
 	Tenancy *tenancy.Service
 	Regions *regions.Set
+	// Access is shared with the process's other protocols. If it is nil, New makes one from Tenancy and Regions.
+	Access  *access.Service
 	Backups *backup.Service
 	Cluster Cluster // nil for none: the calls on nodes are then 404
 	Ledger  *billing.Ledger
@@ -50,26 +44,26 @@ type Config struct {
 
 // Gateway serves the API. It holds no state that another gateway would need.
 type Gateway struct {
-	proxies       []netip.Prefix
-	tenancy       *tenancy.Service
-	regions       *regions.Set
-	backups       *backup.Service
-	cluster       Cluster
-	ledger        *billing.Ledger
-	prices        func(tenantID, region string) billing.Prices
-	metrics       *metrics.Metrics
-	log           *slog.Logger
-	writes, reads *admit.Gate
-	bounds        [classes]*quota.Bound
+	proxies []netip.Prefix
+	access  *access.Service
+	tenancy *tenancy.Service // for the calls on tenants and keys
+	backups *backup.Service
+	cluster Cluster
+	ledger  *billing.Ledger
+	prices  func(tenantID, region string) billing.Prices
+	metrics *metrics.Metrics
+	log     *slog.Logger
 }
 
 // New returns a gateway. It starts nothing, so there is nothing to close.
 func New(config Config) *Gateway {
+	if config.Access == nil {
+		config.Access = access.New(access.Config{Tenancy: config.Tenancy, Regions: config.Regions})
+	}
 	return &Gateway{
 		proxies: config.TrustedProxies,
-		tenancy: config.Tenancy, regions: config.Regions, backups: config.Backups, metrics: config.Metrics, log: config.Log,
-		cluster: config.Cluster, ledger: config.Ledger, prices: config.Prices, bounds: newBounds(),
-		writes: admit.NewGate(writeBudget), reads: admit.NewGate(readBudget),
+		tenancy: config.Tenancy, access: config.Access, backups: config.Backups, metrics: config.Metrics, log: config.Log,
+		cluster: config.Cluster, ledger: config.Ledger, prices: config.Prices,
 	}
 }
 

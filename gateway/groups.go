@@ -1,19 +1,19 @@
 package gateway
 
 import (
-	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 )
 
-func (c *call) group() (*groups.Group, error) {
-	return c.region.Groups.Group(c.ctx, c.logset, c.param("group"))
+func (c *call) group() (access.Group, error) {
+	return c.logset.Group(c.param("group"))
 }
 
 // groupAndBody starts the calls that send a body to an existing group.
-func groupAndBody[T any](c *call) (*groups.Group, T, error) {
+func groupAndBody[T any](c *call) (access.Group, T, error) {
 	body, err := decode[T](c)
 	if err != nil {
-		return nil, body, err
+		return access.Group{}, body, err
 	}
 	group, err := c.group()
 	return group, body, err
@@ -24,11 +24,11 @@ func createGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	group, err := c.region.Groups.Create(c.ctx, c.logset, settings)
+	group, err := c.logset.CreateGroup(settings)
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Page(c.ctx, group)
+	return group.DescribeStored()
 }
 
 func listGroups(c *call) (any, error) {
@@ -36,7 +36,7 @@ func listGroups(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.List(c.ctx, c.logset, page)
+	return c.logset.ListGroups(page)
 }
 
 func showGroup(c *call) (any, error) {
@@ -44,7 +44,7 @@ func showGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Page(c.ctx, group)
+	return group.Describe()
 }
 
 func changeGroup(c *call) (any, error) {
@@ -52,10 +52,11 @@ func changeGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if group, err = c.region.Groups.Change(c.ctx, group, settings); err != nil {
+	group, err = group.Change(settings)
+	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Page(c.ctx, group)
+	return group.DescribeStored()
 }
 
 func deleteGroup(c *call) (any, error) {
@@ -67,7 +68,7 @@ func deleteGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, c.region.Groups.Delete(c.ctx, group, force)
+	return nil, group.Delete(force)
 }
 
 const defaultStatusTimeout api.Seconds = 2
@@ -84,7 +85,7 @@ func groupStatus(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Status(c.ctx, group, timeout)
+	return group.Status(timeout)
 }
 
 func resetGroup(c *call) (any, error) {
@@ -92,14 +93,13 @@ func resetGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Groups.Reset(c.ctx, group, request)
+	return group.Reset(request)
 }
 
-func (g *Gateway) dialTest(c *call) (any, error) {
+func dialTest(c *call) (any, error) {
 	group, _, err := groupAndBody[struct{}](c)
 	if err != nil {
 		return nil, err
 	}
-	c.ticket = g.readTicket(c)
-	return c.region.Groups.DialTest(c.ctx, group, c.ticket)
+	return group.DialTest()
 }

@@ -20,8 +20,10 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/store/catalog"
@@ -42,6 +44,9 @@ const (
 type world struct {
 	t                *testing.T
 	gateway          *Gateway
+	regions          *regions.Set
+	writes, reads    *admit.Gate
+	redis            io.Closer // closing it is an outage
 	public, internal *httptest.Server
 	operator         client
 	cluster          fakeCluster
@@ -93,20 +98,23 @@ func newWorld(t *testing.T) *world {
 		served = append(served, r)
 	}
 	control := openCatalog("control")
+	tenants := must(tenancy.Open(ctx, tenancy.Config{
+		Catalog: control, Conn: conn, Log: log, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+	}))(t)
+	t.Cleanup(tenants.Close)
+	w.regions, w.redis = regions.NewSet(served...), redis
+	w.writes, w.reads = admit.NewGate(access.WriteBudget), admit.NewGate(access.ReadBudget)
 	w.gateway = New(Config{
 		Ledger: ledger, Prices: func(string, string) billing.Prices { return prices },
-		Regions: regions.NewSet(served...),
+		Access:  access.New(access.Config{Tenancy: tenants, Regions: w.regions, Writes: w.writes, Reads: w.reads}),
 		Cluster: &w.cluster,
 		Log:     slog.New(slog.NewJSONHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug})),
-		Tenancy: must(tenancy.Open(ctx, tenancy.Config{
-			Catalog: control, Conn: conn, Log: log, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
-		}))(t),
+		Tenancy: tenants,
 	})
-	t.Cleanup(w.gateway.tenancy.Close)
 	w.gateway.backups = must(backup.New(backup.Config{
-		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.gateway.regions, Spool: t.TempDir(), Log: log,
+		Conn: conn, Control: control, Tenancy: w.gateway.tenancy, Regions: w.regions, Spool: t.TempDir(), Log: log,
 	}))(t)
-	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.gateway.regions, log)
+	w.gateway.metrics = metrics.New(w.gateway.tenancy, w.regions, log)
 	t.Cleanup(w.gateway.metrics.Close)
 	w.public, w.internal = httptest.NewServer(w.gateway.Handler(regions.Public)), httptest.NewServer(w.gateway.Handler(regions.Internal))
 	t.Cleanup(w.public.Close)

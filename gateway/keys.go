@@ -2,7 +2,7 @@ package gateway
 
 import "github.com/weir/weir/internal/api"
 
-// These handlers serve a tenant and the operator alike. For the operator, c.caller is nil.
+// These handlers serve a tenant and the operator alike. For the operator, the caller is nil.
 
 func (g *Gateway) createKey(c *call) (any, error) {
 	settings, err := decode[api.KeySettings](c)
@@ -13,7 +13,7 @@ func (g *Gateway) createKey(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	key, err := g.tenancy.CreateKey(c.ctx, t.ID, c.caller, settings)
+	key, err := g.tenancy.CreateKey(c.ctx, t.ID, c.access.Caller(), settings)
 	c.change.created = key.ID
 	c.response.Header().Set("Cache-Control", "no-store")
 	return key, err
@@ -28,7 +28,7 @@ func (g *Gateway) listKeys(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.tenancy.Keys(c.ctx, t.ID, c.caller, page)
+	return g.tenancy.Keys(c.ctx, t.ID, c.access.Caller(), page)
 }
 
 func (g *Gateway) revokeKey(c *call) (any, error) {
@@ -36,5 +36,5 @@ func (g *Gateway) revokeKey(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, g.tenancy.Revoke(c.ctx, t.ID, c.caller, c.param("key"))
+	return nil, g.tenancy.Revoke(c.ctx, t.ID, c.access.Caller(), c.param("key"))
 }

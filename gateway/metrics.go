@@ -27,7 +27,7 @@ func (g *Gateway) count(c *call, status int) {
 		return
 	}
 	g.metrics.Observe(metrics.Request{
-		Network: c.network, Method: cmp.Or(c.route.method, "other"), Route: cmp.Or(c.route.path, "unmatched"),
-		Status: status, Took: time.Since(c.began), Received: c.body.read, Sent: c.response.Size,
+		Network: c.access.Network, Method: cmp.Or(c.route.method, "other"), Route: cmp.Or(c.route.path, "unmatched"),
+		Status: status, Took: time.Since(c.access.Began), Received: c.body.read, Sent: c.response.Size,
 	})
 }

@@ -6,18 +6,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-
-	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/regions"
 )
-
-// checkNetwork applies the tenant's policy, which binds only the public listener.
-func (g *Gateway) checkNetwork(c *call) error {
-	if c.network == regions.Internal {
-		return nil
-	}
-	return c.caller.Tenant.CheckPublic(g.address(c.request))
-}
 
 // address is where a call came from. Each proxy appends its own peer to X-Forwarded-For, so the header is read from the
 // right, and only for as long as the last address was a trusted proxy's. What cannot be read gives the zero address,
@@ -64,29 +53,9 @@ func (g *Gateway) hostRegion(r *http.Request) string {
 		host = host[:dot]
 	}
 	for label := range strings.SplitSeq(host, ".") {
-		_, here := g.regions.Get(label)
-		if _, elsewhere := g.regions.Elsewhere(label); here || elsewhere {
+		if g.access.IsRegion(label) {
 			return label
 		}
 	}
 	return ""
-}
-
-// misdirected sends the caller to a region's endpoint on the network that it came by. The message names the endpoint
-// too, because the CLS dialect has no field for it.
-func (g *Gateway) misdirected(c *call, name, why string) error {
-	e := api.Errorf(api.WrongRegion, "region %q %s", name, why)
-	for _, r := range g.regions.Known() {
-		if r.Name == name {
-			if e.Endpoint = r.PublicEndpoint; c.network == regions.Internal {
-				e.Endpoint = r.InternalEndpoint
-			}
-		}
-	}
-	if e.Endpoint == "" {
-		e.Message += ", and has no " + string(c.network) + " endpoint; GET /v1/regions lists its others"
-	} else {
-		e.Message += "; call " + e.Endpoint
-	}
-	return e
 }

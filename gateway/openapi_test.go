@@ -134,10 +134,10 @@ func TestTheRouteTableIsTheSpecification(t *testing.T) {
 		if r.access.open {
 			access = append(access, "anyone")
 		}
-		if r.access.operator {
+		if r.access.Operator {
 			access = append(access, "operator")
 		}
-		for _, scope := range r.access.scopes {
+		for _, scope := range r.access.Scopes {
 			access = append(access, string(scope))
 		}
 		if len(access) == 0 {

@@ -12,11 +12,11 @@ import (
 // otlpLogs follows a topic's path. Its replies are OTLP's own, errors included, in the request's encoding.
 const otlpLogs = "/otlp/v1/logs"
 
-func (g *Gateway) exportLogs(c *call) (any, error) {
+func exportLogs(c *call) (any, error) {
 	encoding, badType := otlp.EncodingOf(c.request.Header.Get("Content-Type"))
 	var rejected otlp.Rejected
 	// A resource's attributes are copied to each of its logs, so even a small body may come to the most that one can be.
-	_, err := g.writeBody(c, record.MaxRequest, func(body []byte, emit func(*record.Record) error) (err error) {
+	_, err := c.writeBody(record.MaxRequest, func(body []byte, emit func(*record.Record) error) (err error) {
 		if badType != nil {
 			return badType
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
 )
 
 // A body or a reply holds memory, and often a place at a gate, while it crosses the network. So it must keep moving:
@@ -28,7 +29,7 @@ func allowance(waited time.Duration, moved int64) time.Duration {
 // Errors from setting a deadline are dropped, here and for replies: either the connection is gone, which the next read
 // or write reports, or the writer has no deadlines.
 type pacedBody struct {
-	body    io.Reader
+	request *http.Request
 	control *http.ResponseController
 	waited  time.Duration
 	due     time.Time // the deadline in force
@@ -38,7 +39,7 @@ type pacedBody struct {
 }
 
 func newPacedBody(w http.ResponseWriter, r *http.Request) pacedBody {
-	b := pacedBody{body: r.Body, control: http.NewResponseController(w), ended: r.ContentLength == 0}
+	b := pacedBody{request: r, control: http.NewResponseController(w), ended: r.ContentLength == 0}
 	if !b.ended {
 		// This bounds net/http's own reading of a body that the handler refuses unread.
 		b.due = time.Now().Add(grace)
@@ -57,15 +58,27 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	if due := now.Add(allowance(b.waited, b.read)); due.Sub(b.due).Abs() > grace/100 {
 		b.due, _ = due, b.control.SetReadDeadline(due)
 	}
-	n, err := b.body.Read(p)
+	n, err := b.request.Body.Read(p)
 	b.read += int64(n)
 	b.waited += time.Since(now)
 	b.ended, b.late = errors.Is(err, io.EOF), errors.Is(err, os.ErrDeadlineExceeded)
 	return n, err
 }
 
-// explain turns a failure to read the body into the caller's error.
-func (b *pacedBody) explain(err error) error {
+// Declared, Received and Discard make the body an access.Wire.
+func (b *pacedBody) Declared() int64 { return b.request.ContentLength }
+
+func (b *pacedBody) Received() int64 { return b.read }
+
+// Discard reads the body, because a client that is still sending would see a broken connection, and not the Retry-After.
+func (b *pacedBody) Discard() {
+	if b.request.Header.Get("Expect") == "" {
+		_, _ = io.CopyN(io.Discard, b, record.MaxRequest)
+	}
+}
+
+// Explain turns a failure to read the body into the caller's error.
+func (b *pacedBody) Explain(err error) error {
 	switch {
 	case b.late:
 		return api.Errorf(api.Unavailable, "the body stalled after %d bytes; send at least %d KiB a second, or less at a time",

@@ -25,7 +25,8 @@ func (c *call) parseQuery() error {
 		return nil
 	}
 	var err error
-	if c.query, err = url.ParseQuery(raw); err != nil {
+	c.query, err = url.ParseQuery(raw)
+	if err != nil {
 		return api.Errorf(api.InvalidArgument, "the query string is malformed (%v); percent-encode its values", err)
 	}
 	known := strings.Fields(c.route.query)

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
@@ -95,9 +96,9 @@ func TestFullGatesHoldUpNoHeartbeatOrCommit(t *testing.T) {
 
 	// The tenant's whole share can be taken only if those calls gave their tickets back.
 	tenant := as[api.Tenant](c.operator.ok("GET /v1/tenants/acme", "")).ID
-	for _, gate := range []*admit.Gate{c.gateway.writes, c.gateway.reads} {
+	for _, gate := range []*admit.Gate{c.writes, c.reads} {
 		ticket := gate.Ticket(tenant)
-		must(0, ticket.Enter(t.Context(), max(writeBudget, readBudget)))(t)
+		must(0, ticket.Enter(t.Context(), max(access.WriteBudget, access.ReadBudget)))(t)
 		t.Cleanup(ticket.Leave)
 	}
 	c.ok(consumer+"/heartbeat", leased)

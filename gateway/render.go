@@ -14,7 +14,6 @@ import (
 // sendRecords renders a reply that carries records. The envelope is the rest of the reply, a JSON object with at
 // least one field.
 func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
-	c.account.carried = chunks
 	rest, err := appendJSON(nil, envelope)
 	if err != nil {
 		return err
@@ -30,7 +29,8 @@ func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
 		if err := s.spill(); err != nil {
 			return err
 		}
-		if s.buf, err = r.appendChunk(s.buf, &chunks[i]); err != nil {
+		s.buf, err = r.appendChunk(s.buf, &chunks[i])
+		if err != nil {
 			return err
 		}
 	}

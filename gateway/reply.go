@@ -38,7 +38,7 @@ func (c *call) succeed(reply any) error {
 // fail renders an error, and returns it as the caller saw it.
 func (c *call) fail(err error) *api.Error {
 	e := publicError(err)
-	e.RequestID = c.id
+	e.RequestID = c.access.ID
 	if c.response.Committed {
 		cutOff(c.response)
 		return e
@@ -76,7 +76,8 @@ func (c *call) sendJSON(status int, value any) error {
 	s := c.newSender(status, jsonType)
 	defer s.release()
 	var err error
-	if s.buf, err = appendJSON(s.buf, value); err != nil {
+	s.buf, err = appendJSON(s.buf, value)
+	if err != nil {
 		return err
 	}
 	return s.finish()

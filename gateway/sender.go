@@ -77,7 +77,8 @@ func (s *sender) flush() (err error) {
 	case last > 0 && s.wire.response.Size+int64(len(s.buf)) == int64(s.length):
 		// A lone byte stays in net/http's buffer until the handler returns, as the end of a chunked reply does. So no
 		// caller has a whole reply before it has been metered.
-		if _, err = s.wire.Write(s.buf[:last]); err == nil {
+		_, err = s.wire.Write(s.buf[:last])
+		if err == nil {
 			_, err = s.wire.Write(s.buf[last:])
 		}
 	default:

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/regions"
@@ -101,7 +102,7 @@ func TestALongPollDeliversNothingOnceItsCallerIsShutOut(t *testing.T) {
 }
 
 func TestForwardingHeadersCountOnlyFromProxies(t *testing.T) {
-	g := &Gateway{proxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, regions: regions.NewSet(&regions.Region{Name: "local"})}
+	g := &Gateway{proxies: []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}, access: access.New(access.Config{Regions: regions.NewSet(&regions.Region{Name: "local"})})}
 	for _, test := range [][3]string{
 		{"192.0.2.1:9", "198.51.100.1", "192.0.2.1"},
 		{"10.0.0.1:9", "", "10.0.0.1"},
@@ -123,7 +124,7 @@ func TestForwardingHeadersCountOnlyFromProxies(t *testing.T) {
 
 func TestAMisdirectedCallLearnsItsEndpoint(t *testing.T) {
 	w := newWorld(t)
-	w.gateway.regions = w.gateway.regions.WithElsewhere(api.Region{Name: "south", PublicEndpoint: "https://south.example", InternalEndpoint: "http://south.lan"})
+	*w.regions = *w.regions.WithElsewhere(api.Region{Name: "south", PublicEndpoint: "https://south.example", InternalEndpoint: "http://south.lan"})
 	w.gateway.proxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.0/8")}
 	acme := w.tenant(`{"name":"acme"}`)
 	for server, want := range map[*httptest.Server]string{w.public: "https://south.example", w.internal: "http://south.lan"} {

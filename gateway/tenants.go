@@ -10,8 +10,8 @@ import (
 
 // subject is the tenant that a call is about: the key's own, or for the operator the one in the path.
 func (g *Gateway) subject(c *call) (t *tenancy.Tenant, err error) {
-	if !c.operator {
-		return c.caller.Tenant, nil
+	if !c.access.IsOperator() {
+		return c.access.Caller().Tenant, nil
 	}
 	c.change.tenant, err = g.tenancy.Find(c.ctx, c.param("tenant"))
 	return c.change.tenant, err
@@ -61,11 +61,11 @@ func (g *Gateway) deleteTenant(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.change.erased = true
+	c.change.deleted = true
 	return nil, g.tenancy.Delete(c.ctx, t.ID)
 }
 
 func (g *Gateway) listRegions(c *call) (any, error) {
-	barred := func(r api.Region) bool { return !c.operator && !c.caller.Tenant.Reaches(r.Name) }
-	return api.RegionList{Regions: slices.DeleteFunc(g.regions.Known(), barred)}, nil
+	barred := func(r api.Region) bool { return !c.access.IsOperator() && !c.access.Caller().Tenant.Reaches(r.Name) }
+	return api.RegionList{Regions: slices.DeleteFunc(g.access.Regions(), barred)}, nil
 }

@@ -1,12 +1,12 @@
 package gateway
 
 import (
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
 )
 
-func (c *call) topic() (*topics.Topic, error) {
-	return c.region.Directory.Topic(c.ctx, c.logset, c.param("topic"))
+func (c *call) topic() (access.Topic, error) {
+	return c.logset.Topic(c.param("topic"))
 }
 
 func createTopic(c *call) (any, error) {
@@ -14,11 +14,11 @@ func createTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic, err := c.region.Topics.CreateTopic(c.ctx, c.logset, settings)
+	topic, err := c.logset.CreateTopic(settings)
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Topics.Describe(c.ctx, topic)
+	return topic.Describe()
 }
 
 func listTopics(c *call) (any, error) {
@@ -26,7 +26,7 @@ func listTopics(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Topics.Topics(c.ctx, c.logset, page)
+	return c.logset.ListTopics(page)
 }
 
 func showTopic(c *call) (any, error) {
@@ -34,7 +34,7 @@ func showTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.region.Topics.Describe(c.ctx, topic)
+	return topic.Describe()
 }
 
 func changeTopic(c *call) (any, error) {
@@ -46,10 +46,11 @@ func changeTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if topic, err = c.region.Topics.ChangeTopic(c.ctx, topic, settings); err != nil {
+	topic, err = topic.Change(settings)
+	if err != nil {
 		return nil, err
 	}
-	return c.region.Topics.Describe(c.ctx, topic)
+	return topic.Describe()
 }
 
 func deleteTopic(c *call) (any, error) {
@@ -61,5 +62,5 @@ func deleteTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return nil, c.region.Groups.DeleteTopic(c.ctx, topic, force)
+	return nil, topic.Delete(force)
 }

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
@@ -22,45 +23,40 @@ const (
 
 // action is one call of the dialect.
 type action struct {
-	scopes   []api.Scope // the key needs one of them
+	rule     access.Rule
+	class    access.Class // access.ControlClass unless it is given
 	handle   func(*call) (Reply, error)
-	frequent bool // see Host.Name
-	upload   bool // its body is records
-	changes  bool // it is audited even where it needs no admin scope
+	frequent bool // see access.Request
 }
 
-var (
-	admins    = []api.Scope{api.ScopeAdmin}
-	writers   = []api.Scope{api.ScopeWrite}
-	consumers = []api.Scope{api.ScopeConsume}
-	anyKey    = []api.Scope{api.ScopeWrite, api.ScopeConsume, api.ScopeView}
-)
+// isUpload reports whether the body is records.
+func (a action) isUpload() bool { return a.class == access.WriteClass }
 
 // actions are found by path, or for the Cloud API by X-TC-Action.
 var actions = map[string]action{
-	uploadPath:  {scopes: writers, handle: structuredLog, frequent: true, upload: true},
-	"UploadLog": {scopes: writers, handle: uploadLog, frequent: true, upload: true},
-	pullPath:    {scopes: consumers, handle: pull, frequent: true},
+	uploadPath:  {rule: access.Write, class: access.WriteClass, handle: structuredLog, frequent: true},
+	"UploadLog": {rule: access.Write, class: access.WriteClass, handle: uploadLog, frequent: true},
+	pullPath:    {rule: access.Consume, class: access.ReadClass, handle: pull, frequent: true},
 
 	// A worker creates or modifies its group each time it starts, as registering does in the native API.
-	"CreateConsumerGroup":     {scopes: consumers, handle: cloud(createGroup), changes: true},
-	"ModifyConsumerGroup":     {scopes: consumers, handle: cloud(modifyGroup), changes: true}, // admins, to change its topics
-	"DeleteConsumerGroup":     {scopes: admins, handle: cloud(deleteGroup)},
-	"DescribeConsumerGroups":  {scopes: anyKey, handle: cloud(describeGroups)},
-	"SendConsumerHeartbeat":   {scopes: consumers, handle: cloud(heartbeat), frequent: true},
-	"DescribeConsumerOffsets": {scopes: consumers, handle: cloud(describeOffsets)},
-	"CommitConsumerOffsets":   {scopes: consumers, handle: cloud(commitOffsets), frequent: true}, // admins, to reset
+	"CreateConsumerGroup":     {rule: access.Consume, class: access.LeaseClass, handle: cloud(createGroup)},
+	"ModifyConsumerGroup":     {rule: access.Consume, class: access.LeaseClass, handle: cloud(modifyGroup)}, // Admin, to change its topics
+	"DeleteConsumerGroup":     {rule: access.Admin, handle: cloud(deleteGroup)},
+	"DescribeConsumerGroups":  {rule: access.AnyKey, handle: cloud(describeGroups)},
+	"SendConsumerHeartbeat":   {rule: access.Consume, class: access.LeaseClass, handle: cloud(heartbeat), frequent: true},
+	"DescribeConsumerOffsets": {rule: access.Consume, class: access.LeaseClass, handle: cloud(describeOffsets)},
+	"CommitConsumerOffsets":   {rule: access.Consume, class: access.LeaseClass, handle: cloud(commitOffsets), frequent: true}, // Admin, to reset
 
-	"CreateLogset":       {scopes: admins, handle: cloud(createLogset)},
-	"DeleteLogset":       {scopes: admins, handle: cloud(deleteLogset)},
-	"DescribeLogsets":    {scopes: anyKey, handle: cloud(describeLogsets)},
-	"CreateTopic":        {scopes: admins, handle: cloud(createTopic)},
-	"ModifyTopic":        {scopes: admins, handle: cloud(modifyTopic)},
-	"DeleteTopic":        {scopes: admins, handle: cloud(deleteTopic)},
-	"DescribeTopics":     {scopes: anyKey, handle: cloud(describeTopics)},
-	"DescribePartitions": {scopes: anyKey, handle: cloud(describePartitions)},
-	"SplitPartition":     {scopes: admins, handle: cloud(splitPartition)},
-	"MergePartition":     {scopes: admins, handle: cloud(mergePartition)},
+	"CreateLogset":       {rule: access.Admin, handle: cloud(createLogset)},
+	"DeleteLogset":       {rule: access.Admin, handle: cloud(deleteLogset)},
+	"DescribeLogsets":    {rule: access.AnyKey, handle: cloud(describeLogsets)},
+	"CreateTopic":        {rule: access.Admin, handle: cloud(createTopic)},
+	"ModifyTopic":        {rule: access.Admin, handle: cloud(modifyTopic)},
+	"DeleteTopic":        {rule: access.Admin, handle: cloud(deleteTopic)},
+	"DescribeTopics":     {rule: access.AnyKey, handle: cloud(describeTopics)},
+	"DescribePartitions": {rule: access.AnyKey, handle: cloud(describePartitions)},
+	"SplitPartition":     {rule: access.Admin, handle: cloud(splitPartition)},
+	"MergePartition":     {rule: access.Admin, handle: cloud(mergePartition)},
 }
 
 // Actions lists what the dialect serves: the paths that are actions themselves, and the values of X-TC-Action.
@@ -93,14 +89,12 @@ func cloud[T any](do func(*call, T) (fields, error)) func(*call) (Reply, error) 
 		if err != nil {
 			return Reply{}, err
 		}
+		c.access.Settings = request
 		response, err := do(c, request)
 		if err != nil {
 			return Reply{}, err
 		}
-		if c.admin || c.action.changes {
-			c.host.Changed(request, !c.admin)
-		}
-		return cloudReply(c.id, response), nil
+		return cloudReply(c.access.ID, response), nil
 	}
 }
 
@@ -134,17 +128,23 @@ func (c *call) receive() error {
 	if c.release != nil {
 		return nil
 	}
-	return c.host.Receive(func(r io.Reader) (err error) {
-		if c.action.upload {
-			c.body, c.release, err = ingest.ReadBody(r, "", c.request.ContentLength)
-			return err
-		}
-		c.release = func() {}
-		if c.body, err = io.ReadAll(io.LimitReader(r, maxControlBody+1)); len(c.body) > maxControlBody {
-			return api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without logs", maxControlBody)
-		}
+	if err := c.readBody(); err != nil {
+		return c.wire.Explain(err)
+	}
+	return nil
+}
+
+func (c *call) readBody() (err error) {
+	if c.action.isUpload() {
+		c.body, c.release, err = ingest.ReadBody(c.wire, "", c.request.ContentLength)
 		return err
-	})
+	}
+	c.release = func() {}
+	c.body, err = io.ReadAll(io.LimitReader(c.wire, maxControlBody+1))
+	if len(c.body) > maxControlBody {
+		return api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without logs", maxControlBody)
+	}
+	return err
 }
 
 // mostOnWire bounds the size of an upload's body before it has been read.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
@@ -46,7 +47,7 @@ func heartbeat(c *call, r heartbeatRequest) (fields, error) {
 			working = append(working, api.PartitionRef{Topic: t.TopicID, Partition: p})
 		}
 	}
-	should, err := c.region.Groups.Attend(c.ctx, group, r.Consumer, working)
+	should, err := group.Attend(r.Consumer, working)
 	if err != nil {
 		return nil, err
 	}
@@ -97,14 +98,14 @@ func describeOffsets(c *call, r offsetsRequest) (fields, error) {
 	}
 	info := []topicOffsets{}
 	for _, ref := range refs {
-		topic, err := c.region.Directory.Topic(c.ctx, logset, ref)
+		topic, err := logset.Topic(ref)
 		if err != nil {
 			return nil, named(err, api.NotFound, noTopic)
 		}
 		if err := topic.CheckPartition(partition); err != nil && !all {
 			return nil, named(err, api.NotFound, noPartition)
 		}
-		offsets, err := c.region.Groups.Offsets(c.ctx, group, topic, from)
+		offsets, err := group.NextOffsets(topic, from)
 		if err != nil {
 			return nil, err
 		}
@@ -127,7 +128,7 @@ type commitRequest struct {
 
 func commitOffsets(c *call, r commitRequest) (fields, error) {
 	if r.Consumer == "" {
-		if err := c.permit(admins); err != nil {
+		if err := c.access.Require(access.Admin); err != nil {
 			return nil, err
 		}
 	}
@@ -146,7 +147,7 @@ func commitOffsets(c *call, r commitRequest) (fields, error) {
 		}
 	}
 	if r.Consumer == "" {
-		return fields{}, c.region.Groups.SetOffsets(c.ctx, group, positions)
+		return fields{}, group.SetOffsets(positions)
 	}
-	return fields{}, c.region.Groups.CommitAs(c.ctx, group, r.Consumer, positions)
+	return fields{}, group.CommitAs(r.Consumer, positions)
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/tenancy"
 )
 
 // The dialect's codes that are given in more than one place.
@@ -77,7 +77,7 @@ var (
 // Refusal is the reply to a request for one of Paths that failed with err, which the native API would show as public.
 func Refusal(r *http.Request, id string, err error, public *api.Error) Reply {
 	s := cmp.Or(byNativeCode[public.Code], internal)
-	if errors.Is(err, tenancy.ErrUnknownKey) {
+	if errors.Is(err, access.ErrUnknownKey) {
 		err = &namedError{"AuthFailure.SecretIdNotFound", err}
 	}
 	if e, ok := errors.AsType[*namedError](err); ok {

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
 )
 
 type groupRequest struct {
@@ -15,10 +15,10 @@ type groupRequest struct {
 }
 
 // topicIDs resolves the topics of a request. Absent ones stay absent.
-func (c *call) topicIDs(logset *topics.Logset, refs []string) ([]string, error) {
+func topicIDs(logset access.Logset, refs []string) ([]string, error) {
 	ids := slices.Clone(refs)
 	for i, ref := range refs {
-		topic, err := c.region.Directory.Topic(c.ctx, logset, ref)
+		topic, err := logset.Topic(ref)
 		if err != nil {
 			return nil, named(err, api.NotFound, noTopic)
 		}
@@ -35,11 +35,11 @@ func createGroup(c *call, r groupRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids, err := c.topicIDs(logset, r.Topics)
+	ids, err := topicIDs(logset, r.Topics)
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.region.Groups.Create(c.ctx, logset, api.GroupSettings{Name: r.ConsumerGroup, TopicIDs: ids, LeaseTimeout: r.Timeout})
+	err = logset.CreateOwnGroup(r.ConsumerGroup, ids, r.Timeout)
 	if api.CodeOf(err) == api.AlreadyExists {
 		// Clients look for these very words.
 		err = api.Errorf(api.AlreadyExists, "consumer group already exists: %s", r.ConsumerGroup)
@@ -52,18 +52,15 @@ func modifyGroup(c *call, r groupRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids, err := c.topicIDs(logset, r.Topics)
+	ids, err := topicIDs(logset, r.Topics)
 	if err != nil {
 		return nil, err
 	}
-	settings := api.GroupSettings{LeaseTimeout: r.Timeout}
-	if ids != nil && !slices.Equal(sortedSet(ids), sortedSet(group.Topics)) {
-		if err := c.permit(admins); err != nil {
-			return nil, err
-		}
-		settings.TopicIDs = ids
+	if ids == nil || slices.Equal(sortedSet(ids), sortedSet(group.Topics)) {
+		err = group.SetLeaseTimeout(r.Timeout)
+	} else {
+		_, err = group.Change(api.GroupSettings{LeaseTimeout: r.Timeout, TopicIDs: ids})
 	}
-	_, err = c.region.Groups.Change(c.ctx, group, settings)
 	return fields{"ConsumerGroup": group.Name}, err
 }
 
@@ -74,7 +71,7 @@ func deleteGroup(c *call, r groupRef) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fields{}, c.region.Groups.Delete(c.ctx, group, false)
+	return fields{}, group.Delete(false)
 }
 
 // describeGroups lists the groups that read any of the topics, or all if it names none.
@@ -83,12 +80,12 @@ func describeGroups(c *call, r groupRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	ids, err := c.topicIDs(logset, r.Topics)
+	ids, err := topicIDs(logset, r.Topics)
 	if err != nil {
 		return nil, err
 	}
 	ids = sortedSet(ids)
-	list, err := c.region.Groups.List(c.ctx, logset, everything)
+	list, err := logset.ListGroups(everything)
 	found := []fields{}
 	for _, g := range list.Groups {
 		if len(ids) == 0 || slices.ContainsFunc(ids, func(id string) bool { return slices.Contains(g.TopicIDs, id) }) {

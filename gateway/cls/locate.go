@@ -3,9 +3,8 @@ package cls
 import (
 	"math"
 
-	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
 )
 
 var everything = api.Page{Limit: math.MaxInt32}
@@ -15,63 +14,71 @@ func (c *call) namedRegion() string {
 	if name := c.request.Header.Get("X-TC-Region"); name != "" {
 		return name
 	}
-	return c.host.HostRegion()
+	return c.access.HostRegion
 }
 
-// search enters the region that the request names, or else each that the tenant may use, until look finds something.
-func (c *call) search(look func() (found bool, err error)) (found bool, err error) {
+// search tries the region that the request names, or else each that the tenant may use, until find finds something.
+func (c *call) search(find func(access.Region) (found bool, err error)) (found bool, err error) {
 	if name := c.namedRegion(); name != "" {
-		c.region, err = c.host.EnterRegion(name)
+		region, err := c.access.Region(name)
 		if api.CodeOf(err) == api.NotFound {
 			return false, api.Errorf(api.InvalidArgument, "region %q does not exist; set the client's region to one of Weir's", api.Clip(name))
 		}
 		if err != nil {
 			return false, err
 		}
-		return look()
+		return find(region)
 	}
 	// Served regions come first. One that is served elsewhere is the answer only if the tenant may use none here.
 	var barred error
-	c.region = nil
-	for _, r := range c.regions.Known() {
-		region, err := c.host.EnterRegion(r.Name)
-		if code := api.CodeOf(err); code == api.Forbidden || code == api.WrongRegion && c.region != nil {
+	searched := false
+	for _, r := range c.service.Regions() {
+		region, err := c.access.Region(r.Name)
+		if code := api.CodeOf(err); code == api.Forbidden || code == api.WrongRegion && searched {
 			barred = err
 			continue
 		}
 		if err != nil {
 			return false, err
 		}
-		c.region = region
-		if found, err := look(); found || err != nil {
+		searched = true
+		found, err := find(region)
+		if found || err != nil {
 			return found, err
 		}
 	}
-	if c.region == nil {
+	if !searched {
 		return false, barred
 	}
 	return false, nil
 }
 
-// enterRegion is for the actions that name no logset or topic.
-func (c *call) enterRegion() error {
-	_, err := c.search(func() (bool, error) { return true, nil })
-	return err
+// region is for the actions that name no logset or topic.
+func (c *call) region() (first access.Region, err error) {
+	_, err = c.search(func(r access.Region) (bool, error) {
+		first = r
+		return true, nil
+	})
+	return first, err
 }
 
-func (c *call) logset(ref string) (logset *topics.Logset, err error) {
+func (c *call) logset(ref string) (logset access.Logset, err error) {
 	if ref == "" {
-		return nil, missing("LogsetId")
+		return logset, missing("LogsetId")
 	}
 	absent := refuse(noLogset, api.NotFound, "logset %q does not exist; check its id and the region", api.Clip(ref))
-	found, err := c.search(func() (_ bool, err error) {
-		// To a limited key, a logset that is in another region looks like one outside its reach.
-		if logset, err = c.host.EnterLogset(ref); api.CodeOf(err) == api.Forbidden {
+	found, err := c.search(func(r access.Region) (_ bool, err error) {
+		logset, err = r.Logset(ref)
+		switch api.CodeOf(err) {
+		case api.Forbidden:
+			// To a limited key, a logset that is in another region looks like one outside its reach.
 			absent = err
-		} else if api.CodeOf(err) != api.NotFound {
+			return false, nil
+		case api.NotFound:
+			return false, nil
+		default:
 			return true, err
 		}
-		return false, nil
 	})
 	if !found && err == nil {
 		err = absent
@@ -80,35 +87,22 @@ func (c *call) logset(ref string) (logset *topics.Logset, err error) {
 }
 
 // topic finds a topic by its id alone, or by its name in the default logset.
-func (c *call) topic(field, ref string) (topic *topics.Topic, err error) {
+func (c *call) topic(field, ref string) (topic access.Topic, err error) {
 	if ref == "" {
-		return nil, missing(field)
+		return topic, missing(field)
 	}
-	look := func() (bool, error) {
-		if topic = c.region.Directory.TopicByID(c.tenant, ref); topic != nil {
-			_, err := c.host.EnterLogset(topic.Parent)
-			return true, err
-		}
-		list, err := c.region.Directory.Logsets(c.ctx, c.tenant, everything)
-		for _, l := range list.Logsets {
-			if l.Name != topics.DefaultLogset {
-				continue
-			}
-			if topic = c.region.Directory.Lookup(l.ID, ref); topic != nil {
-				_, err := c.host.EnterLogset(l.ID)
-				return true, err
-			}
-		}
-		return false, err
+	find := func(r access.Region) (found bool, err error) {
+		topic, found, err = r.FindTopic(ref)
+		return found, err
 	}
-	found, err := c.search(look)
+	found, err := c.search(find)
 	if !found && err == nil {
 		// Another gateway may have made it a moment ago.
-		found, err = c.search(func() (bool, error) {
-			if err := c.region.Catalog.Sync(c.ctx); err != nil {
+		found, err = c.search(func(r access.Region) (bool, error) {
+			if err := r.Sync(); err != nil {
 				return false, err
 			}
-			return look()
+			return find(r)
 		})
 	}
 	if !found && err == nil {
@@ -123,14 +117,14 @@ type groupRef struct {
 	ConsumerGroup string
 }
 
-func (c *call) group(ref groupRef) (*topics.Logset, *groups.Group, error) {
+func (c *call) group(ref groupRef) (access.Logset, access.Group, error) {
 	if ref.ConsumerGroup == "" {
-		return nil, nil, missing("ConsumerGroup")
+		return access.Logset{}, access.Group{}, missing("ConsumerGroup")
 	}
 	logset, err := c.logset(ref.LogsetID)
 	if err != nil {
-		return nil, nil, err
+		return access.Logset{}, access.Group{}, err
 	}
-	group, err := c.region.Groups.Group(c.ctx, logset, ref.ConsumerGroup)
+	group, err := logset.Group(ref.ConsumerGroup)
 	return logset, group, err
 }

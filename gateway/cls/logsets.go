@@ -6,9 +6,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 // The number of items in a page of a list.
@@ -26,10 +26,11 @@ func createLogset(c *call, r logsetRequest) (fields, error) {
 	if r.LogsetName == "" {
 		return nil, missing("LogsetName")
 	}
-	if err := cmp.Or(c.enterRegion(), c.host.PermitLogset(r.LogsetName)); err != nil {
+	region, err := c.region()
+	if err != nil {
 		return nil, err
 	}
-	logset, err := c.region.Directory.CreateLogset(c.ctx, c.tenant, api.LogsetSettings{Name: r.LogsetName})
+	logset, err := region.CreateLogset(api.LogsetSettings{Name: r.LogsetName})
 	if err != nil {
 		return nil, named(err, api.AlreadyExists, "InvalidParameter.LogsetConflict")
 	}
@@ -41,7 +42,7 @@ func deleteLogset(c *call, r logsetRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	err = c.region.Groups.DeleteLogset(c.ctx, logset, false)
+	err = logset.Delete(false)
 	return fields{"LogsetId": logset.ID}, named(err, api.Conflict, "FailedOperation.LogsetNotEmpty")
 }
 
@@ -52,31 +53,37 @@ func describeLogsets(c *call, r listRequest) (fields, error) {
 	}
 	found := []fields{}
 	for _, l := range page(r, logsets) {
+		topics, err := l.Topics()
+		if err != nil {
+			return nil, err
+		}
 		found = append(found, fields{
-			"LogsetId": l.ID, "LogsetName": l.Name, "CreateTime": spellTime(l.CreatedAt), "TopicCount": len(c.region.Directory.TopicsOf(l)),
+			"LogsetId": l.ID, "LogsetName": l.Name, "CreateTime": spellTime(l.CreatedAt), "TopicCount": len(topics),
 		})
 	}
 	return fields{"TotalCount": len(logsets), "Logsets": found}, nil
 }
 
 // logsets returns those within the key's reach that pass the request's filters, which may have the keys given.
-func (c *call) logsets(r listRequest, keys ...string) ([]*topics.Logset, error) {
+func (c *call) logsets(r listRequest, keys ...string) ([]access.Logset, error) {
 	if err := r.check(keys); err != nil {
 		return nil, err
 	}
-	if err := c.enterRegion(); err != nil {
-		return nil, err
-	}
-	list, err := c.region.Directory.Logsets(c.ctx, c.tenant, everything)
+	region, err := c.region()
 	if err != nil {
 		return nil, err
 	}
-	var found []*topics.Logset
+	list, err := region.Logsets(everything)
+	if err != nil {
+		return nil, err
+	}
+	var found []access.Logset
 	for _, l := range list.Logsets {
 		if !r.passes("logsetId", l.ID) || !r.passes("logsetName", l.Name) {
 			continue
 		}
-		switch logset, err := c.host.EnterLogset(l.ID); {
+		logset, err := region.Logset(l.ID)
+		switch {
 		case err == nil:
 			found = append(found, logset)
 		case api.CodeOf(err) != api.Forbidden && api.CodeOf(err) != api.NotFound:

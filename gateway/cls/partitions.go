@@ -1,8 +1,7 @@
 package cls
 
 import (
-	"context"
-
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -28,16 +27,14 @@ func splitPartition(c *call, r partitionRequest) (fields, error) {
 	if r.SplitKey != "" || r.Number != 0 && r.Number != 2 {
 		return nil, api.Errorf(api.InvalidArgument, "a partition splits in two, at the middle of its range; leave out SplitKey and Number")
 	}
-	return c.reshape(r, (*topics.Service).Split)
+	return c.reshape(r, access.Topic.Split)
 }
 
 func mergePartition(c *call, r partitionRequest) (fields, error) {
-	return c.reshape(r, (*topics.Service).Merge)
+	return c.reshape(r, access.Topic.Merge)
 }
 
-func (c *call) reshape(r partitionRequest,
-	change func(*topics.Service, context.Context, *topics.Topic, record.PartitionID) (*topics.Topic, error),
-) (fields, error) {
+func (c *call) reshape(r partitionRequest, change func(access.Topic, record.PartitionID) (access.Topic, error)) (fields, error) {
 	if r.PartitionID == nil {
 		return nil, missing("PartitionId")
 	}
@@ -45,13 +42,14 @@ func (c *call) reshape(r partitionRequest,
 	if err != nil {
 		return nil, err
 	}
-	if topic, err = change(c.region.Topics, c.ctx, topic, *r.PartitionID); err != nil {
+	topic, err = change(topic, *r.PartitionID)
+	if err != nil {
 		return nil, named(named(err, api.NotFound, noPartition), api.Conflict, "FailedOperation")
 	}
 	return partitionsOf(topic), nil
 }
 
-func partitionsOf(topic *topics.Topic) fields {
+func partitionsOf(topic access.Topic) fields {
 	found := []fields{}
 	for _, p := range topic.Partitions {
 		status, end := "readwrite", after(p.Last)
@@ -73,7 +71,8 @@ func partitionsOf(topic *topics.Topic) fields {
 func after(h topics.Hash) topics.Hash {
 	next := h
 	for i := len(next) - 1; i >= 0; i-- {
-		if next[i]++; next[i] != 0 {
+		next[i]++
+		if next[i] != 0 {
 			return next
 		}
 	}

@@ -6,18 +6,18 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/topics"
 )
 
 const (
 	// The vendor's samples ask for 1000 bytes, which would make a pull of nearly every record.
 	minPullBytes = 64 << 10
-	// scanPatience is how long a pull with an EndTime looks for a match before it asks to be retried.
-	scanPatience = 3 * time.Second
-	maxScans     = 16384
+	// scanTimeout is how long a pull with an EndTime looks for a match before it asks to be retried.
+	scanTimeout = 3 * time.Second
+	maxScans    = 16384
 	// reachedEnd is the NextOffset of a pull that has nothing left before its EndTime.
 	reachedEnd = -1
 )
@@ -54,11 +54,11 @@ func pull(c *call) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	request, err := c.readRequest(topic, p)
+	request, err := readRequest(topic, p)
 	if err != nil {
 		return Reply{}, err
 	}
-	read := c.host.Read
+	read := access.Topic.Read
 	if request.EndTime != "" {
 		read = c.readToMatch
 	}
@@ -70,11 +70,11 @@ func pull(c *call) (Reply, error) {
 	if got.Done {
 		next = reachedEnd
 	}
-	body, err := encodePull(topic, got.Chunks, next)
+	body, err := encodePull(topic.Topic, got.Chunks, next)
 	return Reply{Status: http.StatusOK, ContentType: "application/octet-stream", Body: body}, err
 }
 
-func (c *call) readRequest(topic *topics.Topic, p pullRequest) (request api.ReadRequest, err error) {
+func readRequest(topic access.Topic, p pullRequest) (request api.ReadRequest, err error) {
 	if err := topic.CheckPartition(*p.PartitionID); err != nil {
 		return request, named(err, api.NotFound, noPartition)
 	}
@@ -90,19 +90,19 @@ func (c *call) readRequest(topic *topics.Topic, p pullRequest) (request api.Read
 	if p.StartTime > 0 {
 		start = api.Moment(strconv.FormatInt(p.StartTime, 10))
 	}
-	request.Offset, err = c.region.Reader.OffsetAt(c.ctx, topic.Key(*p.PartitionID), start)
+	request.Offset, err = topic.OffsetAt(*p.PartitionID, start)
 	return request, err
 }
 
 // readToMatch returns records, or says that the end is reached, or asks to be retried. It never returns nothing, since a
 // worker with an end time takes that to mean that it has finished.
-func (c *call) readToMatch(topic *topics.Topic, partition record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
+func (c *call) readToMatch(topic access.Topic, partition record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
 	id := scan{topic.Key(partition), request.Offset, request.EndTime, sha256.Sum256([]byte(request.Query))}
 	if reached, ok := c.scanned.Get(id); ok {
 		request.Offset = reached
 	}
-	for began := time.Now(); time.Since(began) < scanPatience; {
-		got, err := c.host.Read(topic, partition, request)
+	for began := time.Now(); time.Since(began) < scanTimeout; {
+		got, err := topic.Read(partition, request)
 		if err != nil || got.Done || len(got.Chunks) > 0 {
 			return got, err
 		}

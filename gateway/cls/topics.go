@@ -3,8 +3,8 @@ package cls
 import (
 	"cmp"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/topics"
 )
 
 const day api.Seconds = 24 * 3600
@@ -53,7 +53,7 @@ func createTopic(c *call, r topicRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	topic, err := c.region.Topics.CreateTopic(c.ctx, logset, r.settings(nil))
+	topic, err := logset.CreateTopic(r.settings(nil))
 	if err != nil {
 		return nil, named(err, api.AlreadyExists, topicConflict)
 	}
@@ -65,7 +65,7 @@ func modifyTopic(c *call, r topicRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = c.region.Topics.ChangeTopic(c.ctx, topic, r.settings(topic.AutoSplit))
+	_, err = topic.Change(r.settings(topic.AutoSplit))
 	return fields{"TopicId": topic.ID}, named(err, api.AlreadyExists, topicConflict)
 }
 
@@ -74,7 +74,7 @@ func deleteTopic(c *call, r topicRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fields{"TopicId": topic.ID}, c.region.Groups.DeleteTopic(c.ctx, topic, false)
+	return fields{"TopicId": topic.ID}, topic.Delete(false)
 }
 
 func describeTopics(c *call, r listRequest) (fields, error) {
@@ -82,9 +82,13 @@ func describeTopics(c *call, r listRequest) (fields, error) {
 	if err != nil {
 		return nil, err
 	}
-	var all []*topics.Topic
+	var all []access.Topic
 	for _, l := range logsets {
-		for _, t := range c.region.Directory.TopicsOf(l) {
+		topics, err := l.Topics()
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range topics {
 			if r.passes("topicId", t.ID) && r.passes("topicName", t.Name) {
 				all = append(all, t)
 			}

@@ -8,6 +8,7 @@ import (
 	"github.com/klauspost/compress/flate"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/record"
@@ -23,7 +24,7 @@ func structuredLog(c *call) (Reply, error) {
 func uploadLog(c *call) (Reply, error) {
 	header := c.request.Header
 	err := c.upload("the header X-CLS-TopicId", header.Get("X-Cls-Topicid"), header.Get("X-Cls-Compresstype"))
-	return cloudReply(c.id, fields{}), err
+	return cloudReply(c.access.ID, fields{}), err
 }
 
 func (c *call) upload(topicField, topicRef, compression string) error {
@@ -53,7 +54,8 @@ func (c *call) upload(topicField, topicRef, compression string) error {
 		return body, release, err
 	}
 	// Tags are copied to each log, so even a small body may come to the most that a request can be.
-	return c.host.Write(topic, options, record.MaxRequest, load, parseLogGroupList)
+	_, err = topic.Write(options, access.Body{Wire: c.wire, MaxBytes: record.MaxRequest, Load: load, Parse: parseLogGroupList})
+	return err
 }
 
 // expanders undo each compression, and stop at record.MaxRequest.
@@ -91,7 +93,8 @@ func lz4Size(block []byte) (size int64, whole bool) {
 	length := func(nibble byte) int64 {
 		n := int64(nibble)
 		for goesOn := nibble == more; goesOn; at++ {
-			if goesOn = at < int64(len(block)); goesOn {
+			goesOn = at < int64(len(block))
+			if goesOn {
 				n += int64(block[at])
 				goesOn = block[at] == 0xff
 			}

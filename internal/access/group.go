@@ -1,0 +1,73 @@
+package access
+
+import (
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+)
+
+// Group is a group that the call may use. What its consumers do is in consumer.go.
+type Group struct {
+	*groups.Group
+	scope
+}
+
+// Describe gives the group's settings, consumers and progress.
+func (g Group) Describe() (api.GroupPage, error) {
+	if err := g.call.Require(AnyKey); err != nil {
+		return api.GroupPage{}, err
+	}
+	return g.region.Groups.Page(g.call.ctx, g.Group)
+}
+
+// Status asks the consumers how they are.
+func (g Group) Status(timeout api.Seconds) (api.GroupStatus, error) {
+	if err := g.call.Require(Watch); err != nil {
+		return api.GroupStatus{}, err
+	}
+	return g.region.Groups.Status(g.call.ctx, g.Group, timeout)
+}
+
+// Change changes the settings that are given.
+func (g Group) Change(settings api.GroupSettings) (Group, error) {
+	return g.storeGroup(func() (*groups.Group, error) { return g.region.Groups.Change(g.call.ctx, g.Group, settings) })
+}
+
+// DescribeStored is Describe for the reply to a change that has been stored. It leaves out what it cannot reach.
+func (g Group) DescribeStored() (api.GroupPage, error) {
+	if err := g.call.Require(AnyKey); err != nil {
+		return api.GroupPage{}, err
+	}
+	return g.region.Groups.DescribeStored(g.call.ctx, g.Group), nil
+}
+
+// Delete removes the group. Without force it refuses while there are consumers.
+func (g Group) Delete(force bool) error {
+	return g.asAdmin(func() error { return g.region.Groups.Delete(g.call.ctx, g.Group, force) })
+}
+
+// Reset moves the group's checkpoints.
+func (g Group) Reset(request api.ResetRequest) (api.ResetReply, error) {
+	if err := g.call.Require(Admin); err != nil {
+		return api.ResetReply{}, err
+	}
+	reply, err := g.region.Groups.Reset(g.call.ctx, g.Group, request)
+	if err == nil && !request.DryRun {
+		g.audit()
+	}
+	return reply, err
+}
+
+// SetOffsets is a reset to the given positions.
+func (g Group) SetOffsets(positions []api.Position) error {
+	return g.asAdmin(func() error { return g.region.Groups.SetOffsets(g.call.ctx, g.Group, positions) })
+}
+
+// storeGroup is asAdmin for a change that returns the group.
+func (s scope) storeGroup(change func() (*groups.Group, error)) (Group, error) {
+	var stored *groups.Group
+	err := s.asAdmin(func() (err error) {
+		stored, err = change()
+		return err
+	})
+	return Group{stored, s}, err
+}

@@ -1,0 +1,93 @@
+package access
+
+import (
+	"github.com/weir/weir/groups"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Logset is a logset that the call may use. Topics and groups are found only within one, which keeps tenants apart.
+type Logset struct {
+	*topics.Logset
+	scope
+}
+
+// Rename changes the logset's name.
+func (l Logset) Rename(settings api.LogsetSettings) (api.Logset, error) {
+	if err := l.call.Require(Admin); err != nil {
+		return api.Logset{}, err
+	}
+	// Keys list logsets by name too, so a limited key must not take a name that belongs to another's reach.
+	if settings.Name != "" && settings.Name != l.Name {
+		if err := l.call.checkLogset(settings.Name); err != nil {
+			return api.Logset{}, err
+		}
+	}
+	renamed, err := l.region.Directory.RenameLogset(l.call.ctx, l.logset, settings)
+	if err != nil {
+		return api.Logset{}, err
+	}
+	l.audit()
+	return renamed.View(), nil
+}
+
+// Delete removes the logset, and with force what it holds.
+func (l Logset) Delete(force bool) error {
+	return l.asAdmin(func() error { return l.region.Groups.DeleteLogset(l.call.ctx, l.logset, force) })
+}
+
+// Topic finds a topic by id or name.
+func (l Logset) Topic(ref string) (Topic, error) {
+	if err := l.call.Require(AnyKey); err != nil {
+		return Topic{}, err
+	}
+	topic, err := l.region.Directory.Topic(l.call.ctx, l.logset, ref)
+	return Topic{topic, l.scope}, err
+}
+
+// Topics returns all of the logset's topics, from this gateway's copy of the catalog.
+func (l Logset) Topics() ([]Topic, error) {
+	if err := l.call.Require(AnyKey); err != nil {
+		return nil, err
+	}
+	var all []Topic
+	for _, topic := range l.region.Directory.TopicsOf(l.logset) {
+		all = append(all, Topic{topic, l.scope})
+	}
+	return all, nil
+}
+
+// ListTopics describes a page of topics.
+func (l Logset) ListTopics(page api.Page) (api.TopicList, error) {
+	if err := l.call.Require(AnyKey); err != nil {
+		return api.TopicList{}, err
+	}
+	return l.region.Topics.Topics(l.call.ctx, l.logset, page)
+}
+
+// CreateTopic makes a topic.
+func (l Logset) CreateTopic(settings api.TopicSettings) (Topic, error) {
+	return l.storeTopic(func() (*topics.Topic, error) { return l.region.Topics.CreateTopic(l.call.ctx, l.logset, settings) })
+}
+
+// Group finds a group by id or name.
+func (l Logset) Group(ref string) (Group, error) {
+	if err := l.call.Require(AnyKey); err != nil {
+		return Group{}, err
+	}
+	group, err := l.region.Groups.Group(l.call.ctx, l.logset, ref)
+	return Group{group, l.scope}, err
+}
+
+// ListGroups describes a page of groups.
+func (l Logset) ListGroups(page api.Page) (api.GroupList, error) {
+	if err := l.call.Require(AnyKey); err != nil {
+		return api.GroupList{}, err
+	}
+	return l.region.Groups.List(l.call.ctx, l.logset, page)
+}
+
+// CreateGroup makes a group.
+func (l Logset) CreateGroup(settings api.GroupSettings) (Group, error) {
+	return l.storeGroup(func() (*groups.Group, error) { return l.region.Groups.Create(l.call.ctx, l.logset, settings) })
+}

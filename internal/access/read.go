@@ -1,0 +1,96 @@
+package access
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/record"
+)
+
+// Read reads a partition, with no group.
+func (t Topic) Read(id record.PartitionID, request api.ReadRequest) (reply api.ReadReply, err error) {
+	err = t.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
+		reply, err = t.region.Topics.ReadPartition(t.call.ctx, t.Topic, id, request, ticket)
+		return reply.Chunks, err
+	})
+	if err != nil {
+		return api.ReadReply{}, err
+	}
+	return reply, nil
+}
+
+// OffsetAt finds a partition's offset at a moment.
+func (t Topic) OffsetAt(id record.PartitionID, at api.Moment) (record.Offset, error) {
+	if err := t.call.Require(Consume); err != nil {
+		return 0, err
+	}
+	return t.region.Reader.OffsetAt(t.call.ctx, t.Key(id), at)
+}
+
+// Fetch renews a consumer's lease, commits its cursor and reads its partitions.
+func (g Group) Fetch(name string, request api.FetchRequest) (reply api.FetchReply, err error) {
+	err = g.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
+		reply, err = g.region.Groups.Fetch(g.call.ctx, g.Group, name, request, ticket)
+		return reply.Chunks, err
+	})
+	if err != nil {
+		return api.FetchReply{}, err
+	}
+	return reply, nil
+}
+
+// DialTest reads a sample of the group's records, and moves nothing.
+func (g Group) DialTest() (reply api.DialTest, err error) {
+	err = g.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
+		reply, err = g.region.Groups.DialTest(g.call.ctx, g.Group, ticket)
+		return reply.Chunks, err
+	})
+	if err != nil {
+		return api.DialTest{}, err
+	}
+	return reply, nil
+}
+
+// read is the way of every record that leaves. The service enters the ticket only when it has records to read, so a call
+// that waits holds no room and spends no quota. Records keep their room until End, which meters them.
+func (s scope) read(find func(*admit.Ticket) ([]record.Chunk, error)) error {
+	c, a := s.call, &s.call.account
+	if err := c.Require(Consume); err != nil {
+		return err
+	}
+	if len(a.chunks) > 0 && a.source.logset.ID != s.logset.ID {
+		return errors.New("access: a call reads records from one logset")
+	}
+	ticket := s.readTicket()
+	c.tickets = append(c.tickets, ticket)
+	chunks, err := find(ticket)
+	if err != nil {
+		return err
+	}
+	if err := s.recheck(); err != nil {
+		return err
+	}
+	switch {
+	case len(chunks) == 0:
+		ticket.Leave()
+		c.tickets = c.tickets[:len(c.tickets)-1]
+	case len(a.chunks) == 0:
+		a.source, a.chunks = s, chunks
+	default:
+		a.chunks = slices.Concat(a.chunks, chunks)
+	}
+	return nil
+}
+
+// recheck is for a call that may have waited for its records: a revocation meanwhile must hold them back.
+func (s scope) recheck() error {
+	if err := s.region.CheckFence(s.call.ctx); err != nil {
+		return err
+	}
+	if err := s.call.checkKey(); err != nil {
+		return err
+	}
+	return s.call.checkRegion(s.region.Name)
+}

@@ -1,0 +1,61 @@
+package access
+
+import (
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+// Topic is a topic that the call may use.
+type Topic struct {
+	*topics.Topic
+	scope
+}
+
+// Describe adds what the partitions hold to the topic's settings.
+func (t Topic) Describe() (api.Topic, error) {
+	if err := t.call.Require(AnyKey); err != nil {
+		return api.Topic{}, err
+	}
+	return t.region.Topics.Describe(t.call.ctx, t.Topic)
+}
+
+// Change changes the settings that are given.
+func (t Topic) Change(settings api.TopicSettings) (Topic, error) {
+	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.ChangeTopic(t.call.ctx, t.Topic, settings) })
+}
+
+// Split divides a partition in two.
+func (t Topic) Split(id record.PartitionID) (Topic, error) {
+	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.Split(t.call.ctx, t.Topic, id) })
+}
+
+// Merge joins a partition with its neighbour.
+func (t Topic) Merge(id record.PartitionID) (Topic, error) {
+	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.Merge(t.call.ctx, t.Topic, id) })
+}
+
+// SetCanary starts or changes the topic's canary.
+func (t Topic) SetCanary(settings api.CanarySettings) (Topic, error) {
+	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.SetCanary(t.call.ctx, t.Topic, settings) })
+}
+
+// EndCanary ends it.
+func (t Topic) EndCanary() (Topic, error) {
+	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.EndCanary(t.call.ctx, t.Topic) })
+}
+
+// Delete removes the topic. Without force it refuses while a group reads it.
+func (t Topic) Delete(force bool) error {
+	return t.asAdmin(func() error { return t.region.Groups.DeleteTopic(t.call.ctx, t.Topic, force) })
+}
+
+// storeTopic is asAdmin for a change that returns the topic.
+func (s scope) storeTopic(change func() (*topics.Topic, error)) (Topic, error) {
+	var stored *topics.Topic
+	err := s.asAdmin(func() (err error) {
+		stored, err = change()
+		return err
+	})
+	return Topic{stored, s}, err
+}

@@ -1,0 +1,82 @@
+package access
+
+import (
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/quota"
+	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
+)
+
+// writeOverhead is what a write counts at the gate beyond its body, so that tiny writes are bounded in number too.
+const writeOverhead = 16 << 10
+
+// Wire is a write's bytes as they cross the network, which is what quotas and meters count.
+type Wire interface {
+	// Declared is the length that the client announced, or 0 or less if it gave none.
+	Declared() int64
+	// Received is how much has been read so far.
+	Received() int64
+	// Discard is called when a quota refuses the write before Load.
+	Discard()
+}
+
+// Parser hands the records of a body to emit.
+type Parser func(body []byte, emit func(*record.Record) error) error
+
+// Body is a write's records, not yet read, so that a write which is refused or must wait takes no memory.
+type Body struct {
+	Wire Wire
+	// MaxBytes bounds the memory that the body and its records may take.
+	MaxBytes int
+	// Load returns the body, uncompressed. It is valid until release, which is called only after a success.
+	Load  func() (body []byte, release func(), err error)
+	Parse Parser
+}
+
+// Write spends the quotas, waits for room, loads the body, stores its records and meters them.
+func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, error) {
+	c := t.call
+	if err := c.Require(Write); err != nil {
+		return api.WriteReply{}, err
+	}
+	prepaid, err := t.spendWrite(body.Wire.Declared())
+	if err != nil {
+		body.Wire.Discard()
+		return api.WriteReply{}, err
+	}
+	ticket := c.service.writes.Ticket(c.tenantID())
+	defer ticket.Leave()
+	if err := ticket.Enter(c.ctx, body.MaxBytes+writeOverhead); err != nil {
+		return api.WriteReply{}, err
+	}
+	data, release, err := body.Load()
+	received := body.Wire.Received()
+	if received > prepaid {
+		t.charge(quota.WriteBytes, c.account.quotas.WriteBytesPerSecond, received-prepaid)
+	}
+	if err != nil {
+		return api.WriteReply{}, err
+	}
+	defer release()
+	reply, err := t.region.Writer.Write(c.ctx, t.Topic, options, func(emit func(*record.Record) error) error {
+		// A shipper's tags and resources are copied to each of its records, so the size is known only once they are parsed.
+		parsed := 0
+		defer func() { ticket.Shrink(max(len(data), parsed) + writeOverhead) }()
+		return body.Parse(data, func(r *record.Record) error {
+			parsed += r.Size()
+			return emit(r)
+		})
+	})
+	if err == nil {
+		t.meterWrite(received)
+	}
+	return reply, err
+}
+
+// ReserveUnverified waits for room for a body that must be read before its signature can be checked. Such bodies have a
+// gate of their own, so that knowing a key's id is not enough to take its tenant's room.
+func (c *Call) ReserveUnverified(keyID string, bytes int) error {
+	ticket := c.service.unverified[c.Network].Ticket(keyID)
+	c.tickets = append(c.tickets, ticket)
+	return ticket.Enter(c.ctx, bytes+writeOverhead)
+}

@@ -113,7 +113,7 @@ func TestAScriptedMonthIsInvoicedAsWorkedOutByHand(t *testing.T) {
 		b.sample(twin, Holding{logs, 100 * gib, 3})
 	}
 
-	// A sheet is saved again, as after an acknowledgement that was lost, and then a stale copy of it.
+	// An hour's usage is saved again, as after an acknowledgement that was lost, and then a stale copy of it.
 	b.at("2026-03-15 12:00:00")
 	east.Count(logs, api.Meters{ReadBytesInternal: gib})
 	stale := east.current(logs.Tenant)
@@ -167,10 +167,10 @@ func TestAScriptedMonthIsInvoicedAsWorkedOutByHand(t *testing.T) {
 }
 
 // current returns a copy of what the meter has counted in this hour.
-func (m *Meter) current(tenant string) *sheet {
+func (m *Meter) current(tenant string) *hourlyUsage {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return m.sheet(tenant, m.run).clone()
+	return m.currentUsage(tenant, m.run).clone()
 }
 
 func TestAClockThatStepsBackLosesNothing(t *testing.T) {

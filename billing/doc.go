@@ -1,12 +1,12 @@
 // Package billing meters usage, and turns it into invoices.
 //
-// A Meter counts in memory and saves running totals, one sheet for each tenant, hour and process run. Storage and
-// partitions are sampled onto one sheet for each tenant and hour, which holds each topic's peak. Every figure on a sheet
-// only rises, so two copies of a sheet are merged by taking the larger, and saving or copying one twice changes
-// nothing. That is why usage is never overcounted.
+// A Meter counts in memory and saves running totals: one hourlyUsage for each tenant, hour and process run. Storage and
+// partitions are sampled into one for each tenant and hour, which holds each topic's peak. Every figure only rises, so
+// two copies are merged by taking the larger, and saving or copying one twice changes nothing. That is why usage is
+// never overcounted.
 //
-// The Ledger, in the control store, holds every region's sheets. A region on another NATS saves to an outbox of its own,
+// The Ledger, in the control store, holds every region's usage. A region on another NATS saves to an outbox of its own,
 // which is emptied into the ledger whenever that can be reached.
 //
-// A sheet carries the prices in force when it was begun, so a change of price leaves past hours alone.
+// An hourlyUsage carries the prices in force when it was begun, so a change of price leaves past hours alone.
 package billing

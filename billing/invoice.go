@@ -33,13 +33,13 @@ func (l *Ledger) Invoice(ctx context.Context, tenantID, tenantName, month string
 	if err != nil {
 		return api.Invoice{}, api.Errorf(api.InvalidArgument, "month is %q; give yyyy-mm, such as 2026-01", api.Clip(month))
 	}
-	sheets, err := l.sheets(ctx, tenantID, first)
+	hours, err := l.readMonth(ctx, tenantID, first)
 	if err != nil {
 		return api.Invoice{}, err
 	}
 	invoice := api.Invoice{Tenant: tenantName, Month: month, Currency: prices.Currency, Lines: []api.InvoiceLine{}}
 	metered := map[lineKey]int64{}
-	for i, s := range sheets {
+	for i, s := range hours {
 		if i > 0 && s.Prices.Currency != invoice.Currency {
 			return api.Invoice{}, api.Errorf(api.Conflict, "the usage of %s is priced in both %s and %s, so it has no one total; "+
 				"work it out from the usage", month, invoice.Currency, s.Prices.Currency)
@@ -66,7 +66,7 @@ func (l *Ledger) Invoice(ctx context.Context, tenantID, tenantName, month string
 	return invoice, nil
 }
 
-func (s *sheet) addTo(metered map[lineKey]int64) {
+func (s *hourlyUsage) addTo(metered map[lineKey]int64) {
 	for _, e := range s.Topics {
 		for i, k := range kinds {
 			if used := *k.of(&e.Meters); used > 0 {

@@ -32,19 +32,19 @@ func OpenLedger(ctx context.Context, control *broker.Conn) (*Ledger, error) {
 	return l, nil
 }
 
-// sheets returns a tenant's sheets for the month that starts at first.
-func (l *Ledger) sheets(ctx context.Context, tenantID string, first time.Time) ([]*sheet, error) {
-	latest := map[string]*sheet{} // A sheet that is rewritten during the scan comes twice.
+// readMonth returns a tenant's usage in the month that starts at first.
+func (l *Ledger) readMonth(ctx context.Context, tenantID string, first time.Time) ([]*hourlyUsage, error) {
+	latest := map[string]*hourlyUsage{} // An hour that is rewritten during the scan comes twice.
 	err := l.table.Scan(ctx, tenantID+"."+first.Format(monthLayout), func(m broker.Message) error {
-		latest[m.Key] = new(sheet)
+		latest[m.Key] = new(hourlyUsage)
 		return json.Unmarshal(m.Data, latest[m.Key])
 	})
 	// A fixed order gives a topic that was renamed within an hour the same name in every reply.
-	sheets := make([]*sheet, 0, len(latest))
+	hours := make([]*hourlyUsage, 0, len(latest))
 	for _, key := range slices.Sorted(maps.Keys(latest)) {
-		sheets = append(sheets, latest[key])
+		hours = append(hours, latest[key])
 	}
-	return sheets, err
+	return hours, err
 }
 
 func monthOf(t time.Time) time.Time {
@@ -65,11 +65,11 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 	}
 	rows := map[rowKey]*api.UsageRow{}
 	for month := monthOf(time.UnixMilli(int64(u.From))); month.UnixMilli() < int64(u.To); month = month.AddDate(0, 1, 0) {
-		sheets, err := l.sheets(ctx, tenantID, month)
+		hours, err := l.readMonth(ctx, tenantID, month)
 		if err != nil {
 			return u, err
 		}
-		for _, s := range sheets {
+		for _, s := range hours {
 			if s.Hour.Add(time.Hour) <= u.From || s.Hour >= u.To {
 				continue
 			}
@@ -94,10 +94,12 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 
 func usageSpan(from, to api.Moment) (u api.Usage, err error) {
 	u.Rows = []api.UsageRow{}
-	if u.From, err = from.OptionalTime("from"); err != nil {
+	u.From, err = from.OptionalTime("from")
+	if err != nil {
 		return u, err
 	}
-	if u.To, err = to.OptionalTime("to"); err != nil {
+	u.To, err = to.OptionalTime("to")
+	if err != nil {
 		return u, err
 	}
 	u.To = cmp.Or(u.To, record.Millis(monthOf(time.Now()).AddDate(0, 1, 0).UnixMilli()))

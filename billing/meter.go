@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 const (
@@ -23,6 +24,7 @@ const (
 	sampleEvery = 5 * time.Second
 	// closeTimeout outlasts an election, so that a clean stop during one still saves.
 	closeTimeout = 15 * time.Second
+	closeRetry   = 250 * time.Millisecond
 	parallel     = 16
 )
 
@@ -55,12 +57,12 @@ type Meter struct {
 	outbox bool
 
 	mu      sync.Mutex
-	sheets  map[sheetKey]*sheet // of this hour, and earlier ones until they are saved
-	unsaved map[sheetKey]bool
+	hours   map[usageKey]*hourlyUsage // of this hour, and earlier ones until they are saved
+	unsaved map[usageKey]bool
 	hour    record.Millis // the latest that has been counted in
 
 	saving chan struct{} // held by the one save in progress
-	stop   func()
+	tasks  *task.Group
 }
 
 // OpenMeter starts a meter, which saves and samples by itself until Close.
@@ -70,7 +72,7 @@ func OpenMeter(ctx context.Context, cfg MeterConfig) (*Meter, error) {
 	}
 	m := &Meter{
 		cfg: cfg, run: rand.Text()[:12], table: cfg.Ledger.table, outbox: cfg.Conn != cfg.Ledger.conn,
-		sheets: map[sheetKey]*sheet{}, unsaved: map[sheetKey]bool{}, saving: make(chan struct{}, 1),
+		hours: map[usageKey]*hourlyUsage{}, unsaved: map[usageKey]bool{}, saving: make(chan struct{}, 1),
 	}
 	if m.outbox {
 		m.table = cfg.Conn.Table(cfg.Region + "_usage")
@@ -78,42 +80,37 @@ func OpenMeter(ctx context.Context, cfg MeterConfig) (*Meter, error) {
 			return nil, fmt.Errorf("open the usage of region %s: %w", cfg.Region, err)
 		}
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
+	m.tasks = task.NewGroup(cfg.Log)
 	// Each job has its own goroutine, so that a control store that hangs cannot hold up the saves.
-	running.Go(func() { m.repeat(ctx, saveEvery, "save usage", m.save) })
-	running.Go(func() { m.repeat(ctx, saveEvery, "copy usage to the control store", m.forward) })
-	running.Go(func() { m.repeat(ctx, sampleEvery, "sample storage", m.Sample) })
-	m.stop = func() { cancel(); running.Wait() }
+	m.repeat("save usage", saveEvery, m.save)
+	m.repeat("copy usage to the control store", saveEvery, m.forward)
+	m.repeat("sample storage", sampleEvery, m.Sample)
 	return m, nil
 }
 
-func (m *Meter) repeat(ctx context.Context, every time.Duration, what string, job func(context.Context) error) {
-	ticker := time.NewTicker(every)
-	defer ticker.Stop()
-	for failing := false; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
+// repeat starts job at each interval, however long it takes, and logs only the first of a run of failures.
+func (m *Meter) repeat(what string, every time.Duration, job func(context.Context) error) {
+	due, failing := time.Now().Add(every), false
+	m.tasks.Repeat(what, nil, func(ctx context.Context) time.Duration {
+		if time.Until(due) <= 0 {
+			due = time.Now().Add(every)
+			err := job(ctx)
+			if err != nil && !failing && ctx.Err() == nil {
+				m.cfg.Log.Warn("cannot "+what+"; will go on trying", "error", err)
+			}
+			failing = err != nil
 		}
-		err := job(ctx)
-		if err != nil && !failing && ctx.Err() == nil {
-			m.cfg.Log.Warn("cannot "+what+"; will go on trying", "error", err)
-		}
-		failing = err != nil
-	}
+		return time.Until(due)
+	})
 }
 
 // Close saves what is left. Calls should have finished first.
 func (m *Meter) Close() {
-	m.stop()
+	m.tasks.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	for err := m.save(ctx); err != nil; err = m.save(ctx) {
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-ctx.Done():
+		if stopped := task.Sleep(ctx, closeRetry); stopped != nil {
 			m.cfg.Log.Error("usage since the last save is lost", "error", err)
 			return
 		}
@@ -125,19 +122,20 @@ func (m *Meter) Close() {
 func (m *Meter) Count(t Topic, used api.Meters) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := m.sheet(t.Tenant, m.run)
+	s := m.currentUsage(t.Tenant, m.run)
 	add(&used, s.Topics[t.ID].Meters)
-	s.Topics[t.ID], m.unsaved[s.sheetKey] = entry{t.Logset, t.Name, used}, true
+	s.Topics[t.ID] = topicUsage{t.Logset, t.Name, used}
+	m.unsaved[s.usageKey] = true
 }
 
-// sheet reads the clock under the lock, and never returns to an hour that save has let go.
-func (m *Meter) sheet(tenant, run string) *sheet {
+// currentUsage reads the clock under the lock, and never returns to an hour that save has let go.
+func (m *Meter) currentUsage(tenant, run string) *hourlyUsage {
 	m.hour = max(m.hour, hourOf(m.cfg.Now()))
-	key := sheetKey{Tenant: tenant, Region: m.cfg.Region, Hour: m.hour, Run: run}
-	if m.sheets[key] == nil {
-		m.sheets[key] = &sheet{sheetKey: key, Prices: m.cfg.Prices(tenant), Topics: map[string]entry{}}
+	key := usageKey{Tenant: tenant, Region: m.cfg.Region, Hour: m.hour, Run: run}
+	if m.hours[key] == nil {
+		m.hours[key] = &hourlyUsage{usageKey: key, Prices: m.cfg.Prices(tenant), Topics: map[string]topicUsage{}}
 	}
-	return m.sheets[key]
+	return m.hours[key]
 }
 
 // Sample notes what the topics hold now. An hour is charged at the most that was seen in it.
@@ -146,9 +144,10 @@ func (m *Meter) Sample(ctx context.Context) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, h := range holdings {
-		s := m.sheet(h.Tenant, heldRun)
-		if s.raise(h.ID, entry{h.Logset, h.Name, api.Meters{StorageByteHours: h.Bytes, PartitionHours: h.Partitions}}) {
-			m.unsaved[s.sheetKey] = true
+		s := m.currentUsage(h.Tenant, sampledRun)
+		raised := s.raise(h.ID, topicUsage{h.Logset, h.Name, api.Meters{StorageByteHours: h.Bytes, PartitionHours: h.Partitions}})
+		if raised {
+			m.unsaved[s.usageKey] = true
 		}
 	}
 	return err
@@ -177,7 +176,7 @@ func (m *Meter) save(ctx context.Context) error {
 			if err != nil {
 				m.mu.Lock()
 				defer m.mu.Unlock()
-				m.unsaved[s.sheetKey] = true
+				m.unsaved[s.usageKey] = true
 			}
 			return err
 		})
@@ -185,19 +184,19 @@ func (m *Meter) save(ctx context.Context) error {
 	return g.Wait()
 }
 
-// takeUnsaved returns copies of the sheets to save, and lets go of those of past hours that are saved.
-func (m *Meter) takeUnsaved() (sheets []*sheet) {
+// takeUnsaved returns copies of the usage to save, and drops that of past hours once it is saved.
+func (m *Meter) takeUnsaved() (hours []*hourlyUsage) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for key, s := range m.sheets {
+	for key, s := range m.hours {
 		if m.unsaved[key] {
-			sheets = append(sheets, s.clone())
+			hours = append(hours, s.clone())
 		} else if key.Hour < m.hour {
-			delete(m.sheets, key)
+			delete(m.hours, key)
 		}
 	}
 	clear(m.unsaved)
-	return sheets
+	return hours
 }
 
 // forward empties the outbox into the ledger. It holds whatever any of the region's gateways saved, in any run.
@@ -207,7 +206,7 @@ func (m *Meter) forward(ctx context.Context) error {
 	}
 	var through broker.Seq
 	err := m.table.Scan(ctx, "", func(message broker.Message) error {
-		var s sheet
+		var s hourlyUsage
 		if err := json.Unmarshal(message.Data, &s); err != nil {
 			return err
 		}

@@ -79,7 +79,8 @@ func (p Prices) With(currencyCode string, perUnit map[string]string) (Prices, er
 	if err != nil {
 		return p, fmt.Errorf("currency %q is not an ISO 4217 code, such as USD", currencyCode)
 	}
-	if next.Currency = unit.String(); next.Currency != p.Currency && len(perUnit) < len(kinds) {
+	next.Currency = unit.String()
+	if next.Currency != p.Currency && len(perUnit) < len(kinds) {
 		return p, fmt.Errorf("the currency is %s, so give a price in it for each of %s", next.Currency, strings.Join(names, ", "))
 	}
 	return next, nil

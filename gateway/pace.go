@@ -65,9 +65,10 @@ func (b *pacedBody) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Declared, Received and Discard make the body an access.Wire.
+// Declared is access.Wire's.
 func (b *pacedBody) Declared() int64 { return b.request.ContentLength }
 
+// Received is access.Wire's.
 func (b *pacedBody) Received() int64 { return b.read }
 
 // Discard reads the body, because a client that is still sending would see a broken connection, and not the Retry-After.

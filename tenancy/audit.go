@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 // OperatorTrail stands for a tenant's id to name the trail of the operator's own calls.
@@ -22,7 +23,7 @@ const (
 	// maxRingQueued is one ring's part of that room, so that a busy tenant cannot cost the others their events.
 	maxRingQueued = maxQueued / 4
 	auditRetry    = 500 * time.Millisecond
-	flushPatience = 3 * time.Second
+	flushTimeout  = 3 * time.Second
 )
 
 // Audit keeps a trail of changes for each tenant, in the control store. Events are stored in the background, so no call
@@ -32,7 +33,7 @@ type Audit struct {
 	log   *slog.Logger
 	size  int64
 	queue chan func(context.Context) error
-	stop  func()
+	tasks *task.Group
 
 	mu     sync.Mutex
 	queued map[string]int // by ring, for those that have events waiting
@@ -47,10 +48,8 @@ func openAudit(ctx context.Context, conn *broker.Conn, log *slog.Logger) (*Audit
 	if err := a.table.Create(ctx); err != nil {
 		return nil, fmt.Errorf("open the audit trail: %w", err)
 	}
-	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	var running sync.WaitGroup
-	running.Go(func() { a.run(ctx) })
-	a.stop = func() { cancel(); running.Wait() }
+	a.tasks = task.NewGroup(log)
+	a.tasks.Go("store audit events", a.run)
 	return a, nil
 }
 
@@ -59,7 +58,7 @@ func (a *Audit) close() {
 	if err := a.flush(context.Background()); err != nil {
 		a.log.Error("audit events were not stored; the access log has their calls", "events", len(a.queue))
 	}
-	a.stop()
+	a.tasks.Stop()
 }
 
 func (a *Audit) run(ctx context.Context) {
@@ -68,23 +67,29 @@ func (a *Audit) run(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case job := <-a.queue:
-			err := job(ctx)
-			for ; api.CodeOf(err) == api.Unavailable; err = job(ctx) {
-				select {
-				case <-ctx.Done():
-					return
-				case <-time.After(auditRetry):
-				}
-			}
-			if err != nil {
-				a.log.Error("the audit trail missed a change", "error", err)
-			}
+			a.runJob(ctx, job)
 		}
 	}
 }
 
-// offer queues a job unless most are waiting already. It never waits.
-func (a *Audit) offer(most int, job func(context.Context) error) bool {
+// runJob tries until the control store answers. A job that panics must not end the loop that all tenants' events need.
+func (a *Audit) runJob(ctx context.Context, job func(context.Context) error) {
+	for {
+		err := task.Protect(func() error { return job(ctx) })
+		if api.CodeOf(err) != api.Unavailable {
+			if err != nil {
+				a.log.Error("the audit trail missed a change", "error", err)
+			}
+			return
+		}
+		if err := task.Sleep(ctx, auditRetry); err != nil {
+			return
+		}
+	}
+}
+
+// enqueue adds a job unless most are waiting already. It never waits.
+func (a *Audit) enqueue(most int, job func(context.Context) error) bool {
 	if len(a.queue) >= most {
 		return false
 	}
@@ -98,10 +103,14 @@ func (a *Audit) offer(most int, job func(context.Context) error) bool {
 
 // flush waits for the jobs that were queued before it.
 func (a *Audit) flush(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, flushPatience)
+	ctx, cancel := context.WithTimeout(ctx, flushTimeout)
 	defer cancel()
 	done := make(chan struct{})
-	if a.offer(maxQueued*3/4, func(context.Context) error { close(done); return nil }) {
+	queued := a.enqueue(maxQueued*3/4, func(context.Context) error {
+		close(done)
+		return nil
+	})
+	if queued {
 		select {
 		case <-done:
 			return nil
@@ -125,22 +134,28 @@ func (a *Audit) Record(tenantID string, event api.AuditEvent, routine bool) {
 	store := func(ctx context.Context) error {
 		err := r.add(ctx, event, &tried)
 		if api.CodeOf(err) != api.Unavailable { // Otherwise it is run again.
-			a.count(r, -1)
+			a.addQueued(r, -1)
 		}
 		return err
 	}
-	if a.count(r, 1) > maxRingQueued || !a.offer(most, store) {
-		a.count(r, -1)
+	waiting := a.addQueued(r, 1)
+	queued := false
+	if waiting <= maxRingQueued {
+		queued = a.enqueue(most, store)
+	}
+	if !queued {
+		a.addQueued(r, -1)
 		a.log.Error("too many audit events are waiting; this one is only logged", "tenant", event.Tenant,
 			"actor", event.Actor, "action", event.Action, "resource", event.Resource, "request_id", event.RequestID)
 	}
 }
 
-// count adds n to the events that wait for a ring, and returns the sum.
-func (a *Audit) count(r ring, n int) int {
+// addQueued adds n to the events that wait for a ring, and returns the sum.
+func (a *Audit) addQueued(r ring, n int) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.queued[r.prefix] += n; a.queued[r.prefix] == 0 {
+	a.queued[r.prefix] += n
+	if a.queued[r.prefix] == 0 {
 		delete(a.queued, r.prefix)
 	}
 	return a.queued[r.prefix]
@@ -148,7 +163,8 @@ func (a *Audit) count(r ring, n int) int {
 
 // Forget removes the trail of a deleted tenant.
 func (a *Audit) Forget(tenantID string) {
-	if !a.offer(maxQueued, func(ctx context.Context) error { return a.table.PurgeUnder(ctx, tenantID) }) {
+	queued := a.enqueue(maxQueued, func(ctx context.Context) error { return a.table.PurgeUnder(ctx, tenantID) })
+	if !queued {
 		a.log.Error("too many audit events are waiting; a deleted tenant's trail stays", "tenant_id", tenantID)
 	}
 }
@@ -169,11 +185,13 @@ func (a *Audit) List(ctx context.Context, tenantID string, page api.Page) (list 
 	var next [2]slot
 	for i, r := range rings {
 		if page.After == "" {
-			if from[i], _, err = r.head(ctx); err != nil {
+			from[i], _, err = r.head(ctx)
+			if err != nil {
 				return list, err
 			}
 		}
-		if next[i], err = r.at(ctx, from[i]); err != nil {
+		next[i], err = r.at(ctx, from[i])
+		if err != nil {
 			return list, err
 		}
 	}
@@ -188,7 +206,8 @@ func (a *Audit) List(ctx context.Context, tenantID string, page api.Page) (list 
 			i = 1
 		}
 		list.Events = append(list.Events, next[i].Event)
-		if next[i], err = rings[i].at(ctx, next[i].Number-1); err != nil {
+		next[i], err = rings[i].at(ctx, next[i].Number-1)
+		if err != nil {
 			return list, err
 		}
 	}

@@ -36,7 +36,8 @@ func (s *Service) Delete(ctx context.Context, tenantID string) error {
 	// The deletion stands from here on, whether or not its caller stays and the rest succeeds.
 	ctx = context.WithoutCancel(ctx)
 	for _, k := range s.keys.Children(tenantID) {
-		if err = s.catalog.Change(ctx, func() (catalog.Write, error) { return s.keys.Delete(k.ID), nil }); err != nil {
+		err = s.catalog.Change(ctx, func() (catalog.Write, error) { return s.keys.Delete(k.ID), nil })
+		if err != nil {
 			break
 		}
 	}

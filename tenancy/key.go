@@ -123,7 +123,8 @@ func parseKey(given api.KeySettings) (k *key, err error) {
 	}
 	k = &key{Label: given.Name, Scopes: distinct(given.Scopes), Logsets: distinct(given.Logsets)}
 	if given.ExpiresAt != "" {
-		if k.ExpiresAt, err = given.ExpiresAt.Time("expires_at"); err != nil {
+		k.ExpiresAt, err = given.ExpiresAt.Time("expires_at")
+		if err != nil {
 			return nil, err
 		}
 		if k.ExpiresAt <= record.Now() {

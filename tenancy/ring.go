@@ -60,7 +60,8 @@ func (r ring) head(ctx context.Context) (number int64, replaced broker.Seq, err 
 	s, err := r.get(ctx, r.prefix+".*")
 	for err == nil {
 		number = s.Number
-		if s, err = r.get(ctx, r.key(number+1)); s.Number <= number {
+		s, err = r.get(ctx, r.key(number+1))
+		if s.Number <= number {
 			break
 		}
 	}

@@ -53,7 +53,8 @@ func (s *Service) apply(t *Tenant, given api.TenantSettings) (err error) {
 		return api.Errorf(api.InvalidArgument, "a tenant's name cannot be changed; leave name out")
 	}
 	if given.Regions != nil {
-		if t.Regions, err = s.checkRegions(given.Regions); err != nil {
+		t.Regions, err = s.checkRegions(given.Regions)
+		if err != nil {
 			return err
 		}
 	}
@@ -68,7 +69,8 @@ func (s *Service) apply(t *Tenant, given api.TenantSettings) (err error) {
 		t.InternalOnly = !*given.PublicAccess
 	}
 	if given.AllowedCIDRs != nil {
-		if t.AllowedCIDRs, err = parseCIDRs(given.AllowedCIDRs); err != nil {
+		t.AllowedCIDRs, err = parseCIDRs(given.AllowedCIDRs)
+		if err != nil {
 			return err
 		}
 	}
@@ -134,7 +136,8 @@ func parseCIDRs(given []string) ([]netip.Prefix, error) {
 		if err != nil || p.Addr().Is4In6() {
 			return nil, api.Errorf(api.InvalidArgument, "allowed_cidrs holds %q; give a range such as 192.0.2.0/24 or 2001:db8::/32", api.Clip(text))
 		}
-		if p = p.Masked(); !slices.Contains(ranges, p) {
+		p = p.Masked()
+		if !slices.Contains(ranges, p) {
 			ranges = append(ranges, p)
 		}
 	}

@@ -67,16 +67,20 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 	}
 	maps.Copy(s.plans, config.Plans)
 	var err error
-	if s.vault, err = openVault(ctx, config.Catalog, config.MasterKey); err != nil {
+	s.vault, err = openVault(ctx, config.Catalog, config.MasterKey)
+	if err != nil {
 		return nil, err
 	}
-	if s.tenants, err = catalog.NewTable[Tenant](config.Catalog, "tenant"); err != nil {
+	s.tenants, err = catalog.NewTable[Tenant](config.Catalog, "tenant")
+	if err != nil {
 		return nil, err
 	}
-	if s.keys, err = catalog.NewTable[key](config.Catalog, "key"); err != nil {
+	s.keys, err = catalog.NewTable[key](config.Catalog, "key")
+	if err != nil {
 		return nil, err
 	}
-	if s.audit, err = openAudit(ctx, config.Conn, config.Log); err != nil {
+	s.audit, err = openAudit(ctx, config.Conn, config.Log)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -34,7 +33,8 @@ type pullRequest struct {
 // scan identifies a pull that was asked to retry. A retry names the same offset, so the dialect remembers how far the
 // search got without a match. That stays true for ever, and forgetting it only costs time.
 type scan struct {
-	partition log.Key
+	topicID   string
+	partition record.PartitionID
 	from      record.Offset
 	end       api.Moment
 	query     [sha256.Size]byte
@@ -97,7 +97,7 @@ func readRequest(topic access.Topic, p pullRequest) (request api.ReadRequest, er
 // readToMatch returns records, or says that the end is reached, or asks to be retried. It never returns nothing, since a
 // worker with an end time takes that to mean that it has finished.
 func (c *call) readToMatch(topic access.Topic, partition record.PartitionID, request api.ReadRequest) (api.ReadReply, error) {
-	id := scan{topic.Key(partition), request.Offset, request.EndTime, sha256.Sum256([]byte(request.Query))}
+	id := scan{topic.ID, partition, request.Offset, request.EndTime, sha256.Sum256([]byte(request.Query))}
 	if reached, ok := c.scanned.Get(id); ok {
 		request.Offset = reached
 	}

@@ -37,6 +37,9 @@ const (
 // Caller is a tenant's key whose secret has been proved. A connection may keep it: Admit checks it afresh.
 type Caller = tenancy.Caller
 
+// Network is the side that a listener is on.
+type Network = regions.Network
+
 // ErrUnknownKey is the cause of Verify's refusal of an id that names no key.
 var ErrUnknownKey = tenancy.ErrUnknownKey
 

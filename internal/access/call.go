@@ -33,9 +33,9 @@ var errNotAdmitted = errors.New("access: the call has not been admitted, or has 
 type Request struct {
 	ID         string
 	Began      time.Time
-	Network    regions.Network // of the listener
-	Address    netip.Addr      // of the client
-	HostRegion string          // the region that the client's name for this server implies, if any
+	Network    Network
+	Address    netip.Addr // of the client
+	HostRegion string     // the region that the client's name for this server implies, if any
 
 	// A Frequent call works from this gateway's copy of the catalog. Any other first catches up with other gateways.
 	Frequent bool

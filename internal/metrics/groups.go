@@ -52,12 +52,15 @@ func measureGroups(ctx context.Context, names *tenantNames, served *regions.Set,
 			}
 			if err != nil && api.CodeOf(err) != api.NotFound {
 				log.Debug("a group's lag was not measured", "region", r.Name, "group_id", g.ID, "error", err)
-				if failures++; failures == maxFailures {
+				failures++
+				if failures == maxFailures {
 					break
 				}
 				continue
 			}
-			if missing, failures = missing-1, 0; err == nil {
+			missing--
+			failures = 0
+			if err == nil {
 				askRedis = progress.Consumers >= 0
 				found = appendGroup(found, labels, progress)
 			}
@@ -78,7 +81,8 @@ type tenantNames struct {
 func (n *tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.Group) ([]string, error) {
 	if n.known[g.Tenant] == "" && !n.unreachable {
 		tenant, err := n.tenants.Describe(ctx, g.Tenant)
-		if n.unreachable = api.CodeOf(err) == api.Unavailable; err != nil && !n.unreachable {
+		n.unreachable = api.CodeOf(err) == api.Unavailable
+		if err != nil && !n.unreachable {
 			return nil, err
 		}
 		n.known[g.Tenant] = tenant.Name

@@ -11,8 +11,8 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-// patience is how long work queues before its caller is told to come back.
-const patience = 5 * time.Second
+// queueTimeout is how long work queues before its caller is told to come back.
+const queueTimeout = 5 * time.Second
 
 // Gate admits work in order of arrival. One tenant can fill half of it, so the others always have room.
 type Gate struct {
@@ -62,12 +62,12 @@ func (t *Ticket) Enter(ctx context.Context, bytes int) error {
 	n := min(int64(bytes), t.gate.share)
 	s := t.gate.join(t.tenant)
 	if err := acquire(ctx, s.Weighted, n); err != nil {
-		t.gate.part(t.tenant)
+		t.gate.leave(t.tenant)
 		return api.Errorf(api.RateLimited, "this tenant has too much data in flight; send fewer calls at once").Because(err)
 	}
 	if err := acquire(ctx, t.gate.all, n); err != nil {
 		s.Release(n)
-		t.gate.part(t.tenant)
+		t.gate.leave(t.tenant)
 		return api.Errorf(api.Unavailable, "the gateway has too much data in flight; try again").Because(err)
 	}
 	t.share, t.held = s, n
@@ -79,7 +79,7 @@ func acquire(ctx context.Context, room *semaphore.Weighted, n int64) error {
 	if room.TryAcquire(n) {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, queueTimeout)
 	defer cancel()
 	return room.Acquire(ctx, n)
 }
@@ -102,7 +102,7 @@ func (t *Ticket) Leave() {
 	}
 	t.Shrink(0)
 	t.share = nil
-	t.gate.part(t.tenant)
+	t.gate.leave(t.tenant)
 }
 
 func (g *Gate) join(tenant string) *share {
@@ -117,11 +117,12 @@ func (g *Gate) join(tenant string) *share {
 	return s
 }
 
-func (g *Gate) part(tenant string) {
+func (g *Gate) leave(tenant string) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.tenants[tenant]
-	if s.users--; s.users == 0 {
+	s.users--
+	if s.users == 0 {
 		delete(g.tenants, tenant)
 	}
 }

@@ -1,7 +1,7 @@
 // Package quota holds tenants to their rates, across a region's gateways.
 //
 // Each rate is a token bucket in Redis that holds one second's worth and may run into debt. A gateway spends from its own
-// copy, and settles with Redis once it has spent a tenth of a second's worth, so round trips follow the rate and not the
+// copy, and syncs with Redis once it has spent a tenth of a second's worth, so round trips follow the rate and not the
 // requests. While Redis is out of reach each gateway allows its share of the rate.
 package quota
 
@@ -27,17 +27,17 @@ const (
 )
 
 const (
-	settleShare   = 0.1                    // of a second's worth
-	settleEvery   = 250 * time.Millisecond // while a bucket is in use
-	settleTimeout = 250 * time.Millisecond
-	forgiveAfter  = 2 * time.Second // of idleness, in which the bucket has made good what was left unsettled
-	retryAfter    = time.Second     // a failed settling
-	forgetAfter   = time.Minute
+	syncShare         = 0.1                    // of a second's worth
+	syncEvery         = 250 * time.Millisecond // while a bucket is in use
+	syncTimeout       = 250 * time.Millisecond
+	dropUnsyncedAfter = 2 * time.Second // of idleness, in which the bucket has made good what was left unsynced
+	retryAfter        = time.Second     // a failed sync
+	forgetAfter       = time.Minute
 )
 
-// settleScript takes the rate and what was spent, and returns the level. Run twice it charges twice, at most a tenth of
+// syncScript takes the rate and what was spent, and returns the level. Run twice it charges twice, at most a tenth of
 // a second's worth and one request.
-var settleScript = redis.NewScript(`
+var syncScript = redis.NewScript(`
 local clock = redis.call('TIME')
 local now, rate = clock[1] + clock[2] / 1000000, tonumber(ARGV[1])
 local got = redis.call('HMGET', KEYS[1], 'level', 'at')
@@ -70,12 +70,12 @@ func New(client redis.UniversalClient, region string, gateways func() int) *Limi
 
 // bucket is this gateway's copy of one in Redis.
 type bucket struct {
-	mu        sync.Mutex
-	level     float64
-	at        time.Time // when level was worked out
-	unsettled float64
-	settleAt  time.Time
-	alone     bool // whether the last settling failed
+	mu       sync.Mutex
+	level    float64
+	at       time.Time // when level was worked out
+	unsynced float64
+	syncAt   time.Time
+	offline  bool // whether the last sync failed
 }
 
 // Take spends n if the bucket is not empty, and otherwise fails with rate_limited. So a request of any size gets
@@ -97,15 +97,15 @@ func (l *Limiter) spend(ctx context.Context, key bucketKey, limit, n float64, ch
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	now, perSecond := time.Now(), limit
-	if b.alone {
+	if b.offline {
 		perSecond /= float64(l.gateways())
 	}
-	if now.Sub(b.at) > forgiveAfter {
-		b.unsettled = 0
+	if now.Sub(b.at) > dropUnsyncedAfter {
+		b.unsynced = 0
 	}
 	b.level, b.at = min(max(perSecond, 1), b.level+now.Sub(b.at).Seconds()*perSecond), now
-	if now.After(b.settleAt) {
-		l.settle(ctx, key, b, limit)
+	if now.After(b.syncAt) {
+		l.syncWithRedis(ctx, key, b, limit)
 	}
 	if check && b.level < 1 {
 		refusal := api.Errorf(api.RateLimited, "the tenant is over its %s of %.0f in region %s; slow down", key.rate, limit, l.region)
@@ -113,26 +113,28 @@ func (l *Limiter) spend(ctx context.Context, key bucketKey, limit, n float64, ch
 		return refusal
 	}
 	b.level -= n
-	if b.unsettled += n; b.unsettled >= limit*settleShare && !b.alone {
-		l.settle(ctx, key, b, limit)
+	b.unsynced += n
+	if b.unsynced >= limit*syncShare && !b.offline {
+		l.syncWithRedis(ctx, key, b, limit)
 	}
 	return nil
 }
 
-func (l *Limiter) settle(ctx context.Context, key bucketKey, b *bucket, limit float64) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
+func (l *Limiter) syncWithRedis(ctx context.Context, key bucketKey, b *bucket, limit float64) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), syncTimeout)
 	defer cancel()
 	name := "weir:quota:" + l.region + ":" + key.tenant + ":" + string(key.rate)
 	// What was spent while Redis was away has been waited for here, all but what this gateway's share is short of.
-	if b.alone {
-		b.unsettled = max(limit/float64(l.gateways())-b.level, 0)
+	if b.offline {
+		b.unsynced = max(limit/float64(l.gateways())-b.level, 0)
 	}
-	level, err := settleScript.Run(ctx, l.redis, []string{name}, decimal(limit), decimal(b.unsettled)).Float64()
-	if b.alone = err != nil; b.alone {
-		b.settleAt = time.Now().Add(retryAfter)
+	level, err := syncScript.Run(ctx, l.redis, []string{name}, decimal(limit), decimal(b.unsynced)).Float64()
+	b.offline = err != nil
+	if b.offline {
+		b.syncAt = time.Now().Add(retryAfter)
 		return
 	}
-	b.level, b.at, b.unsettled, b.settleAt = level, time.Now(), 0, time.Now().Add(settleEvery)
+	b.level, b.at, b.unsynced, b.syncAt = level, time.Now(), 0, time.Now().Add(syncEvery)
 }
 
 func decimal(n float64) string { return strconv.FormatFloat(n, 'f', -1, 64) }

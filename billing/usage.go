@@ -21,43 +21,43 @@ type Topic struct {
 	Logset, Name string // for showing
 }
 
-// sheetKey names a sheet.
-type sheetKey struct {
+// usageKey names an hourlyUsage.
+type usageKey struct {
 	Tenant string        `json:"tenant"`
 	Region string        `json:"region"`
 	Hour   record.Millis `json:"hour"`
-	Run    string        `json:"run"` // the process run that counted it, or heldRun
+	Run    string        `json:"run"` // the process run that counted it, or sampledRun
 }
 
-// heldRun marks the sheet of samples, which all of a region's gateways share.
-const heldRun = "held"
+// sampledRun marks the usage that is sampled, which all of a region's gateways share.
+const sampledRun = "held"
 
-func (k sheetKey) String() string {
+func (k usageKey) String() string {
 	month := time.UnixMilli(int64(k.Hour)).UTC().Format(monthLayout)
 	return fmt.Sprintf("%s.%s.%s.%d.%s", k.Tenant, month, k.Region, k.Hour, k.Run)
 }
 
 func hourOf(t time.Time) record.Millis { return record.Millis(t.Truncate(time.Hour).UnixMilli()) }
 
-// sheet is part of a tenant's usage in an hour.
-type sheet struct {
-	sheetKey
-	Prices Prices           `json:"prices"`
-	Topics map[string]entry `json:"topics"` // by id
+// hourlyUsage is part of a tenant's usage in an hour.
+type hourlyUsage struct {
+	usageKey
+	Prices Prices                `json:"prices"`
+	Topics map[string]topicUsage `json:"topics"` // by id
 }
 
-type entry struct {
+type topicUsage struct {
 	Logset string `json:"logset"`
 	Topic  string `json:"topic"`
 	api.Meters
 }
 
-func (s *sheet) clone() *sheet {
-	return &sheet{sheetKey: s.sheetKey, Prices: s.Prices, Topics: maps.Clone(s.Topics)}
+func (s *hourlyUsage) clone() *hourlyUsage {
+	return &hourlyUsage{usageKey: s.usageKey, Prices: s.Prices, Topics: maps.Clone(s.Topics)}
 }
 
 // raise lifts a topic's figures to those of e where they are higher, and reports whether any was.
-func (s *sheet) raise(id string, e entry) (raised bool) {
+func (s *hourlyUsage) raise(id string, e topicUsage) (raised bool) {
 	old := s.Topics[id]
 	for _, k := range kinds {
 		raised = raised || *k.of(&e.Meters) > *k.of(&old.Meters)
@@ -70,20 +70,28 @@ func (s *sheet) raise(id string, e entry) (raised bool) {
 }
 
 // mergeInto stores the larger of each figure of s and of the table's copy. The copy's prices stand.
-func (s *sheet) mergeInto(ctx context.Context, table broker.Stream) error {
+func (s *hourlyUsage) mergeInto(ctx context.Context, table broker.Stream) error {
 	key := s.String()
 	return broker.OnConflict(ctx, func(bool) error {
-		merged, raised := s, true
+		merged := s
 		m, err := table.Get(ctx, key)
-		if err == nil {
-			merged, raised = new(sheet), false
-			err = json.Unmarshal(m.Data, merged)
-			for id, e := range s.Topics {
-				raised = err == nil && merged.raise(id, e) || raised
-			}
-		}
-		if err != nil && !errors.Is(err, broker.ErrNoMessage) || !raised {
+		switch {
+		case errors.Is(err, broker.ErrNoMessage):
+		case err != nil:
 			return err
+		default:
+			merged = new(hourlyUsage)
+			if err := json.Unmarshal(m.Data, merged); err != nil {
+				return err
+			}
+			changed := false
+			for id, e := range s.Topics {
+				raised := merged.raise(id, e)
+				changed = changed || raised
+			}
+			if !changed {
+				return nil
+			}
 		}
 		data, err := json.Marshal(merged)
 		if err == nil {

@@ -97,7 +97,7 @@ func transfer(w pipeWriter, direction string, size int64) error {
 	if direction == "body" {
 		body := newPacedBody(w, &http.Request{ContentLength: size, Body: io.NopCloser(io.LimitReader(w, size))})
 		if _, err := io.Copy(io.Discard, &body); err != nil {
-			return body.explain(err)
+			return body.Explain(err)
 		}
 		return nil
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/pierrec/lz4/v4"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/codec/protoscan"
 	"github.com/weir/weir/internal/record"
@@ -118,7 +119,7 @@ func TestCapturedRequestsDecode(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if a.upload {
+		if a.isUpload() {
 			var want struct{ LogGroupList []testGroup }
 			got, err := throughStore(t, c.upload(t))
 			if err = cmp.Or(err, json.Unmarshal(c.Decoded, &want)); err != nil || !reflect.DeepEqual(got, want.LogGroupList) {
@@ -171,7 +172,7 @@ func FuzzAPullReturnsTheUploadedBytes(f *testing.F) {
 
 func FuzzAnyUploadIsStoredOrRefused(f *testing.F) {
 	for _, c := range capturedRequests(f) {
-		if _, a, _ := findAction(c.request()); a.upload {
+		if _, a, _ := findAction(c.request()); a.isUpload() {
 			f.Add(c.Body)
 			f.Add(c.upload(f))
 		}
@@ -199,8 +200,8 @@ func TestEveryTruncationOfAGroupIsRefused(t *testing.T) {
 
 func TestEveryActionStatesItsScopes(t *testing.T) {
 	for name, a := range actions {
-		if len(a.scopes) == 0 || strings.HasPrefix(name, "Delete") && !reflect.DeepEqual(a.scopes, admins) {
-			t.Errorf("%s admits %v", name, a.scopes)
+		if len(a.rule.Scopes) == 0 || strings.HasPrefix(name, "Delete") && !reflect.DeepEqual(a.rule.Scopes, access.Admin.Scopes) {
+			t.Errorf("%s admits %v", name, a.rule.Scopes)
 		}
 	}
 }

@@ -79,7 +79,8 @@ func setField(field any, value *yaml.Node) (wanted string) {
 		}
 		wanted = "a list of topics, or one string with commas"
 	case *int:
-		if wanted = "a whole number"; value.Tag == "!!float" {
+		wanted = "a whole number"
+		if value.Tag == "!!float" {
 			return wanted
 		}
 	case *Seconds:

@@ -30,7 +30,7 @@ func leaf(use, short, example string) *cobra.Command {
 }
 
 // showing makes cmd print what call returns: as draw lays it out, or with --json as the API gave it.
-func showing[T any](cmd *cobra.Command, open opener, call adminCall[T], draw func(*sheet, T)) *cobra.Command {
+func showing[T any](cmd *cobra.Command, open opener, call adminCall[T], draw func(*textOutput, T)) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, for programs")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		c, err := open(cmd)
@@ -45,7 +45,7 @@ func showing[T any](cmd *cobra.Command, open opener, call adminCall[T], draw fun
 		if *asJSON {
 			return printJSON(cmd.OutOrStdout(), reply)
 		}
-		var s sheet
+		var s textOutput
 		draw(&s, reply)
 		return s.print(cmd)
 	}
@@ -57,7 +57,7 @@ func deleting(cmd *cobra.Command, open opener, forced string, remove func(*clien
 	force := cmd.Flags().Bool("force", false, forced)
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (deletion, error) {
 		return deletion{args[0]}, remove(c, ctx, args[0], *force)
-	}, func(s *sheet, d deletion) { s.note("Deleted %s %s.", cmd.Parent().Name(), d.Deleted) })
+	}, func(s *textOutput, d deletion) { s.note("Deleted %s %s.", cmd.Parent().Name(), d.Deleted) })
 }
 
 type deletion struct {
@@ -117,7 +117,8 @@ func setting[T any](cmd *cobra.Command, field **T, parse func(string) (T, error)
 func boolSetting(cmd *cobra.Command, field **bool, name, usage string) {
 	cmd.Flags().BoolFunc(name, usage, func(text string) error {
 		value, err := strconv.ParseBool(text)
-		if *field = &value; err != nil {
+		*field = &value
+		if err != nil {
 			return errors.New("give true or false")
 		}
 		return nil

@@ -137,7 +137,8 @@ func (o *operatorLink) call(cmd *cobra.Command, method, path string, body io.Rea
 	}
 	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, ExpectContinueTimeout: 10 * time.Second, DisableKeepAlives: true}
 	if o.ca != "" {
-		if transport.TLSClientConfig, err = trusting(o.ca); err != nil {
+		transport.TLSClientConfig, err = trusting(o.ca)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -78,7 +78,8 @@ func benchCommand() *cobra.Command {
 		if err := job.check(); err != nil {
 			return nil, err
 		}
-		if job.config, err = conn.config(cmd); err != nil {
+		job.config, err = conn.config(cmd)
+		if err != nil {
 			return nil, err
 		}
 		return client.New(job.config)
@@ -147,7 +148,7 @@ func (j *benchJob) remove(ctx context.Context) error {
 	return nil
 }
 
-func drawBench(s *sheet, r benchReport) {
+func drawBench(s *textOutput, r benchReport) {
 	s.table("LOAD", "RECORDS", "RECORDS/S", "BYTES/S")
 	line := func(name string, rate benchRate) {
 		s.row(name, humanize.Comma(rate.Records), humanize.Comma(rate.RecordsPerSecond), sizeText(rate.BytesPerSecond))

@@ -66,7 +66,8 @@ func (j *benchJob) run(ctx context.Context) (r benchReport, err error) {
 		return r, fmt.Errorf("%d records of %d bytes were written, but %d of %d were read", r.Write.Records, r.Write.Bytes, live.records, live.bytes)
 	}
 	r.Read, r.Latency = newBenchRate(live.records, live.bytes, live.last.Sub(began)), live.latency()
-	if r.Backlog, err = j.readBacklog(ctx, r.Write.Records); err != nil {
+	r.Backlog, err = j.readBacklog(ctx, r.Write.Records)
+	if err != nil {
 		return r, err
 	}
 	topic, err := j.client.Topic(ctx, j.name)
@@ -182,7 +183,8 @@ func (g *benchGroup) handle(_ context.Context, records []client.Record) error {
 		}
 		read, g.records, g.bytes = r.Offset, g.records+1, g.bytes+int64(len(r.Body))
 		took := now - time.Duration(sent)*time.Microsecond
-		if g.slowest = max(g.slowest, took); len(g.samples) < benchSamples {
+		g.slowest = max(g.slowest, took)
+		if len(g.samples) < benchSamples {
 			g.samples = append(g.samples, took)
 		} else if slot := rand.Int64N(g.records); slot < benchSamples {
 			g.samples[slot] = took

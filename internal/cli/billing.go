@@ -33,7 +33,7 @@ func usageCommand() *cobra.Command {
 	}, drawUsage)
 }
 
-func drawUsage(s *sheet, usage api.Usage) {
+func drawUsage(s *textOutput, usage api.Usage) {
 	byTopic := map[[3]string]api.Meters{}
 	for _, row := range usage.Rows {
 		place := [3]string{row.Region, row.Logset, row.Topic}
@@ -66,7 +66,7 @@ func invoiceCommand() *cobra.Command {
 	showing(cmd, a.open, func(ctx context.Context, c *client.Client, args []string) (api.Invoice, error) {
 		month := append(args, time.Now().UTC().Format("2006-01"))[0]
 		return c.Account(a.tenant).Invoice(ctx, month)
-	}, func(s *sheet, invoice api.Invoice) {
+	}, func(s *textOutput, invoice api.Invoice) {
 		if *asCSV {
 			_ = billing.WriteCSV(&s.cells, invoice) // Writes to memory do not fail.
 			return

@@ -71,7 +71,7 @@ func clusterRemove(open opener) *cobra.Command {
 			return []string{"node " + name + " is still leaving"}
 		})
 		return removal{Name: name}, err
-	}, func(s *sheet, r removal) {
+	}, func(s *textOutput, r removal) {
 		if r.Leaving {
 			s.note("Node %s is leaving. If it is running, keep it so until 'weir cluster status' no longer lists it.", r.Name)
 		} else {

@@ -37,7 +37,8 @@ func consumeCommand() *cobra.Command {
 			if cfg.ConsumerGroupName == "" {
 				return usagef("--group is missing; to read with no group, use 'weir tail'")
 			}
-			if cfg.Config, err = conn.config(cmd); err != nil {
+			cfg.Config, err = conn.config(cmd)
+			if err != nil {
 				return err
 			}
 			return printingEnded(cmd.Context(), consume(cmd, cfg, args[0], which), which.to != "")

@@ -51,7 +51,8 @@ func groupCreate(open opener) *cobra.Command {
 	addGroupFlags(cmd, &settings)
 	from := cmd.Flags().String("from", "", "the `time` to start at: begin, end, 10m, a date; the first consumer's choice by default")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (_ api.GroupPage, err error) {
-		if settings.OffsetStartTime, err = parseMoment("--from", *from, time.Now()); err != nil {
+		settings.OffsetStartTime, err = parseMoment("--from", *from, time.Now())
+		if err != nil {
 			return api.GroupPage{}, err
 		}
 		settings.Name = args[0]
@@ -74,7 +75,7 @@ func groupStatus(open opener) *cobra.Command {
 	setting(cmd, &timeout, parseSeconds, "timeout", "wait for answers for this `duration`; 2s by default")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (api.GroupStatus, error) {
 		return c.GroupStatus(ctx, args[0], timeout.Duration())
-	}, func(s *sheet, status api.GroupStatus) {
+	}, func(s *textOutput, status api.GroupStatus) {
 		s.table("CONSUMER", "ANSWERED", "REPORTED", "TOPIC", "PARTITION", "OFFSET")
 		for _, c := range status.Consumers {
 			for _, at := range c.Offsets {
@@ -101,7 +102,8 @@ func groupReset(open opener) *cobra.Command {
 	cmd.MarkFlagsOneRequired("to", "offset")
 	cmd.MarkFlagsMutuallyExclusive("to", "offset")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (none api.ResetReply, err error) {
-		if request.To, err = parseMoment("--to", *to, time.Now()); err != nil {
+		request.To, err = parseMoment("--to", *to, time.Now())
+		if err != nil {
 			return none, err
 		}
 		for _, text := range *offsets {
@@ -112,7 +114,7 @@ func groupReset(open opener) *cobra.Command {
 			request.Offsets = append(request.Offsets, at)
 		}
 		return c.ResetGroup(ctx, args[0], request)
-	}, func(s *sheet, reply api.ResetReply) {
+	}, func(s *textOutput, reply api.ResetReply) {
 		s.table("TOPIC", "PARTITION", "FROM", "TO")
 		for _, p := range reply.Partitions {
 			s.row(p.Topic, p.Partition, p.From, p.To)
@@ -153,7 +155,7 @@ func groupDialTest(open opener) *cobra.Command {
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (_ dialReport, err error) {
 		result, err = c.DialTest(ctx, args[0])
 		return dialReport{result, len(result.Records)}, err
-	}, func(s *sheet, r dialReport) {
+	}, func(s *textOutput, r dialReport) {
 		s.table("TOPIC", "PARTITION", "OK", "LATENCY", "ERROR")
 		for _, c := range r.Checks {
 			s.row(c.Topic, c.Partition, c.OK, fmt.Sprintf("%.1fms", c.LatencyMS), c.Error)
@@ -162,14 +164,14 @@ func groupDialTest(open opener) *cobra.Command {
 	})
 }
 
-func drawGroups(s *sheet, list api.GroupList) {
+func drawGroups(s *textOutput, list api.GroupList) {
 	s.table("NAME", "TOPICS", "STRATEGY", "CREATED")
 	for _, g := range list.Groups {
 		s.row(g.Name, g.Topics, g.Strategy, g.CreatedAt)
 	}
 }
 
-func drawGroup(s *sheet, g api.GroupPage) {
+func drawGroup(s *textOutput, g api.GroupPage) {
 	s.field("Group", g.Name)
 	s.field("Topics", g.Topics)
 	s.field("Strategy", g.Strategy)

@@ -19,7 +19,7 @@ func keyCommand() *cobra.Command {
 			func(ctx context.Context, c *client.Client, _ []string) (api.KeyList, error) {
 				all, err := c.Account(a.tenant).Keys(ctx)
 				return api.KeyList{Keys: all}, err
-			}, func(s *sheet, list api.KeyList) {
+			}, func(s *textOutput, list api.KeyList) {
 				s.table("ID", "NAME", "SCOPES", "LOGSETS", "EXPIRES", "CREATED")
 				for _, k := range list.Keys {
 					s.row(k.ID, k.Name, listText(k.Scopes), k.Logsets, k.ExpiresAt, k.CreatedAt)
@@ -30,7 +30,7 @@ func keyCommand() *cobra.Command {
 			func(ctx context.Context, c *client.Client, args []string) (deletion, error) {
 				id, _, _ := strings.Cut(args[0], ":") // A whole key may be pasted, and its secret must stay out of the URL.
 				return deletion{id}, c.Account(a.tenant).RevokeKey(ctx, id)
-			}, func(s *sheet, d deletion) { s.note("Revoked key %s.", d.Deleted) }),
+			}, func(s *textOutput, d deletion) { s.note("Revoked key %s.", d.Deleted) }),
 	)
 	a.addFlags(cmd)
 	return cmd
@@ -51,11 +51,14 @@ func keyCreate(a *account) *cobra.Command {
 		}
 		if d, ok := parseDuration(*expires); ok {
 			settings.ExpiresAt = api.At(record.Millis(time.Now().Add(d).UnixMilli()))
-		} else if settings.ExpiresAt, err = parseMoment("--expires", *expires, time.Now()); err != nil {
+		} else {
+			settings.ExpiresAt, err = parseMoment("--expires", *expires, time.Now())
+		}
+		if err != nil {
 			return none, err
 		}
 		return c.Account(a.tenant).CreateKey(ctx, settings)
-	}, func(s *sheet, k api.KeyInfo) {
+	}, func(s *textOutput, k api.KeyInfo) {
 		s.row(api.Key{ID: k.ID, Secret: k.Secret}.Token())
 		s.note("Keep the key: it is not shown again.")
 	})

@@ -34,20 +34,24 @@ func loginCommand() *cobra.Command {
 		}
 		old, _ := loadProfile(name) // One that is missing or damaged is about to be replaced.
 		p := conn.flags.over(profileFromVariables())
-		if p.Endpoint = strings.TrimRight(cmp.Or(p.Endpoint, old.Endpoint, client.DefaultEndpoint), "/"); p.Endpoint == old.Endpoint {
+		p.Endpoint = strings.TrimRight(cmp.Or(p.Endpoint, old.Endpoint, client.DefaultEndpoint), "/")
+		if p.Endpoint == old.Endpoint {
 			p.CA = cmp.Or(p.CA, old.CA)
 		}
 		if p.CA != "" {
-			if p.CA, err = filepath.Abs(p.CA); err != nil {
+			p.CA, err = filepath.Abs(p.CA)
+			if err != nil {
 				return err
 			}
 		}
 		if p.Key == "" {
-			if p.Key, err = askKey(cmd, p.Endpoint); err != nil {
+			p.Key, err = askKey(cmd, p.Endpoint)
+			if err != nil {
 				return err
 			}
 		}
-		if p.Key = strings.TrimSpace(p.Key); !strings.Contains(p.Key, ":") {
+		p.Key = strings.TrimSpace(p.Key)
+		if !strings.Contains(p.Key, ":") {
 			return usagef("the key must be given as ID:SECRET")
 		}
 		if err := p.check(cmd); err != nil {

@@ -11,13 +11,13 @@ import (
 
 func logsetCommand() *cobra.Command {
 	var conn connection
-	draw := func(s *sheet, list api.LogsetList) {
+	draw := func(s *textOutput, list api.LogsetList) {
 		s.table("NAME", "ID", "CREATED")
 		for _, l := range list.Logsets {
 			s.row(l.Name, l.ID, l.CreatedAt)
 		}
 	}
-	drawOne := func(s *sheet, l api.Logset) { draw(s, api.LogsetList{Logsets: []api.Logset{l}}) }
+	drawOne := func(s *textOutput, l api.Logset) { draw(s, api.LogsetList{Logsets: []api.Logset{l}}) }
 	cmd := family("logset", "Manage logsets, the folders of topics and groups in a region",
 		"  weir logset create payments\n  weir topic list --logset payments",
 		showing(leaf("list", "List the region's logsets", "weir logset list --region local"), conn.open,

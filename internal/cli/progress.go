@@ -44,7 +44,8 @@ func newProgressBar(out io.Writer, wanted bool, label string, total int64, unit 
 func (p *progressBar) add(n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.unshown += n; p.bar != nil && time.Since(p.began) > progressDelay {
+	p.unshown += n
+	if p.bar != nil && time.Since(p.began) > progressDelay {
 		_ = p.bar.Add(p.unshown) // A file that outgrows its bar is no fault.
 		p.unshown = 0
 	}

@@ -32,10 +32,12 @@ func (s *span) addFlags(cmd *cobra.Command, fromHelp string) {
 // resolve looks the topic up, and reads the times. Either may be empty.
 func (s *span) resolve(ctx context.Context, c *client.Client, name string) (topic client.Topic, from, to client.Moment, err error) {
 	now := time.Now()
-	if from, err = parseMoment("--from", s.from, now); err != nil {
+	from, err = parseMoment("--from", s.from, now)
+	if err != nil {
 		return topic, "", "", err
 	}
-	if to, err = parseMoment("--to", s.to, now); err != nil {
+	to, err = parseMoment("--to", s.to, now)
+	if err != nil {
 		return topic, "", "", err
 	}
 	if to == client.Begin {
@@ -45,7 +47,8 @@ func (s *span) resolve(ctx context.Context, c *client.Client, name string) (topi
 	if end, err := to.Time(""); err == nil && end < start {
 		return topic, "", "", usagef("--to %s is before --from %s; swap them", s.to, s.from)
 	}
-	if topic, err = c.Topic(ctx, name); err == nil && (to == client.End || strings.TrimSpace(s.to) == "now") {
+	topic, err = c.Topic(ctx, name)
+	if err == nil && (to == client.End || strings.TrimSpace(s.to) == "now") {
 		to, err = afterNewest(ctx, c, topic, now)
 	}
 	return topic, from, to, err

@@ -47,7 +47,8 @@ func tailCommand() *cobra.Command {
 			if job.lines > maxTailLines {
 				return usagef("--lines is %d, and the most is %d; for more, give --from", job.lines, maxTailLines)
 			}
-			if job.client, err = conn.open(cmd); err != nil {
+			job.client, err = conn.open(cmd)
+			if err != nil {
 				return err
 			}
 			defer job.client.Close()
@@ -65,7 +66,8 @@ func tailCommand() *cobra.Command {
 
 func (j *tailJob) run(ctx context.Context, name string) (err error) {
 	var from client.Moment
-	if j.topic, from, j.end, err = j.which.resolve(ctx, j.client, name); err != nil {
+	j.topic, from, j.end, err = j.which.resolve(ctx, j.client, name)
+	if err != nil {
 		return err
 	}
 	partitions := j.chosen(j.topic)
@@ -184,7 +186,8 @@ func (j *tailJob) followAll(ctx context.Context, partitions []api.Partition, sta
 			if running > 0 {
 				select {
 				case <-finished:
-					if running--; running > 0 {
+					running--
+					if running > 0 {
 						continue
 					}
 				case <-time.After(tailWait):

@@ -20,7 +20,7 @@ func tenantCommand() *cobra.Command {
 			func(ctx context.Context, c *client.Client, _ []string) (api.TenantList, error) {
 				all, err := c.Tenants(ctx)
 				return api.TenantList{Tenants: all}, err
-			}, func(s *sheet, list api.TenantList) {
+			}, func(s *textOutput, list api.TenantList) {
 				s.table("NAME", "STATUS", "PLAN", "REGIONS", "CREATED")
 				for _, t := range list.Tenants {
 					s.row(t.Name, t.Status, t.Plan, t.Regions, t.CreatedAt)
@@ -89,7 +89,7 @@ func tenantCreate(open opener) *cobra.Command {
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (api.NewTenant, error) {
 		given.settings.Name = args[0]
 		return c.CreateTenant(ctx, given.over(api.Quotas{}))
-	}, func(s *sheet, t api.NewTenant) {
+	}, func(s *textOutput, t api.NewTenant) {
 		drawTenant(s, t.Tenant)
 		s.field("Key", t.Key.Token())
 		s.note("Keep the key: it is not shown again.")
@@ -111,7 +111,7 @@ func tenantChange(open opener) *cobra.Command {
 	}, drawTenant)
 }
 
-func drawTenant(s *sheet, t api.Tenant) {
+func drawTenant(s *textOutput, t api.Tenant) {
 	s.field("Tenant", t.Name)
 	s.field("Status", t.Status)
 	s.field("Plan", t.Plan)

@@ -104,7 +104,7 @@ func topicCanary(open opener) *cobra.Command {
 	}, drawTopic)
 }
 
-func drawTopics(s *sheet, list api.TopicList) {
+func drawTopics(s *textOutput, list api.TopicList) {
 	s.table("NAME", "PARTITIONS", "RECORDS", "SIZE", "RETENTION")
 	for _, t := range list.Topics {
 		var writable, records, size uint64
@@ -118,7 +118,7 @@ func drawTopics(s *sheet, list api.TopicList) {
 	}
 }
 
-func drawTopic(s *sheet, t api.Topic) {
+func drawTopic(s *textOutput, t api.Topic) {
 	s.field("Topic", t.Name)
 	s.field("ID", t.ID)
 	s.field("Retention", t.Retention)

@@ -85,10 +85,12 @@ func writeCommand() *cobra.Command {
 }
 
 func (j *writeJob) check(paths []string) (err error) {
-	if j.reading.Format, err = source.ParseFormat(j.format); err != nil {
+	j.reading.Format, err = source.ParseFormat(j.format)
+	if err != nil {
 		return usagef("--format: %w", err)
 	}
-	if j.reading.Encoding, err = source.ParseEncoding(j.encoding); err != nil {
+	j.reading.Encoding, err = source.ParseEncoding(j.encoding)
+	if err != nil {
 		return usagef("--encoding: %w", err)
 	}
 	if j.delimiter == "tab" || j.delimiter == `\t` {
@@ -117,7 +119,8 @@ func (j *writeJob) run(cmd *cobra.Command, c *client.Client, topic string, paths
 	if _, err := c.Topic(cmd.Context(), topic); err != nil {
 		return err
 	}
-	if j.producer, err = c.Producer(topic, j.sending); err != nil {
+	j.producer, err = c.Producer(topic, j.sending)
+	if err != nil {
 		return err
 	}
 	typed := slices.Contains(paths, "-") && isTerminal(cmd.InOrStdin())

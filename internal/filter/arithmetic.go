@@ -23,7 +23,8 @@ func sum(c call) (evaluator, error) {
 	return func(s *state) value {
 		total := value{"0", number}
 		for _, arg := range args {
-			if total = s.calculate('+', total, arg(s)); total.kind == null {
+			total = s.calculate('+', total, arg(s))
+			if total.kind == null {
 				break
 			}
 		}

@@ -27,8 +27,9 @@ func (c *compiler) rule(t *term) (rule, error) {
 		t = t.args[0]
 	}
 	var err error
-	if r.cond, err = c.compile(t); err == nil {
-		r.needs = needsOf(t)
+	r.cond, err = c.compile(t)
+	if err == nil {
+		r.prefilter = prefilterOf(t)
 	}
 	return r, err
 }
@@ -48,7 +49,8 @@ func (c *compiler) compile(t *term) (evaluator, error) {
 	args := make([]evaluator, len(t.args))
 	for i, arg := range t.args {
 		var err error
-		if args[i], err = c.compile(arg); err != nil {
+		args[i], err = c.compile(arg)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +69,8 @@ func (c *compiler) bind(t *term, fn function) error {
 		switch {
 		case arg.label != "":
 			labelled = true
-			if i = slices.IndexFunc(fn.params, func(p param) bool { return slices.Contains(p.names, arg.label) }); i < 0 {
+			i = slices.IndexFunc(fn.params, func(p param) bool { return slices.Contains(p.names, arg.label) })
+			if i < 0 {
 				return c.errorf(arg.at, "%s has no argument called %s", usage, arg.label)
 			}
 		case labelled:

@@ -61,7 +61,8 @@ func parseDecimal(s string) (d decimal, ok bool) {
 	if d.head == "" {
 		d.head = strings.TrimLeft(d.tail, "0")
 		d.exponent -= int64(len(d.tail) - len(d.head))
-		if d.tail = ""; d.head == "" {
+		d.tail = ""
+		if d.head == "" {
 			d.sign = 0
 		}
 	}
@@ -72,7 +73,8 @@ func (d *decimal) digit(i int) byte {
 	if i < len(d.head) {
 		return d.head[i]
 	}
-	if i -= len(d.head); i < len(d.tail) {
+	i -= len(d.head)
+	if i < len(d.tail) {
 		return d.tail[i]
 	}
 	return '0'

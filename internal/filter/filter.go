@@ -3,7 +3,7 @@
 // A filter is parsed into terms (parse.go), checked against the table of functions (functions.go) and turned into
 // closures (compile.go). Every value is text or null: it points into the record, into the filter, or into an arena that
 // is reused from record to record. Most records never get that far, because they lack a substring that the filter
-// cannot do without (needs.go).
+// cannot do without (prefilter.go).
 package filter
 
 import (
@@ -27,15 +27,15 @@ const (
 
 // Filter is a compiled filter. It is safe for concurrent use.
 type Filter struct {
-	needs needs // of the log_keep rules together
-	rules []rule
+	prefilter prefilter // of the log_keep rules together
+	rules     []rule
 }
 
 type rule struct {
 	keep bool
 	cond evaluator
-	// needs lets a log_drop rule pass a record without looking up a field.
-	needs needs
+	// prefilter lets a log_drop rule pass a record without looking up a field.
+	prefilter prefilter
 }
 
 // Compile reads a filter. Its error is an api.InvalidQuery that gives the line, the column and the cause.
@@ -52,7 +52,7 @@ func Compile(text string) (*Filter, error) {
 			return nil, err
 		}
 		if r.keep {
-			f.needs, r.needs = allOf(f.needs, r.needs), nil
+			f.prefilter, r.prefilter = allOf(f.prefilter, r.prefilter), nil
 		}
 		f.rules = append(f.rules, r)
 	}
@@ -69,14 +69,14 @@ func (f *Filter) Match(r *record.Record, received record.Millis) bool {
 // Judge is Match that also says about how many steps it took, so that a caller knows when to look at the clock.
 func (f *Filter) Judge(r *record.Record, received record.Millis) (keep bool, steps int) {
 	body := view(r.Body)
-	if !f.needs.metBy(body) {
+	if !f.prefilter.passes(body) {
 		return false, len(body)
 	}
 	s := states.Get().(*state)
 	s.record, s.received, s.steps = *r, received, maxSteps
 	keep = true
 	for _, rule := range f.rules {
-		holds := s.spend(len(body)*len(rule.needs)) && rule.needs.metBy(body) && s.test(rule.cond)
+		holds := s.spend(len(body)*len(rule.prefilter)) && rule.prefilter.passes(body) && s.test(rule.cond)
 		if s.steps < 0 {
 			break
 		}
@@ -103,6 +103,8 @@ type state struct {
 	received record.Millis
 	steps    int64  // left; once it is negative, values mean nothing and evaluation only unwinds
 	arena    []byte // computed texts, each of which is left alone until the test that made it returns
+
+	indexArrays bool // a number in a dotted name picks an element; only Key sets it
 }
 
 var states = sync.Pool{New: func() any { return new(state) }}

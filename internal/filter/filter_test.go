@@ -249,9 +249,9 @@ func FuzzCompile(f *testing.F) {
 		if !json.Valid(r.Body) {
 			return
 		}
-		compiled.needs = nil
+		compiled.prefilter = nil
 		for i := range compiled.rules {
-			compiled.rules[i].needs = nil
+			compiled.rules[i].prefilter = nil
 		}
 		if compiled.Match(r, 0) != keep {
 			t.Fatalf("the substring test changed the answer to %v", keep)

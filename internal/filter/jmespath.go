@@ -39,25 +39,25 @@ const (
 	sortedItems = "sort_by(values("
 )
 
-// bracket is one that tame has seen opened.
+// bracket is one that rewriteDeterministic has seen opened.
 type bracket struct {
 	function string // empty unless it holds arguments
 	commas   int
 }
 
-// tamer reads the tokens of a valid JMESPath expression.
-type tamer struct {
+// pathRewriter reads the tokens of a valid JMESPath expression.
+type pathRewriter struct {
 	out    strings.Builder
 	open   []bracket
 	growth int
 	weight int
 }
 
-// tame rewrites a valid expression so that it is deterministic, and prices a byte of its input. The library cannot be
+// rewriteDeterministic rewrites a valid expression so that it is deterministic, and prices a byte of its input. The library cannot be
 // stopped once it has begun, so the price is that of the worst case: every construct that can copy data does.
-func tame(expr string) (tamed string, steps int, err error) {
+func rewriteDeterministic(expr string) (deterministic string, steps int, err error) {
 	tokens := pathToken.FindAllStringIndex(expr, -1)
-	t := tamer{growth: 1, weight: len(expr)}
+	t := pathRewriter{growth: 1, weight: len(expr)}
 	done := 0
 	for _, at := range tokens {
 		t.out.WriteString(expr[done:at[0]])
@@ -74,7 +74,7 @@ func tame(expr string) (tamed string, steps int, err error) {
 	return t.out.String(), t.growth * (decodeSteps + t.weight), nil
 }
 
-func (t *tamer) token(token, rest string) (string, error) {
+func (t *pathRewriter) token(token, rest string) (string, error) {
 	switch {
 	case token == "*":
 		t.weight += sortWeight
@@ -88,7 +88,8 @@ func (t *tamer) token(token, rest string) (string, error) {
 	case len(t.open) == 0:
 	case token == ",":
 		b := &t.open[len(t.open)-1]
-		if b.commas++; b.function == "sort_by" {
+		b.commas++
+		if b.function == "sort_by" {
 			return "),", nil
 		}
 	case token == "]" || token == "}" || token == ")":
@@ -97,7 +98,7 @@ func (t *tamer) token(token, rest string) (string, error) {
 	return token, nil
 }
 
-func (t *tamer) call(name, rest string) (string, error) {
+func (t *pathRewriter) call(name, rest string) (string, error) {
 	if _, ok := pathArity[name]; !ok {
 		return "", fmt.Errorf("unknown function %.64s; did you mean %s?", name, nearest(name, slices.Sorted(maps.Keys(pathArity))))
 	}
@@ -127,7 +128,7 @@ func (t *tamer) call(name, rest string) (string, error) {
 	return name + "(", nil
 }
 
-func (t *tamer) close(token string) (string, error) {
+func (t *pathRewriter) close(token string) (string, error) {
 	b := t.open[len(t.open)-1]
 	t.open = t.open[:len(t.open)-1]
 	if want := pathArity[b.function]; want != 0 && want != b.commas+1 {

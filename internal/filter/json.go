@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -9,6 +10,17 @@ import (
 
 // The functions here find their way through JSON that is known to be valid. On anything else they give some answer,
 // and stay in bounds. Unlike gjson, they unescape without allocating, and charge for what they read.
+// BenchmarkMember compares the two.
+
+// Key returns what v(name) gives for a JSON record, and nothing for null. It is the rule of a write's key_field, in
+// which a number also leads into an array, as in users.0.id. The result may point into body.
+func Key(body []byte, name string) []byte {
+	if len(body) == 0 || body[0] != '{' {
+		return nil
+	}
+	s := state{steps: math.MaxInt64, indexArrays: true}
+	return bytesOf(s.decode(s.member(view(body), name, true)).text)
+}
 
 // member returns an object's member as written, or "". The first of a repeated key counts. If no key is the name and
 // descend is set, the name's dots lead into nested objects.
@@ -40,11 +52,28 @@ func (s *state) member(object, name string, descend bool) (raw string) {
 			break
 		}
 		if begins && descend && raw == "" && rest[0] == '.' {
-			raw = s.member(object[start:i], rest[1:], true)
+			raw = s.descend(object[start:i], rest[1:])
 		}
 		i = skipSpace(object, i)
 	}
 	s.spend(i)
+	return raw
+}
+
+// descend follows the rest of a dotted name into a nested value.
+func (s *state) descend(nested, name string) string {
+	if !s.indexArrays || !strings.HasPrefix(nested, "[") {
+		return s.member(nested, name, true)
+	}
+	step, rest, more := strings.Cut(name, ".")
+	index, err := strconv.ParseUint(step, 10, 31)
+	if err != nil {
+		return ""
+	}
+	raw := element(nested, int(index))
+	if more {
+		return s.descend(raw, rest)
+	}
 	return raw
 }
 
@@ -108,7 +137,8 @@ func endOfValue(doc string, i int) int {
 	for depth := 0; i < len(doc); i++ {
 		switch doc[i] {
 		case '"':
-			if i = endOfString(doc, i) - 1; depth == 0 {
+			i = endOfString(doc, i) - 1
+			if depth == 0 {
 				return i + 1
 			}
 		case '{', '[':
@@ -135,7 +165,8 @@ func (s *state) decode(raw string) value {
 	if len(raw) < 2 || raw[0] != '"' {
 		return textOf(raw)
 	}
-	if raw = raw[1 : len(raw)-1]; strings.IndexByte(raw, '\\') >= 0 && s.spend(len(raw)) {
+	raw = raw[1 : len(raw)-1]
+	if strings.IndexByte(raw, '\\') >= 0 && s.spend(len(raw)) {
 		raw = s.unescape(raw)
 	}
 	return textOf(raw)
@@ -159,9 +190,11 @@ func (s *state) unescape(in string) string {
 			out, in = append(out, c), in[2:]
 			continue
 		}
-		if in = in[6:]; utf16.IsSurrogate(r) {
+		in = in[6:]
+		if utf16.IsSurrogate(r) {
 			low, _ := codeUnit(in)
-			if r = utf16.DecodeRune(r, low); r != utf8.RuneError {
+			r = utf16.DecodeRune(r, low)
+			if r != utf8.RuneError {
 				in = in[6:]
 			}
 		}

@@ -134,7 +134,8 @@ func (p *parser) term(depth int) (*term, error) {
 }
 
 func (p *parser) call(t *term, depth int) error {
-	if p.skip(); !p.accept("(") {
+	p.skip()
+	if !p.accept("(") {
 		return p.errorf(t.at, "%[1]s is not followed by a bracket; write v(%[1]q) for a field, or %[1]q for text", t.name)
 	}
 	if depth > maxDepth {
@@ -148,7 +149,8 @@ func (p *parser) call(t *term, depth int) error {
 		}
 		arg.label = label
 		t.args = append(t.args, arg)
-		if p.skip(); !p.accept(",") && !strings.HasPrefix(p.rest(), ")") {
+		p.skip()
+		if !p.accept(",") && !strings.HasPrefix(p.rest(), ")") {
 			return p.expected(fmt.Sprintf("a comma or the closing bracket of %s (%s)", t.name, p.place(t.at)))
 		}
 	}
@@ -158,7 +160,8 @@ func (p *parser) call(t *term, depth int) error {
 func (p *parser) label() string {
 	from := p.at
 	name := p.take(inName)
-	if p.skip(); name == "" || !p.accept("=") {
+	p.skip()
+	if name == "" || !p.accept("=") {
 		p.at = from
 		return ""
 	}
@@ -180,7 +183,8 @@ func (p *parser) quoted(t *term, quote byte, raw bool) error {
 		if c == '\\' && i+1 < len(rest) {
 			if n := strings.IndexByte(`\"'nrt`, rest[i+1]); n >= 0 {
 				i++
-				if c = "\\\"'\n\r\t"[n]; raw {
+				c = "\\\"'\n\r\t"[n]
+				if raw {
 					out, c = append(out, '\\'), rest[i]
 				}
 			}

@@ -17,7 +17,8 @@ func regex(c call) (evaluator, error) {
 		return nil, c.badPattern(given, err)
 	}
 	size := patternSize(tree)
-	if c.patternSize += size; c.patternSize > maxPatternSize {
+	c.patternSize += size
+	if c.patternSize > maxPatternSize {
 		return nil, c.errorf(given.at, "the filter's regular expressions are too large: with repeats written out, "+
 			"they have more than %d parts", maxPatternSize)
 	}

@@ -31,11 +31,11 @@ func jsonSelect(c call) (evaluator, error) {
 	if plainPath.MatchString(expr) {
 		return unary(walker(pathStep.FindAllString(expr, -1)))(c)
 	}
-	tamed, steps, err := tame(expr)
+	deterministic, steps, err := rewriteDeterministic(expr)
 	if err != nil {
 		return nil, c.errorf(given.at, "bad JMESPath expression: %v", err)
 	}
-	path, err := compilePath(tamed)
+	path, err := compilePath(deterministic)
 	if err != nil {
 		return nil, c.errorf(given.at, "bad JMESPath expression: %.120q", err)
 	}

@@ -27,11 +27,11 @@ func Lookalike(r rune) string {
 func JSONAdvice(text []byte, at int) string {
 	r, _ := utf8.DecodeRune(text[at:])
 	switch rest := text[at:]; {
-	case HasPrefix(rest, "//"), HasPrefix(rest, "/*"), r == '#':
+	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")), r == '#':
 		return "JSON has no comments; remove it"
-	case HasPrefix(rest, "```"):
+	case bytes.HasPrefix(rest, []byte("```")):
 		return "remove the lines of the Markdown fence"
-	case HasPrefix(rest, "NaN"), HasPrefix(rest, "Infinity"):
+	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Infinity")):
 		return "JSON has no NaN or Infinity; write null, or a string"
 	case r == '\'':
 		return "JSON takes only double quotes"

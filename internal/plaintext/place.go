@@ -13,8 +13,9 @@ const endOfFile = 0x1a
 // SkipGap passes what may lie before a record: white space, and what joining files end to end leaves between them.
 func SkipGap(b []byte, i int) int {
 	for {
-		switch i = jsonscan.SkipSpace(b, i); {
-		case HasPrefix(b[i:], Mark):
+		i = jsonscan.SkipSpace(b, i)
+		switch {
+		case bytes.HasPrefix(b[i:], []byte(Mark)):
 			i += len(Mark)
 		case i == len(b)-1 && b[i] == endOfFile:
 			i++

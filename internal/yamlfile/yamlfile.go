@@ -27,7 +27,8 @@ func Parse(input []byte) (*yaml.Node, error) {
 	if at := plaintext.Valid(text); at < len(text) {
 		return nil, fmt.Errorf("line %d, column %d: the text is not UTF-8; save it as UTF-8", plaintext.Line(text, at), plaintext.Column(text, at))
 	}
-	if text = plaintext.Unmark(text); json.Valid(text) {
+	text = plaintext.Unmark(text)
+	if json.Valid(text) {
 		text = jsonAsYAML(text)
 	}
 	var settings *yaml.Node

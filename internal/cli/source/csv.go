@@ -37,7 +37,8 @@ func (p *parser) csvRows() error {
 	}
 	found := p.findLayout()
 	title := bytes.Trim(p.data[:found.header.start], " \r\n\""+string(delimiters))
-	if p.drop(found.header.start); len(title) > 0 {
+	p.drop(found.header.start)
+	if len(title) > 0 {
 		p.notice("the header is on line %d, and what is above it was left out; if that is wrong, give --header-line", p.line)
 	}
 	if h := found.header; p.HeaderLine == 0 && h.numbers > 0 && h.numbers == h.filled {
@@ -61,7 +62,8 @@ func (p *parser) csvRows() error {
 				r.spaced = true
 				_, _ = p.rowAt(0, found.delimiter, &r) // It has been read once.
 			}
-			if t = newTable(p.line, &r); r.filled() < r.width() && p.HeaderLine == 0 {
+			t = newTable(p.line, &r)
+			if r.filled() < r.width() && p.HeaderLine == 0 {
 				p.notice("the header on line %d leaves a column unnamed; if the names are on another line, give --header-line", p.line)
 			}
 		default:
@@ -106,10 +108,13 @@ func (p *parser) putRow(t *table, r *row) error {
 		p.notice("line %d repeats the header, and was left out", p.line)
 		return nil
 	}
-	object := append(p.scratch[:0], '{')
+	object := append(p.object[:0], '{')
 	for i := range max(width, t.named) {
-		object = append(jsonscan.AppendString(append(object, t.keys[i]...), r.cell(i)), ',')
+		object = append(object, t.keys[i]...)
+		object = jsonscan.AppendString(object, r.cell(i))
+		object = append(object, ',')
 	}
-	object[len(object)-1], p.scratch = '}', object
+	object[len(object)-1] = '}'
+	p.object = object
 	return p.put(p.line, record.JSON, object)
 }

@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"compress/gzip"
-	"encoding/binary"
 	"fmt"
 	"io"
 
@@ -39,7 +38,8 @@ func ParseEncoding(name string) (Encoding, error) {
 
 // decode makes the window show UTF-8 with line feeds.
 func (p *parser) decode() (release func(), err error) {
-	if release, err = p.decompress(); err != nil {
+	release, err = p.decompress()
+	if err != nil {
 		return release, err
 	}
 	// A first line that is whole is head enough, so that a short record from a slow pipe does not wait for the next.
@@ -48,15 +48,15 @@ func (p *parser) decode() (release func(), err error) {
 			break
 		}
 	}
-	if err := plaintext.Foreign(p.data); err != nil {
+	if err := plaintext.CheckText(p.data); err != nil {
 		return release, p.fail(1, "%v", err)
 	}
-	switch order := plaintext.UTF16Order(p.data); {
+	switch decoder := plaintext.UTF16Decoder(p.data); {
 	case p.startsWith(plaintext.Mark):
-	case order != nil:
-		p.through(transform.NewReader(p.window, fromUTF16{order: order}))
+	case decoder != nil:
+		p.readFrom(transform.NewReader(p.window, decoder))
 	case p.Encoding != nil:
-		p.through(p.Encoding.NewDecoder().Reader(p.window))
+		p.readFrom(p.Encoding.NewDecoder().Reader(p.window))
 	}
 	for p.startsWith(plaintext.Mark) {
 		p.drop(len(plaintext.Mark))
@@ -68,7 +68,7 @@ func (p *parser) decode() (release func(), err error) {
 		}
 	}
 	if bytes.IndexByte(p.data, '\n') < 0 && bytes.IndexByte(p.data, '\r') >= 0 && (p.err == nil || p.ended()) {
-		p.through(returnsAsFeeds{p.window})
+		p.readFrom(crToLF{p.window})
 	}
 	if p.Format != Text && p.Format != Lines && bytes.Count(p.data[:min(len(p.data), 128)], []byte{0}) > strayNULs {
 		return release, p.fail(1, "the file holds NUL bytes, so it is not text; to send its lines anyway, give --format lines")
@@ -76,7 +76,7 @@ func (p *parser) decode() (release func(), err error) {
 	return release, nil
 }
 
-func (p *parser) through(r io.Reader) { p.window = &window{from: r, line: 1} }
+func (p *parser) readFrom(r io.Reader) { p.window = &window{from: r, line: 1} }
 
 func (p *parser) decompress() (release func(), err error) {
 	release = func() {}
@@ -87,39 +87,21 @@ func (p *parser) decompress() (release func(), err error) {
 			p.data, p.err = nil, err
 			return release, p.finish()
 		}
-		p.through(r)
+		p.readFrom(r)
 	case p.startsWith("\x28\xb5\x2f\xfd"):
 		r, err := zstd.NewReader(p.window, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return release, err
 		}
 		release = r.Close
-		p.through(r)
+		p.readFrom(r)
 	}
 	return release, nil
 }
 
-type fromUTF16 struct {
-	transform.NopResetter
-	order binary.ByteOrder
-}
+type crToLF struct{ from io.Reader }
 
-func (u fromUTF16) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
-	fits := min(len(src), len(dst)/3*2)
-	out, read, err := plaintext.AppendUTF16(dst[:0], src[:fits], u.order, atEOF && fits == len(src))
-	switch {
-	case err != nil, read == len(src):
-	case fits < len(src):
-		err = transform.ErrShortDst
-	default:
-		err = transform.ErrShortSrc
-	}
-	return len(out), read, err
-}
-
-type returnsAsFeeds struct{ from io.Reader }
-
-func (r returnsAsFeeds) Read(b []byte) (int, error) {
+func (r crToLF) Read(b []byte) (int, error) {
 	n, err := r.from.Read(b)
 	for i, c := range b[:n] {
 		if c == '\r' {

@@ -12,8 +12,8 @@ import (
 
 const (
 	pollEvery = 100 * time.Millisecond
-	// witnessBytes is how much of what was last read must still be in place for the file to be the same one.
-	witnessBytes = 256
+	// lastBytesSize is how much of what was last read must still be in place for the file to be the same one.
+	lastBytesSize = 256
 )
 
 var errReplaced = errors.New("the file was truncated or rotated")
@@ -23,7 +23,8 @@ var errReplaced = errors.New("the file was truncated or rotated")
 func Follow(ctx context.Context, path string, opts Options, emit Emit) error {
 	f := &follower{ctx: ctx, path: path}
 	var err error
-	if f.file, err = os.Open(path); err != nil {
+	f.file, err = os.Open(path)
+	if err != nil {
 		return err
 	}
 	defer func() { _ = f.file.Close() }() // It was only read.
@@ -34,17 +35,17 @@ func Follow(ctx context.Context, path string, opts Options, emit Emit) error {
 		if opts.Notice != nil {
 			opts.Notice(fmt.Sprintf("%s: %v; reading it from the start", path, errReplaced))
 		}
-		f.offset, f.witness = 0, nil
+		f.offset, f.lastBytes = 0, nil
 	}
 }
 
 // follower reads a file, and waits at its end.
 type follower struct {
-	ctx     context.Context //nolint:containedctx // An io.Reader has no other way to take one.
-	path    string
-	file    *os.File
-	offset  int64
-	witness []byte // the bytes before offset
+	ctx       context.Context //nolint:containedctx // An io.Reader has no other way to take one.
+	path      string
+	file      *os.File
+	offset    int64
+	lastBytes []byte // the bytes before offset
 }
 
 func (f *follower) Read(b []byte) (int, error) {
@@ -91,23 +92,24 @@ func (f *follower) readOn(b []byte) (int, error) {
 			return 0, err
 		}
 		// The size would not show a file that was truncated and has grown again.
-		var before [witnessBytes]byte
-		m, err := f.file.ReadAt(before[:len(f.witness)], f.offset-int64(len(f.witness)))
+		var before [lastBytesSize]byte
+		m, err := f.file.ReadAt(before[:len(f.lastBytes)], f.offset-int64(len(f.lastBytes)))
 		if err != nil && !errors.Is(err, io.EOF) {
 			return 0, err
 		}
-		if !bytes.Equal(before[:m], f.witness) {
+		if !bytes.Equal(before[:m], f.lastBytes) {
 			return 0, errReplaced
 		}
 		f.offset += int64(n)
-		if len(f.witness) == 0 && n > 0 {
+		if len(f.lastBytes) == 0 && n > 0 {
 			// A writer that does not append leaves a hole where the file was truncated under it.
-			if n = copy(b, bytes.TrimLeft(b[:n], "\x00")); n == 0 {
+			n = copy(b, bytes.TrimLeft(b[:n], "\x00"))
+			if n == 0 {
 				continue
 			}
 		}
-		f.witness = append(f.witness, b[max(n-witnessBytes, 0):n]...)
-		f.witness = f.witness[max(len(f.witness)-witnessBytes, 0):]
+		f.lastBytes = append(f.lastBytes, b[max(n-lastBytesSize, 0):n]...)
+		f.lastBytes = f.lastBytes[max(len(f.lastBytes)-lastBytesSize, 0):]
 		return n, nil
 	}
 }

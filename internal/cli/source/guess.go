@@ -59,7 +59,8 @@ func extension(name string) string {
 func (p *parser) textAt(i int) (text []byte, next int) {
 	for {
 		line, next, whole := p.lineAt(i)
-		if text = line[plaintext.SkipGap(line, 0):]; len(text) > 0 || !whole {
+		text = line[plaintext.SkipGap(line, 0):]
+		if len(text) > 0 || !whole {
 			return text, next
 		}
 		i = next

@@ -19,7 +19,7 @@ var (
 // shape is what matters of a row in the search for the header.
 type shape struct {
 	start, cells, width, filled, numbers int
-	dated                                bool // it has a digit or a colon, as the lines of a title often do
+	hasDigits                            bool // it has a digit or a colon, as the lines of a title often do
 	afterGap                             bool
 }
 
@@ -27,7 +27,7 @@ type shape struct {
 type layout struct {
 	delimiter byte
 	header    shape
-	agreeing  int // rows from the header on that are as wide as it, if it has several columns
+	matching  int // rows from the header on that are as wide as it, if it has several columns
 }
 
 // findLayout judges by the lines that have arrived, and waits for more only while they show no table.
@@ -43,12 +43,12 @@ func (p *parser) findLayout() layout {
 		}
 		var best layout
 		for i, delimiter := range candidates {
-			l := judge(shapes(sample, delimiter), p.HeaderLine != 0)
-			if i == 0 || l.agreeing > best.agreeing || l.agreeing == best.agreeing && l.header.width > best.header.width {
+			l := findHeader(shapes(sample, delimiter), p.HeaderLine != 0)
+			if i == 0 || l.matching > best.matching || l.matching == best.matching && l.header.width > best.header.width {
 				best, best.delimiter = l, delimiter
 			}
 		}
-		if best.agreeing > 1 || bytes.Count(sample, []byte{'\n'}) >= sampleRows || !p.fill() {
+		if best.matching > 1 || bytes.Count(sample, []byte{'\n'}) >= sampleRows || !p.fill() {
 			return best
 		}
 	}
@@ -63,21 +63,23 @@ func shapes(sample []byte, delimiter byte) (found []shape) {
 			break
 		}
 		s := shape{start: at, cells: len(r.ends), width: r.width(), filled: r.filled(), afterGap: gap}
-		s.dated = bytes.ContainsAny(r.text, "0123456789:")
+		s.hasDigits = bytes.ContainsAny(r.text, "0123456789:")
 		for i := range r.ends {
 			if number.Match(r.cell(i)) {
 				s.numbers++
 			}
 		}
-		if at, gap = next, s.filled == 0 && err == nil; !gap {
+		at = next
+		gap = s.filled == 0 && err == nil
+		if !gap {
 			found = append(found, s)
 		}
 	}
 	return found
 }
 
-// judge finds the header: the first row with several names, unless that is plainly part of a title above a wider one.
-func judge(rows []shape, isFirst bool) layout {
+// findHeader finds the header: the first row with several names, unless that is plainly part of a title above a wider one.
+func findHeader(rows []shape, isFirst bool) layout {
 	if len(rows) == 0 {
 		return layout{}
 	}
@@ -85,7 +87,7 @@ func judge(rows []shape, isFirst bool) layout {
 	if !isFirst {
 		at = max(slices.IndexFunc(rows, func(s shape) bool { return s.filled > 1 }), 0)
 		for i := at + 1; i < len(rows) && rows[at].filled > 1; i++ {
-			if rows[i].width <= rows[at].width && !rows[at].groups(rows[i], i-at) {
+			if rows[i].width <= rows[at].width && !rows[at].labelsGroups(rows[i], i-at) {
 				continue
 			}
 			if !isTitle(rows[at:i], rows[i:]) {
@@ -94,15 +96,15 @@ func judge(rows []shape, isFirst bool) layout {
 			at = i
 		}
 	}
-	if n := agreeing(rows[at:]); rows[at].cells > 1 && (at == 0 || 2*n > len(rows)-at) {
-		return layout{header: rows[at], agreeing: n}
+	if n := countMatching(rows[at:]); rows[at].cells > 1 && (at == 0 || 2*n > len(rows)-at) {
+		return layout{header: rows[at], matching: n}
 	}
 	return layout{header: rows[0]}
 }
 
-// groups reports whether s has only the labels of groups of columns, which are named in the row just below.
-func (s shape) groups(below shape, distance int) bool {
-	return distance == 1 && !below.dated && below.filled >= s.width && s.filled+2 <= below.filled
+// labelsGroups reports whether s has only the labels of groups of columns, which are named in the row just below.
+func (s shape) labelsGroups(below shape, distance int) bool {
+	return distance == 1 && !below.hasDigits && below.filled >= s.width && s.filled+2 <= below.filled
 }
 
 // isTitle reports whether the rows above could be a title, and those below start with a whole header.
@@ -111,14 +113,14 @@ func isTitle(above, below []shape) bool {
 	switch {
 	case header.numbers > 0 || header.filled < header.width:
 		return false
-	case header.afterGap || title.cells >= header.width && title.groups(header, len(above)):
+	case header.afterGap || title.cells >= header.width && title.labelsGroups(header, len(above)):
 		return true
 	}
-	return title.dated && !header.dated && agreeing(below) > agreeing(above)
+	return title.hasDigits && !header.hasDigits && countMatching(below) > countMatching(above)
 }
 
-// agreeing counts the rows that fit the first.
-func agreeing(rows []shape) (n int) {
+// countMatching counts the rows that fit the first.
+func countMatching(rows []shape) (n int) {
 	for _, s := range rows {
 		if s.cells >= rows[0].width && s.width <= rows[0].cells {
 			n++

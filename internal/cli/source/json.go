@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"unicode/utf8"
 
@@ -15,7 +14,8 @@ import (
 // longestToken is how far before the end of the window a fault may be only a literal or an escape that is cut short.
 const longestToken = len(`\u0000`)
 
-// jsonValues reads values in sequence, and the elements of arrays that hold the records.
+// jsonValues reads values in sequence, and the elements of arrays that hold the records. json.Decoder would not do: it
+// has no bound on a value, stops at the marks between joined files, and reads 2026-01-02 as several numbers.
 func (p *parser) jsonValues() error {
 	unwrap := p.seek() && p.data[0] == '[' && p.arrayHoldsRecords()
 	for p.seek() {
@@ -33,7 +33,8 @@ func (p *parser) jsonValues() error {
 // seek drops what lies before the next token, and reports whether there is one.
 func (p *parser) seek() bool {
 	for {
-		if p.drop(plaintext.SkipGap(p.data, 0)); len(p.data) > 0 && !p.startsWith(plaintext.Mark) {
+		p.drop(plaintext.SkipGap(p.data, 0))
+		if len(p.data) > 0 && !p.startsWith(plaintext.Mark) {
 			return true
 		}
 		if len(p.data) == 0 && !p.fill() {
@@ -69,7 +70,8 @@ func (p *parser) elements() error {
 			if p.data[0] != ',' {
 				return p.notJSON(p.data, 0, "a comma or ]")
 			}
-			if p.drop(1); !p.seek() {
+			p.drop(1)
+			if !p.seek() {
 				break
 			}
 		}
@@ -113,15 +115,7 @@ func (p *parser) putJSON(value []byte) error {
 	if !utf8.Valid(value) {
 		return p.notUTF8(p.line, value)
 	}
-	if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
-		compact := bytes.NewBuffer(p.scratch[:0])
-		if err := json.Compact(compact, value); err != nil {
-			return p.fail(p.line, "not valid JSON: %v", err)
-		}
-		p.scratch = compact.Bytes()
-		value = p.scratch
-	}
-	return p.put(p.line, record.JSON, value)
+	return p.put(p.line, record.JSON, jsonscan.OneLine(value, &p.compact))
 }
 
 // notUTF8 names the first bad byte of text, which starts on the given line.

@@ -29,10 +29,7 @@ func (p *parser) putLine(line []byte) error {
 		return nil
 	}
 	if p.Format == NDJSON || p.Format == Lines && line[start] == '{' {
-		end, fault := jsonscan.Value(line, start, record.MaxDepth)
-		if rest := jsonscan.SkipSpace(line, end); fault == "" && rest < len(line) {
-			end, fault = rest, jsonscan.WantEnd
-		}
+		end, fault := jsonscan.Line(line, start, record.MaxDepth)
 		switch {
 		case fault == "" && (p.Format == NDJSON || utf8.Valid(line)):
 			return p.putJSON(line[start:end])
@@ -40,7 +37,8 @@ func (p *parser) putLine(line []byte) error {
 			return p.notJSON(line, end, fault)
 		}
 	}
-	if line = bytes.TrimPrefix(line, []byte(plaintext.Mark)); !utf8.Valid(line) {
+	line = bytes.TrimPrefix(line, []byte(plaintext.Mark))
+	if !utf8.Valid(line) {
 		return p.put(p.line, record.Binary, line)
 	}
 	return p.put(p.line, record.Text, line)

@@ -55,7 +55,8 @@ func (r *row) width() int {
 // rowAt reads the row that starts at data[i], and returns the start of the next.
 //
 // encoding/csv has no bound on a row, and takes a quote inside a bare value, as in 5" disk, only in a mode that also lets
-// an unclosed quote swallow the rest of the file.
+// an unclosed quote swallow the rest of the file. It also refuses spaces after a closing quote, and takes them before an
+// opening one only in a mode that drops the empty values of a tab-separated file.
 func (w *window) rowAt(i int, delimiter byte, r *row) (next int, err error) {
 	r.text, r.ends = r.text[:0], r.ends[:0]
 	line, next, ok := w.lineAt(i)
@@ -67,20 +68,24 @@ func (w *window) rowAt(i int, delimiter byte, r *row) (next int, err error) {
 	}
 	for line = bytes.TrimPrefix(line, []byte(plaintext.Mark)); len(r.ends) < maxColumns; line = line[1:] {
 		if quoted, ok := bytes.CutPrefix(bytes.TrimLeft(line, " "), []byte{'"'}); ok {
-			if line, next, err = w.quoted(quoted, next, r); err != nil {
+			line, next, err = w.quoted(quoted, next, r)
+			if err != nil {
 				return next, err
 			}
-			if line = bytes.TrimLeft(line, " "); len(line) > 0 && line[0] != delimiter {
+			line = bytes.TrimLeft(line, " ")
+			if len(line) > 0 && line[0] != delimiter {
 				return next, errAfterQuote
 			}
 		} else {
 			value, _, _ := bytes.Cut(line, []byte{delimiter})
-			if line = line[len(value):]; r.spaced && len(r.ends) > 0 {
+			line = line[len(value):]
+			if r.spaced && len(r.ends) > 0 {
 				value = bytes.TrimPrefix(value, []byte{' '})
 			}
 			r.text = append(r.text, value...)
 		}
-		if r.ends = append(r.ends, len(r.text)); len(line) == 0 {
+		r.ends = append(r.ends, len(r.text))
+		if len(line) == 0 {
 			return next, nil
 		}
 	}
@@ -94,7 +99,8 @@ func (w *window) quoted(line []byte, next int, r *row) (rest []byte, after int, 
 		r.text = append(r.text, text...)
 		switch {
 		case !found:
-			if line, next, found = w.lineAt(next); !found {
+			line, next, found = w.lineAt(next)
+			if !found {
 				return nil, next, errOpenQuote
 			}
 			r.text = append(r.text, '\n')

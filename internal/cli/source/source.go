@@ -6,6 +6,7 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -91,7 +92,8 @@ type parser struct {
 	Options
 	name    string
 	emit    Emit
-	scratch []byte
+	object  []byte // of the current CSV row
+	compact bytes.Buffer
 }
 
 func (p *parser) fail(line int, format string, args ...any) error {

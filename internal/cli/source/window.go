@@ -65,7 +65,8 @@ func (w *window) lineAt(i int) (line []byte, next int, ok bool) {
 		if n := bytes.IndexByte(w.data[searched:], '\n'); n >= 0 {
 			return bytes.TrimRight(w.data[i:searched+n], "\r"), searched + n + 1, true
 		}
-		if searched = len(w.data); !w.fill() {
+		searched = len(w.data)
+		if !w.fill() {
 			return bytes.TrimRight(w.data[i:], "\r"), len(w.data), w.ended() && i < len(w.data)
 		}
 	}

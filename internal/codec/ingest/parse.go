@@ -2,7 +2,6 @@ package ingest
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,34 +19,19 @@ import (
 //
 // A JSON record is kept byte for byte, unless it spans lines: then it loses the white space outside its strings.
 func Parse(contentType string, body []byte, emit func(*record.Record) error) error {
-	p := &parser{body: body, emit: emit}
 	mediaType, parameters, _ := strings.Cut(strings.ToLower(contentType), ";")
-	var split func() error
-	switch mediaType = strings.TrimSpace(mediaType); mediaType {
-	case "application/x-ndjson", "application/ndjson", "application/jsonl", "application/jsonlines",
-		"application/x-jsonlines":
-		split = p.jsonLines
-	case "application/json":
-		split = p.jsonDocument
-	case "text/plain":
-		split = p.textLines
-	case "", "application/x-www-form-urlencoded":
-		split = p.untyped
-	case record.MediaType:
-		return parseFrames(body, emit)
-	case "application/octet-stream":
-		if len(body) == 0 {
-			return nil
+	mediaType = strings.TrimSpace(mediaType)
+	format, known := contentTypes[mediaType]
+	if !known {
+		return unsupportedType(mediaType)
+	}
+	p := &parser{body: body, emit: emit}
+	if !format.binary {
+		if err := p.decode(parameters); err != nil {
+			return err
 		}
-		return p.put(record.Binary, body, 0)
-	default:
-		return api.Errorf(api.UnsupportedType, "Content-Type %q is not supported; use application/x-ndjson, "+
-			"application/json, text/plain or application/octet-stream", api.Clip(mediaType))
 	}
-	if err := p.decode(parameters); err != nil {
-		return err
-	}
-	return split()
+	return format.split(p)
 }
 
 // parser holds one body. Places in it are byte indexes, which become lines and columns only in an error.
@@ -63,15 +47,16 @@ type parser struct {
 // declare one by habit, and a line that is not UTF-8 keeps its bytes.
 func (p *parser) decode(parameters string) (err error) {
 	for _, format := range [...]struct{ name, magic string }{{"gzip", "\x1f\x8b\x08"}, {"zstd", "\x28\xb5\x2f\xfd"}} {
-		if plaintext.HasPrefix(p.body, format.magic) {
+		if bytes.HasPrefix(p.body, []byte(format.magic)) {
 			return api.Errorf(api.InvalidRecord, "line 1: the body is compressed; add the header Content-Encoding: %s, "+
 				"or send it as application/octet-stream to store it as it is", format.name)
 		}
 	}
-	if len(p.body) > 0 && strings.Contains(parameters, "utf-16") && plaintext.UTF16Order(p.body) == nil {
+	if len(p.body) > 0 && strings.Contains(parameters, "utf-16") && plaintext.UTF16Decoder(p.body) == nil {
 		return api.Errorf(api.UnsupportedType, "UTF-16 needs a byte-order mark; add one, or send UTF-8")
 	}
-	switch p.body, err = plaintext.Decode(p.body); {
+	p.body, err = plaintext.Decode(p.body)
+	switch {
 	case errors.Is(err, plaintext.ErrHalfCharacter):
 		return api.Errorf(api.InvalidRecord, "%v, or with curl use --data-binary", err)
 	case err != nil:
@@ -92,15 +77,7 @@ func (p *parser) isUTF8(start, end int) bool { return end <= p.valid || utf8.Val
 
 // putJSON emits a value that has been scanned.
 func (p *parser) putJSON(start, end int) error {
-	value := p.body[start:end]
-	if bytes.IndexByte(value, '\n') >= 0 || bytes.IndexByte(value, '\r') >= 0 {
-		p.compact.Reset()
-		if err := json.Compact(&p.compact, value); err != nil {
-			return api.Errorf(api.InvalidRecord, "line %d: %v", plaintext.Line(p.body, start), err)
-		}
-		value = p.compact.Bytes()
-	}
-	return p.put(record.JSON, value, start)
+	return p.put(record.JSON, jsonscan.OneLine(p.body[start:end], &p.compact), start)
 }
 
 func (p *parser) put(kind record.Kind, body []byte, at int) error {

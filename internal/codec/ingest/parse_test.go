@@ -208,7 +208,7 @@ func addSeeds(f *testing.F) {
 func FuzzScan(f *testing.F) {
 	addSeeds(f)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		end, got := scanLine(b, jsonscan.SkipSpace(b, 0))
+		end, got := jsonscan.Line(b, jsonscan.SkipSpace(b, 0), record.MaxDepth)
 		if end > len(b) || got != jsonscan.TooDeep && (got == "") != json.Valid(b) {
 			t.Errorf("scan of %q stops at %d wanting %q, but json.Valid is %v", b, end, got, json.Valid(b))
 		}

@@ -20,22 +20,11 @@ func (p *parser) line(i int) (end, next int) {
 	return end, next
 }
 
-// scanLine is scan for a value that must be the last thing in b.
-func scanLine(b []byte, start int) (int, jsonscan.Fault) {
-	end, f := jsonscan.Value(b, start, record.MaxDepth)
-	if f == "" {
-		if rest := jsonscan.SkipSpace(b, end); rest < len(b) {
-			return rest, jsonscan.WantEnd
-		}
-	}
-	return end, f
-}
-
 // jsonLines takes a JSON value a line.
 func (p *parser) jsonLines() error {
 	for start := plaintext.SkipGap(p.body, 0); start < len(p.body); {
 		lineEnd, next := p.line(start)
-		end, f := scanLine(p.body[:lineEnd], start)
+		end, f := jsonscan.Line(p.body[:lineEnd], start, record.MaxDepth)
 		if f != "" {
 			return p.refuse(end, f)
 		}
@@ -75,7 +64,8 @@ func (p *parser) elements(array int) error {
 		if err := p.putJSON(start, end); err != nil {
 			return err
 		}
-		if start = jsonscan.SkipSpace(p.body, end); p.body[start] == ',' {
+		start = jsonscan.SkipSpace(p.body, end)
+		if p.body[start] == ',' {
 			start = jsonscan.SkipSpace(p.body, start+1)
 		}
 	}
@@ -99,6 +89,14 @@ func (p *parser) values(start int) error {
 		start = plaintext.SkipGap(p.body, end)
 	}
 	return nil
+}
+
+// wholeBody takes the body as one record.
+func (p *parser) wholeBody() error {
+	if len(p.body) == 0 {
+		return nil
+	}
+	return p.put(record.Binary, p.body, 0)
 }
 
 // textLines takes a record a line.
@@ -138,7 +136,7 @@ func (p *parser) untyped() error {
 		start := plaintext.SkipGap(p.body[:lineEnd], lineStart)
 		end, f := start, jsonscan.WantValue
 		if jsonscan.Peek(p.body, start) == '{' {
-			end, f = scanLine(p.body[:lineEnd], start)
+			end, f = jsonscan.Line(p.body[:lineEnd], start, record.MaxDepth)
 		}
 		var err error
 		switch {
@@ -150,7 +148,8 @@ func (p *parser) untyped() error {
 		case undecided && p.isObjects(start):
 			return p.values(start)
 		default:
-			undecided, err = false, p.putText(lineStart, lineEnd)
+			undecided = false
+			err = p.putText(lineStart, lineEnd)
 		}
 		if err != nil {
 			return err
@@ -184,7 +183,8 @@ func (p *parser) isArrayOfObjects(array int) bool {
 			return f == jsonscan.TooDeep
 		}
 		i = jsonscan.SkipSpace(p.body, end)
-		if more = jsonscan.Peek(p.body, i) == ','; more {
+		more = jsonscan.Peek(p.body, i) == ','
+		if more {
 			i = jsonscan.SkipSpace(p.body, i+1)
 		}
 	}

@@ -42,7 +42,8 @@ func Value(b []byte, i, maxDepth int) (int, Fault) {
 values:
 	for {
 		if closers[depth] == '}' {
-			if i, f = scanName(b, i); f != "" {
+			i, f = scanName(b, i)
+			if f != "" {
 				return i, f
 			}
 		}
@@ -55,7 +56,8 @@ values:
 			}
 			depth++
 			closers[depth] = c + ('}' - '{') // The square brackets lie as far apart.
-			if i = SkipSpace(b, i+1); Peek(b, i) != closers[depth] {
+			i = SkipSpace(b, i+1)
+			if Peek(b, i) != closers[depth] {
 				continue
 			}
 		default:
@@ -90,7 +92,8 @@ func scanName(b []byte, i int) (int, Fault) {
 	if f != "" {
 		return i, f
 	}
-	if i = SkipSpace(b, i); Peek(b, i) != ':' {
+	i = SkipSpace(b, i)
+	if Peek(b, i) != ':' {
 		return i, WantColon
 	}
 	return SkipSpace(b, i+1), ""

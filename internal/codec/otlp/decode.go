@@ -81,7 +81,8 @@ func (d *decoder) put(log []byte) error {
 
 func (d *decoder) reject(cause string, limit int) {
 	d.count++
-	if d.rejected.Count++; d.rejected.Count == 1 {
+	d.rejected.Count++
+	if d.rejected.Count == 1 {
 		d.rejected.Cause = fmt.Sprintf("log %d was left out: it ", d.count) + fmt.Sprintf(cause, limit)
 	}
 }

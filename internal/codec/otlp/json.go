@@ -24,6 +24,9 @@ const (
 )
 
 // transcoder rewrites valid JSON as protobuf, in one pass. OTLP's JSON is not quite protobuf's own: ids are in hex.
+//
+// The collector's pdata/plog would not do. It builds the whole request in memory, at over a hundred bytes for each empty
+// log of three, and refuses the whole request for one id of an odd length.
 type transcoder struct {
 	in  []byte
 	at  int

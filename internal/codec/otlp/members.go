@@ -16,7 +16,7 @@ import (
 type fault int
 
 const (
-	sound fault = iota
+	noFault fault = iota
 	tooLarge
 	tooDeep
 	damaged
@@ -30,10 +30,12 @@ type members struct {
 
 // reset reports whether a message of that size is worth writing. JSON can take ten times as much.
 func (o *members) reset(size int) bool {
-	if o.text, o.fault = o.text[:0], sound; size > record.MaxBody {
+	o.text = o.text[:0]
+	o.fault = noFault
+	if size > record.MaxBody {
 		o.fault = tooLarge
 	}
-	return o.fault == sound
+	return o.fault == noFault
 }
 
 func (o *members) check(m *protoscan.Message) {
@@ -109,7 +111,8 @@ func (o *members) list(list []byte, brackets string, depth int) {
 			o.value(m.Bytes, depth)
 		}
 	}
-	if o.check(&m); len(o.text) == start {
+	o.check(&m)
+	if len(o.text) == start {
 		o.text = append(o.text, ',')
 	}
 	o.text[start] = brackets[0]

@@ -42,7 +42,8 @@ type Rejected struct {
 func (e Encoding) Parse(body []byte, emit func(*record.Record) error) (Rejected, error) {
 	if e == JSON {
 		var err error
-		if body, err = fromJSON(body); err != nil {
+		body, err = fromJSON(body)
+		if err != nil {
 			return Rejected{}, err
 		}
 	}

@@ -21,7 +21,8 @@ func (m *Message) Next() bool {
 		return false
 	}
 	var n int
-	if m.Number, m.kind, n = protowire.ConsumeTag(m.Rest); n >= 0 {
+	m.Number, m.kind, n = protowire.ConsumeTag(m.Rest)
+	if n >= 0 {
 		m.Rest = m.Rest[n:]
 		switch m.kind {
 		case protowire.BytesType:
@@ -38,7 +39,8 @@ func (m *Message) Next() bool {
 			n = protowire.ConsumeFieldValue(m.Number, m.kind, m.Rest)
 		}
 	}
-	if m.Bad = n < 0; !m.Bad {
+	m.Bad = n < 0
+	if !m.Bad {
 		m.Rest = m.Rest[n:]
 	}
 	return !m.Bad

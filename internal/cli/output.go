@@ -15,14 +15,14 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// sheet is a reply laid out for people: tables for standard output, and notes for standard error.
-type sheet struct {
+// textOutput is a reply laid out for people: tables for standard output, and notes for standard error.
+type textOutput struct {
 	cells bytes.Buffer
 	notes []string
 }
 
 // table starts a table, whose columns line up apart from the one before.
-func (s *sheet) table(heads ...any) {
+func (s *textOutput) table(heads ...any) {
 	if s.cells.Len() > 0 {
 		s.cells.WriteByte('\n')
 	}
@@ -30,7 +30,7 @@ func (s *sheet) table(heads ...any) {
 }
 
 // row adds a line. An empty cell is a dash, so that each line has the same number of words.
-func (s *sheet) row(cells ...any) {
+func (s *textOutput) row(cells ...any) {
 	texts := make([]string, len(cells))
 	for i, cell := range cells {
 		texts[i] = cmp.Or(strings.ReplaceAll(safe(cellText(cell)), "\t", " "), "-")
@@ -39,17 +39,17 @@ func (s *sheet) row(cells ...any) {
 }
 
 // field adds a labelled value, if there is one.
-func (s *sheet) field(label string, value any) {
+func (s *textOutput) field(label string, value any) {
 	if cellText(value) != "" {
 		s.row(label, value)
 	}
 }
 
-func (s *sheet) note(format string, args ...any) {
+func (s *textOutput) note(format string, args ...any) {
 	s.notes = append(s.notes, safe(fmt.Sprintf(format, args...)))
 }
 
-func (s *sheet) print(cmd *cobra.Command) error {
+func (s *textOutput) print(cmd *cobra.Command) error {
 	var text bytes.Buffer
 	columns := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	_, _ = s.cells.WriteTo(columns) // Writes to memory do not fail.

@@ -10,7 +10,7 @@ import (
 // fewestCopies is how many copies a stream needs to keep a majority when one is stopped.
 const fewestCopies = 3
 
-func drawCluster(s *sheet, status client.Cluster) {
+func drawCluster(s *textOutput, status client.Cluster) {
 	s.table("NAME", "VERSION", "ALIVE", "CAUGHT-UP", "LEAVING", "COPIES", "LEADERS")
 	for _, n := range status.Nodes {
 		s.row(n.Name, n.Version, n.Alive, n.CaughtUp, n.Leaving, n.Copies, n.Leaders)

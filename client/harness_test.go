@@ -20,6 +20,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/testkit"
 )
@@ -49,7 +50,7 @@ func newWorld(t *testing.T, partitions int) *world {
 	var err error
 	// Another test may take a free port first.
 	for try := 0; n == nil && try < 5; try++ {
-		cfg := node.Config{
+		cfg := config.Config{
 			Data: t.TempDir(), Public: testkit.FreeAddr(t), Internal: testkit.FreeAddr(t), Regions: []string{"west", "east"},
 			Redis: w.redis.URL, OperatorToken: operatorToken,
 		}

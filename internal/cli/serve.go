@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/node"
 )
 
@@ -42,12 +43,12 @@ func serveCommand() *cobra.Command {
 			return err
 		},
 	}
-	node.AddFlags(cmd.Flags())
+	config.AddFlags(cmd.Flags())
 	return cmd
 }
 
 func serve(cmd *cobra.Command) error {
-	cfg, err := node.LoadConfig(cmd.Flags(), os.Getenv)
+	cfg, err := config.Load(cmd.Flags(), os.Getenv)
 	if err != nil {
 		return err
 	}

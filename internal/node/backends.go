@@ -8,24 +8,27 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/memredis"
+	"github.com/weir/weir/internal/store/redisconn"
 )
 
 // backends are a process's links to NATS and Redis, by their settings. Whatever has the same settings shares a link, and
 // the zero settings stand for the deployment's own.
 type backends struct {
-	nats  map[NATS]*broker.Conn
+	nats  map[config.NATS]*broker.Conn
 	redis map[string]redis.UniversalClient
 }
 
-func (b backends) own() *broker.Conn { return b.nats[NATS{}] }
+func (b backends) own() *broker.Conn { return b.nats[config.NATS{}] }
 
 func (b backends) anyShared() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Values(b.nats)), (*broker.Conn).Shared)
 }
 
 func (n *Node) openBackends(ctx context.Context) (backends, error) {
-	b := backends{nats: map[NATS]*broker.Conn{}, redis: map[string]redis.UniversalClient{}}
+	b := backends{nats: map[config.NATS]*broker.Conn{}, redis: map[string]redis.UniversalClient{}}
 	leases, err := n.openRedis(ctx, n.cfg.Redis)
 	if err != nil {
 		return b, err
@@ -35,11 +38,12 @@ func (n *Node) openBackends(ctx context.Context) (backends, error) {
 		return b, err
 	}
 	b.redis[""], b.redis[n.cfg.Redis] = leases, leases
-	b.nats[NATS{}], b.nats[n.cfg.NATS] = conn, conn
+	b.nats[config.NATS{}], b.nats[n.cfg.NATS] = conn, conn
 
 	if b.nats[n.cfg.Control] == nil {
-		if b.nats[n.cfg.Control], err = n.dial(n.cfg.Control); err != nil {
-			return b, about("control", err)
+		b.nats[n.cfg.Control], err = n.dial(n.cfg.Control)
+		if err != nil {
+			return b, withPrefix("control", err)
 		}
 	}
 	for _, name := range n.cfg.Regions {
@@ -51,10 +55,27 @@ func (n *Node) openBackends(ctx context.Context) (backends, error) {
 			b.nats[settings.NATS], err = n.dial(settings.NATS)
 		}
 		if err != nil {
-			return b, about("region-settings."+name, err)
+			return b, withPrefix("region-settings."+name, err)
 		}
 	}
 	return b, nil
+}
+
+// openRedis connects to the Redis at url, or to an embedded one if url is empty.
+func (n *Node) openRedis(ctx context.Context, url string) (redis.UniversalClient, error) {
+	if url == "" {
+		return memredis.New()
+	}
+	options, err := config.ParseRedisURL(url)
+	if err != nil {
+		return nil, err
+	}
+	client, closeClient, err := redisconn.Open(ctx, options, n.log)
+	if err != nil {
+		return nil, err
+	}
+	n.onClose(closeClient)
+	return client, nil
 }
 
 // warnOfLeftBehind tells an operator who has given a store a new NATS that its contents did not move with it.

@@ -25,7 +25,7 @@ type certificate struct {
 	current   *tls.Certificate
 	cert, key []byte // what current was made from
 	checked   time.Time
-	complaint string // the last that was logged
+	lastError string // the last that was logged
 }
 
 // loadCertificate returns nil if no file is given.
@@ -47,7 +47,8 @@ func (c *certificate) load() (changed bool, err error) {
 			return false, nil
 		}
 		var pair tls.Certificate
-		if pair, err = tls.X509KeyPair(cert, key); err == nil {
+		pair, err = tls.X509KeyPair(cert, key)
+		if err == nil {
 			c.current, c.cert, c.key = &pair, cert, key
 			return true, nil
 		}
@@ -65,11 +66,12 @@ func (c *certificate) latest() *tls.Certificate {
 	changed, err := c.load()
 	switch {
 	case err == nil:
-		if c.complaint = ""; changed {
+		c.lastError = ""
+		if changed {
 			c.log.Info("loaded a new certificate", "file", c.certFile)
 		}
-	case err.Error() != c.complaint:
-		c.complaint = err.Error()
+	case err.Error() != c.lastError:
+		c.lastError = err.Error()
 		c.log.Error("cannot use the changed certificate; serving the old one", "error", err)
 	}
 	return c.current

@@ -16,7 +16,7 @@ const keysStaleAfter = 15 * time.Second
 // openCluster starts looking after the deployment's own NATS. The server is nil if that is an outside one.
 func (n *Node) openCluster(conn *broker.Conn, server *broker.Server) error {
 	cfg := cluster.Config{Conn: conn, Server: server, Version: n.cfg.Version, HealAfter: n.cfg.HealAfter, Log: n.log}
-	if n.cfg.mode() == clustered {
+	if n.mode() == clustered {
 		system, err := server.ConnectSystem(conn)
 		if err != nil {
 			return err
@@ -35,7 +35,7 @@ func (n *Node) openCluster(conn *broker.Conn, server *broker.Server) error {
 // must have heard from their leader lately, and since it was last cut off.
 func (n *Node) fence(b backends, conn *broker.Conn) func(context.Context) error {
 	controlConn := b.nats[n.cfg.Control]
-	keysAtHome := controlConn == conn || n.cfg.mode() == clustered && controlConn == b.own()
+	keysAtHome := controlConn == conn || n.mode() == clustered && controlConn == b.own()
 	control := n.control
 	return func(ctx context.Context) error {
 		since, err := n.cluster.InContact(ctx)

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/regions"
@@ -33,7 +34,7 @@ func withAndWithoutTLS(t *testing.T, limit int, test func(*testing.T, *capped)) 
 	for _, kind := range []string{"plain", "TLS"} {
 		t.Run(kind, func(t *testing.T) {
 			t.Parallel()
-			n := &Node{log: testkit.Log(t), cfg: Config{MaxConnections: limit}}
+			n := &Node{log: testkit.Log(t), cfg: config.Config{MaxConnections: limit}}
 			t.Cleanup(n.Close)
 			c := &capped{t: t, waiting: make(chan struct{}, limit)}
 			if kind == "TLS" {

@@ -15,7 +15,7 @@ const sweepEvery = 2 * time.Second
 func (n *Node) deleteTenant(ctx context.Context, tenantID string) error {
 	var failures []error
 	for _, r := range n.regions.All() {
-		failures = append(failures, about("region "+r.Name, r.Groups.DeleteTenant(ctx, tenantID)))
+		failures = append(failures, withPrefix("region "+r.Name, r.Groups.DeleteTenant(ctx, tenantID)))
 	}
 	return errors.Join(failures...)
 }
@@ -50,7 +50,7 @@ func (n *Node) sweep(ctx context.Context, r *regions.Region) error {
 	var failures []error
 	for _, id := range n.tenancy.Deleted() {
 		if len(r.Directory.LogsetsOf(id)) > 0 && r.Peers.Choose(id) == nil {
-			failures = append(failures, about("tenant "+id, r.Groups.DeleteTenant(ctx, id)))
+			failures = append(failures, withPrefix("tenant "+id, r.Groups.DeleteTenant(ctx, id)))
 		}
 	}
 	return errors.Join(failures...)

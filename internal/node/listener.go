@@ -42,7 +42,7 @@ type listener struct {
 // certificate loads a listener's own certificate, or else the one for both. It is nil if there is neither.
 func (n *Node) certificate(network regions.Network, certFile, keyFile string) (*certificate, error) {
 	cert, err := loadCertificate(cmp.Or(certFile, n.cfg.TLSCert), cmp.Or(keyFile, n.cfg.TLSKey), n.log.With("network", network))
-	return cert, about(string(network)+" listener", err)
+	return cert, withPrefix(string(network)+" listener", err)
 }
 
 func (n *Node) listen(network regions.Network, addr, endpoint string, cert *certificate) (*listener, error) {

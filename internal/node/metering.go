@@ -24,7 +24,7 @@ func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing
 
 func (n *Node) pricesOf(tenantID, region string) billing.Prices {
 	plan := n.tenancy.Plan(tenantID)
-	prices, known := n.prices.of(plan, region)
+	prices, known := n.prices.Of(plan, region)
 	if !known {
 		if _, told := n.missingPlans.LoadOrStore(plan, true); !told {
 			n.log.Error("a tenant's plan is not in the configuration, so it is charged the default plan's prices; add the plan",

@@ -1,9 +1,10 @@
-// Package node is one Weir process: its settings, its data folder, the wiring of its services, and its start and stop.
+// Package node is one Weir process: its data folder, the wiring of its services, and its start and stop.
 package node
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -13,6 +14,7 @@ import (
 	"github.com/weir/weir/gateway"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
@@ -28,7 +30,7 @@ const controlTable = "control"
 
 // Node is a gateway and the backends that it embeds.
 type Node struct {
-	cfg Config
+	cfg config.Config
 	log *slog.Logger
 
 	folder           *folder
@@ -39,16 +41,16 @@ type Node struct {
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 	backups          *backup.Service
-	prices           priceList
+	prices           config.PriceList
 	missingPlans     sync.Map // the names that have been logged
 
 	closers []func() // in the order of opening
 }
 
 // Open locks the data folder, binds the ports and opens every service.
-func Open(ctx context.Context, cfg Config, log *slog.Logger) (*Node, error) {
+func Open(ctx context.Context, cfg config.Config, log *slog.Logger) (*Node, error) {
 	n := &Node{cfg: cfg, log: log, failed: make(chan error, 2)}
-	err := n.claim()
+	err := n.reserveResources()
 	if err == nil {
 		err = n.open(ctx)
 	}
@@ -59,9 +61,10 @@ func Open(ctx context.Context, cfg Config, log *slog.Logger) (*Node, error) {
 	return n, nil
 }
 
-// claim takes what the machine may refuse, so that a mistake shows before the store is opened, which can be slow.
-func (n *Node) claim() (err error) {
-	if n.prices, err = n.cfg.priceList(); err != nil {
+// reserveResources takes what the machine may refuse, so that a mistake shows before the store is opened, which can be slow.
+func (n *Node) reserveResources() (err error) {
+	n.prices, err = n.cfg.PriceList()
+	if err != nil {
 		return err
 	}
 	publicCert, err := n.certificate(regions.Public, n.cfg.PublicTLSCert, n.cfg.PublicTLSKey)
@@ -72,17 +75,20 @@ func (n *Node) claim() (err error) {
 	if err != nil {
 		return err
 	}
-	if n.folder, err = openFolder(n.cfg.Data, n.cfg.mode(), n.cfg.Cluster.Node); err != nil {
+	n.folder, err = openFolder(n.cfg.Data, n.mode(), n.cfg.Cluster.Node)
+	if err != nil {
 		return err
 	}
 	n.onClose(n.folder.close)
-	if (n.cfg.mode() == outside || n.cfg.Control.URL != "") && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
+	if (n.mode() == outside || n.cfg.Control.URL != "") && (n.cfg.MasterKey == "" || n.cfg.OperatorToken == "") {
 		n.log.Warn("using secrets from the data folder; give every gateway the same WEIR_MASTER_KEY and WEIR_OPERATOR_TOKEN, and keep a copy")
 	}
-	if n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder); err != nil {
+	n.cfg.MasterKey, err = masterKey.resolve(n.cfg.MasterKey, n.folder)
+	if err != nil {
 		return err
 	}
-	if n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder); err != nil {
+	n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder)
+	if err != nil {
 		return err
 	}
 	n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint, publicCert)
@@ -130,11 +136,12 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 	}
 	served := make([]*regions.Region, len(n.cfg.Regions))
 	for i, name := range n.cfg.Regions {
-		if served[i], err = n.openRegion(ctx, name, b); err != nil {
-			return about("region "+name, err)
+		served[i], err = n.openRegion(ctx, name, b)
+		if err != nil {
+			return withPrefix("region "+name, err)
 		}
 	}
-	n.regions = regions.NewSet(served...).WithElsewhere(n.cfg.elsewhere()...)
+	n.regions = regions.NewSet(served...).WithElsewhere(n.cfg.Elsewhere()...)
 	n.backups, err = backup.New(backup.Config{
 		Conn: b.own(), ControlConn: control, Control: n.control, Tenancy: n.tenancy, Regions: n.regions, Spool: n.cfg.Data, Log: n.log,
 	})
@@ -143,7 +150,7 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 	}
 	for _, r := range served {
 		if err := n.openMeter(ctx, r, ledger); err != nil {
-			return about("region "+r.Name, err)
+			return withPrefix("region "+r.Name, err)
 		}
 		n.onClose(n.followDeletions(r))
 	}
@@ -151,7 +158,7 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 }
 
 func (n *Node) openGateway(ledger *billing.Ledger) error {
-	proxies, err := n.cfg.proxies()
+	proxies, err := n.cfg.Proxies()
 	if err != nil {
 		return err
 	}
@@ -178,7 +185,7 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 	n.control = control
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
-		Regions: n.cfg.knownRegions(), Plans: n.cfg.planQuotas(), OnDelete: n.deleteTenant,
+		Regions: n.cfg.KnownRegions(), Plans: n.cfg.PlanQuotas(), OnDelete: n.deleteTenant,
 	})
 	if err != nil {
 		return err
@@ -235,4 +242,12 @@ func (n *Node) closeFrom(first int) {
 		closer()
 	}
 	n.closers = n.closers[:first]
+}
+
+// withPrefix says what an error is about. It passes nil through.
+func withPrefix(subject string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", subject, err)
 }

@@ -5,19 +5,22 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/testkit"
 )
 
-func testConfig(t *testing.T) Config {
-	return Config{Data: t.TempDir(), Public: "127.0.0.1:0", Internal: "127.0.0.1:0", Regions: []string{"west", "east"}}
+func testConfig(t *testing.T) config.Config {
+	return config.Config{Data: t.TempDir(), Public: "127.0.0.1:0", Internal: "127.0.0.1:0", Regions: []string{"west", "east"}}
 }
 
 // start serves until the function that it returns is called.
-func start(t *testing.T, cfg Config) (n *Node, stop func()) {
+func start(t *testing.T, cfg config.Config) (n *Node, stop func()) {
 	t.Helper()
 	n, err := Open(t.Context(), cfg, testkit.Log(t))
 	if err != nil {
@@ -109,6 +112,24 @@ func TestURLs(t *testing.T) {
 	} {
 		if local, remote := urlsOf(c.asked, "[::]:9", true); local != c.local || remote != c.remote {
 			t.Errorf("%s gives %s and %s; want %s and %s", c.asked, local, remote, c.local, c.remote)
+		}
+	}
+}
+
+func writeFile(t *testing.T, dir, name, text string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func wantError(t *testing.T, err error, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("error = %v; want one with %q", err, word)
 		}
 	}
 }

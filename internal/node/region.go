@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/log/streams"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
+	"github.com/weir/weir/internal/store/redisconn"
 	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )
@@ -20,7 +21,7 @@ import (
 // not among them, so it has no say in the region's readiness.
 func (n *Node) openRegion(ctx context.Context, name string, b backends) (*regions.Region, error) {
 	settings := n.cfg.RegionSettings[name]
-	conn, leases, endpoints := b.nats[settings.NATS], b.redis[settings.Redis], settings.Endpoints.tidied()
+	conn, leases, endpoints := b.nats[settings.NATS], b.redis[settings.Redis], settings.Endpoints.Trimmed()
 	n.warnOfLeftBehind(ctx, b, conn, name+"_catalog")
 	logger := n.log.With("region", name)
 	r := &regions.Region{
@@ -30,14 +31,15 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 		Backends: []regions.Backend{
 			{Name: "cluster", Ping: n.cluster.Ready},
 			{Name: "JetStream", Ping: conn.Ping},
-			{Name: "Redis", Ping: func(ctx context.Context) error { return pingRedis(ctx, leases) }},
+			{Name: "Redis", Ping: func(ctx context.Context) error { return redisconn.Ping(ctx, leases) }},
 		},
 	}
-	if conn.Shared() || n.cfg.mode() == clustered {
+	if conn.Shared() || n.mode() == clustered {
 		r.Backends = append(r.Backends, regions.Backend{Name: "keys", Ping: r.Fence})
 	}
 	var err error
-	if r.Catalog, err = catalog.Open(ctx, conn, name+"_catalog", logger); err != nil {
+	r.Catalog, err = catalog.Open(ctx, conn, name+"_catalog", logger)
+	if err != nil {
 		return nil, err
 	}
 	n.onClose(r.Catalog.Close)

@@ -26,7 +26,8 @@ func watchSameRedis(client redis.UniversalClient, set *peers.Set, every time.Dur
 			stillMissed := map[string]int{}
 			for _, id := range set.Others() {
 				if n, err := client.Exists(ctx, prefix+id).Result(); err == nil && n == 0 {
-					if stillMissed[id] = missed[id] + 1; stillMissed[id]%strikes == 0 {
+					stillMissed[id] = missed[id] + 1
+					if stillMissed[id]%strikes == 0 {
 						log.Error("another gateway of this region is not using this Redis, so records may repeat; give all the same --redis")
 					}
 				}

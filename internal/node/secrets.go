@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
-	"unicode/utf8"
 
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/plaintext"
 )
-
-const minSecret = 16
 
 // secret is a value that the operator gives in a variable, or that the data folder keeps.
 type secret struct {
@@ -21,8 +19,8 @@ type secret struct {
 }
 
 var (
-	operatorToken = secret{variable: "WEIR_OPERATOR_TOKEN", file: "operator-token"}
-	masterKey     = secret{variable: "WEIR_MASTER_KEY", file: "master-key", sealsData: true}
+	operatorToken = secret{variable: config.OperatorTokenVariable, file: "operator-token"}
+	masterKey     = secret{variable: config.MasterKeyVariable, file: "master-key", sealsData: true}
 )
 
 // resolve returns the given value, or else the folder's, which it makes if need be. A given value is never written down.
@@ -34,7 +32,7 @@ func (s secret) resolve(given string, f *folder) (string, error) {
 	text, err := plaintext.ReadFile(path)
 	if err == nil {
 		value := strings.TrimSpace(string(text))
-		return value, about(path, checkSecret(value))
+		return value, withPrefix(path, config.CheckSecret(value))
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return "", err
@@ -47,19 +45,5 @@ func (s secret) resolve(given string, f *folder) (string, error) {
 			path, s.variable)
 	}
 	value := rand.Text() + rand.Text()
-	return value, about(path, f.save(s.file, value))
-}
-
-func checkGivenSecret(value string) error {
-	if value == "" {
-		return nil
-	}
-	return checkSecret(value)
-}
-
-func checkSecret(value string) error {
-	if n := utf8.RuneCountInString(value); n < minSecret {
-		return fmt.Errorf("it has %d characters; give %d or more", n, minSecret)
-	}
-	return nil
+	return value, withPrefix(path, f.save(s.file, value))
 }

@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"cmp"
@@ -21,24 +21,22 @@ var (
 		"and sentinel_user and sentinel_password with +sentinel")
 )
 
-// redisTarget is what a --redis URL says. The options have a MasterName for Sentinel, and IsClusterMode for Cluster.
-type redisTarget struct {
-	Addr    string // the addresses with commas, for messages
-	options redis.UniversalOptions
-}
-
 func checkRedisURL(text string) error {
 	if text == "" {
 		return nil
 	}
-	_, err := parseRedisURL(text)
+	_, err := ParseRedisURL(text)
 	return err
 }
 
-func parseRedisURL(text string) (*redisTarget, error) {
+// ParseRedisURL reads a Redis URL. The options have a MasterName for Sentinel, and IsClusterMode for Cluster.
+//
+// go-redis's parsers would not do: they take neither a list of hosts, nor +cluster and +sentinel, nor the tls_ options,
+// and their errors quote the URL.
+func ParseRedisURL(text string) (*redis.UniversalOptions, error) {
 	u, hosts, err := parseURLWithHosts(text)
 	if err != nil {
-		return nil, errRedisURL
+		return nil, err
 	}
 	scheme, kind, _ := strings.Cut(u.Scheme, "+")
 	if scheme != "redis" && scheme != "rediss" || !slices.Contains([]string{"", "sentinel", "cluster"}, kind) {
@@ -53,16 +51,19 @@ func parseRedisURL(text string) (*redisTarget, error) {
 		return query.Get(name)
 	}
 
-	o := redis.UniversalOptions{Username: u.User.Username(), IsClusterMode: kind == "cluster" || kind == "" && len(hosts) > 1}
+	o := &redis.UniversalOptions{Username: u.User.Username(), IsClusterMode: kind == "cluster" || kind == "" && len(hosts) > 1}
 	o.Password, _ = u.User.Password()
 	db, defaultPort := strings.Trim(u.Path, "/"), "6379"
 	if kind == "sentinel" {
-		if o.MasterName, db, _ = strings.Cut(db, "/"); o.MasterName == "" {
+		o.MasterName, db, _ = strings.Cut(db, "/")
+		if o.MasterName == "" {
 			return nil, errors.New("name the master that the Sentinels watch: redis+sentinel://HOST:PORT,HOST:PORT/MASTER")
 		}
-		o.SentinelUsername, o.SentinelPassword, defaultPort = take("sentinel_user"), take("sentinel_password"), "26379"
+		o.SentinelUsername, o.SentinelPassword = take("sentinel_user"), take("sentinel_password")
+		defaultPort = "26379"
 	}
-	if o.DB, err = strconv.Atoi(cmp.Or(db, "0")); err != nil || o.DB < 0 {
+	o.DB, err = strconv.Atoi(cmp.Or(db, "0"))
+	if err != nil || o.DB < 0 {
 		return nil, errRedisURL
 	}
 	if o.IsClusterMode && o.DB != 0 {
@@ -80,7 +81,8 @@ func parseRedisURL(text string) (*redisTarget, error) {
 		o.Addrs = append(o.Addrs, addr)
 	}
 	if scheme == "rediss" {
-		if o.TLSConfig, err = peerTLS(take("tls_ca"), take("tls_cert"), take("tls_key")); err != nil {
+		o.TLSConfig, err = PeerTLS(take("tls_ca"), take("tls_cert"), take("tls_key"))
+		if err != nil {
 			return nil, err
 		}
 		o.TLSConfig = cmp.Or(o.TLSConfig, &tls.Config{MinVersion: tls.VersionTLS12})
@@ -89,7 +91,7 @@ func parseRedisURL(text string) (*redisTarget, error) {
 	if len(query) > 0 {
 		return nil, errRedisQuery
 	}
-	return &redisTarget{Addr: strings.Join(o.Addrs, ","), options: o}, nil
+	return o, nil
 }
 
 // parseURLWithHosts takes the list of hosts out of a URL, since net/url allows only one, and parses the rest.

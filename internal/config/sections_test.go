@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"os"
@@ -11,11 +11,11 @@ import (
 
 func wantPrice(t *testing.T, cfg Config, plan, region, meter, want string) {
 	t.Helper()
-	list, err := cfg.priceList()
+	list, err := cfg.PriceList()
 	if err != nil {
 		t.Fatal(err)
 	}
-	prices, _ := list.of(plan, region)
+	prices, _ := list.Of(plan, region)
 	if got := prices.PerUnit[meter] + " " + prices.Currency; got != want {
 		t.Errorf("%s on plan %s in %s costs %s; want %s", meter, plan, region, got, want)
 	}
@@ -26,7 +26,7 @@ func TestExampleConfiguration(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := cfg.knownRegions(); !reflect.DeepEqual(got, []string{"eu-west", "eu-north", "us-east"}) {
+	if got := cfg.KnownRegions(); !reflect.DeepEqual(got, []string{"eu-west", "eu-north", "us-east"}) {
 		t.Errorf("regions = %v", got)
 	}
 	if north := cfg.RegionSettings["eu-north"]; north.NATS.Creds == "" || north.Redis == "" || north.Endpoints.Public == "" {
@@ -35,7 +35,7 @@ func TestExampleConfiguration(t *testing.T) {
 	want := api.Quotas{
 		WriteBytesPerSecond: 1 << 20, ReadBytesPerSecond: 2 << 20, RequestsPerSecond: 100, StorageBytes: 1 << 30, Partitions: 8, Groups: 4,
 	}
-	if got := cfg.planQuotas(); len(got) != 3 || got["trial"] != want || got["default"] != (api.Quotas{}) {
+	if got := cfg.PlanQuotas(); len(got) != 3 || got["trial"] != want || got["default"] != (api.Quotas{}) {
 		t.Errorf("quotas = %+v", got)
 	}
 	wantPrice(t, cfg, "trial", "eu-west", "requests", "0 USD")
@@ -73,7 +73,7 @@ plans:
 	wantPrice(t, cfg, "a", "local", "requests", "0.1 USD")
 	wantPrice(t, cfg, "b", "local", "read_bytes_public", "0.0000001 USD")
 	wantPrice(t, cfg, "b", "local", "requests", "9007199254740993 USD")
-	if _, exists := cfg.planQuotas()["free"]; !exists {
+	if _, exists := cfg.PlanQuotas()["free"]; !exists {
 		t.Error("a plan with no settings was dropped")
 	}
 }

@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"encoding/binary"
@@ -27,7 +27,7 @@ func load(t *testing.T, file string, env variables, args ...string) (Config, err
 	if err := flags.Parse(args); err != nil {
 		t.Fatal(err)
 	}
-	return LoadConfig(flags, func(name string) string { return env[name] })
+	return Load(flags, func(name string) string { return env[name] })
 }
 
 func writeFile(t *testing.T, dir, name, text string) string {

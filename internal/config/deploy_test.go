@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"maps"
@@ -35,7 +35,7 @@ func loadDeployed(t *testing.T, env map[string]string) Config {
 	t.Helper()
 	flags, unread := pflag.NewFlagSet("serve", pflag.ContinueOnError), maps.Clone(env)
 	AddFlags(flags)
-	cfg, err := LoadConfig(flags, func(name string) string {
+	cfg, err := Load(flags, func(name string) string {
 		delete(unread, name)
 		return env[name]
 	})

@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"errors"
@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-viper/mapstructure/v2"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/internal/api"
@@ -16,25 +15,25 @@ import (
 
 // Sections are the settings that only the file can give.
 type Sections struct {
-	RegionSettings map[string]RegionSettings `koanf:"region-settings"`
-	OtherRegions   map[string]Endpoints      `koanf:"other-regions"`
-	Control        NATS                      `koanf:"control"` // zero for the deployment's own NATS
-	Plans          map[string]Plan           `koanf:"plans"`
+	RegionSettings map[string]RegionSettings `setting:"region-settings"`
+	OtherRegions   map[string]Endpoints      `setting:"other-regions"`
+	Control        NATS                      `setting:"control"` // zero for the deployment's own NATS
+	Plans          map[string]Plan           `setting:"plans"`
 }
 
 var sectionNames = []string{"control", "other-regions", "plans", "region-settings"}
 
 // Endpoints are the URLs at which callers reach a region.
 type Endpoints struct {
-	Public   string `koanf:"public-endpoint"`
-	Internal string `koanf:"internal-endpoint"`
+	Public   string `setting:"public-endpoint"`
+	Internal string `setting:"internal-endpoint"`
 }
 
 // RegionSettings is where a served region differs from its deployment.
 type RegionSettings struct {
-	Endpoints Endpoints `koanf:",squash"`
-	NATS      NATS      `koanf:",squash"`
-	Redis     string    `koanf:"redis"`
+	Endpoints Endpoints `setting:",squash"`
+	NATS      NATS      `setting:",squash"`
+	Redis     string    `setting:"redis"`
 }
 
 // verbatim is a YAML value whose scalars are the text that was written, so that no price passes through a float.
@@ -60,39 +59,15 @@ func (v *verbatim) UnmarshalYAML(node *yaml.Node) error {
 	return nil
 }
 
-func readSections(root *yaml.Node) (s Sections, err error) {
-	var file map[string]verbatim
-	if err := root.Decode(&file); err != nil {
-		return s, err
-	}
-	given := map[string]any{}
-	for key, v := range file {
-		if name := strings.ReplaceAll(key, "_", "-"); slices.Contains(sectionNames, name) {
-			given[name] = v.value
-		}
-	}
-	dashed := strings.NewReplacer("_", "-").Replace
-	decoder, err := mapstructure.NewDecoder(&mapstructure.DecoderConfig{
-		Result: &s, TagName: "koanf", ErrorUnused: true,
-		MatchName:  func(key, field string) bool { return dashed(key) == dashed(field) },
-		DecodeHook: mapstructure.ComposeDecodeHookFunc(mapstructure.StringToIntHookFunc(), mapstructure.StringToInt64HookFunc()),
-	})
-	if err != nil {
-		return s, err
-	}
-	err = decoder.Decode(given)
-	return s, unprefaced(err)
-}
-
 func (c *Config) checkSections() error {
-	problems := []error{about("control", c.Control.check())}
+	problems := []error{withPrefix("control", c.Control.check())}
 	for _, name := range slices.Sorted(maps.Keys(c.RegionSettings)) {
-		problems = append(problems, about("region-settings."+name, c.checkServed(name)))
+		problems = append(problems, withPrefix("region-settings."+name, c.checkServed(name)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.OtherRegions)) {
-		problems = append(problems, about("other-regions."+name, c.checkOther(name)))
+		problems = append(problems, withPrefix("other-regions."+name, c.checkOther(name)))
 	}
-	_, err := c.priceList()
+	_, err := c.PriceList()
 	return errors.Join(append(problems, err)...)
 }
 
@@ -104,7 +79,7 @@ func (c *Config) checkServed(name string) error {
 	case r.NATS.URL != "" && r.Redis == "" && c.Redis == "":
 		return errors.New("redis: gateways that share a NATS must share a Redis; give one here, or --redis")
 	}
-	return errors.Join(r.NATS.check(), about("redis", checkRedisURL(r.Redis)), r.Endpoints.check())
+	return errors.Join(r.NATS.check(), withPrefix("redis", checkRedisURL(r.Redis)), r.Endpoints.check())
 }
 
 func (c *Config) checkOther(name string) error {
@@ -118,21 +93,23 @@ func (c *Config) checkOther(name string) error {
 }
 
 func (e Endpoints) check() error {
-	return errors.Join(about("public-endpoint", checkEndpoint(e.Public)), about("internal-endpoint", checkEndpoint(e.Internal)))
+	return errors.Join(withPrefix("public-endpoint", checkEndpoint(e.Public)), withPrefix("internal-endpoint", checkEndpoint(e.Internal)))
 }
 
-func (e Endpoints) tidied() Endpoints {
+// Trimmed drops the slash that ends a pasted URL.
+func (e Endpoints) Trimmed() Endpoints {
 	return Endpoints{Public: strings.TrimRight(e.Public, "/"), Internal: strings.TrimRight(e.Internal, "/")}
 }
 
-// knownRegions names those served here, and then the others.
-func (c *Config) knownRegions() []string {
+// KnownRegions names those served here, and then the others.
+func (c *Config) KnownRegions() []string {
 	return slices.Concat(c.Regions, slices.Sorted(maps.Keys(c.OtherRegions)))
 }
 
-func (c *Config) elsewhere() (others []api.Region) {
+// Elsewhere lists the regions that other deployments serve.
+func (c *Config) Elsewhere() (others []api.Region) {
 	for _, name := range slices.Sorted(maps.Keys(c.OtherRegions)) {
-		e := c.OtherRegions[name].tidied()
+		e := c.OtherRegions[name].Trimmed()
 		others = append(others, api.Region{Name: name, PublicEndpoint: e.Public, InternalEndpoint: e.Internal})
 	}
 	return others

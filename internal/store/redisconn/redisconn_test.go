@@ -1,4 +1,4 @@
-package node
+package redisconn
 
 import (
 	"fmt"
@@ -8,42 +8,30 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/testkit"
 )
 
-func TestRedisURLs(t *testing.T) {
-	for url, want := range map[string]string{
-		"redis://h":                       "h:6379 : db0 false",
-		"redis://u:p%40,x@h:1/2":          "h:1 u:p@,x db2 false",
-		"redis://a:1,[::1]:2,b":           "a:1,[::1]:2,b:6379 : db0 true",
-		"rediss+cluster://:p@a:1/":        "a:1 :p db0 true",
-		"redis+sentinel://:p@a,b:2/m/3":   "a:26379,b:2 :p mdb3 false",
-		"redis+sentinel://:secret@a":      "name the master",
-		"redis+cluster://:secret@a/1":     "only database 0",
-		"redis://:secret@a?tls_ca=ca.pem": "with rediss",
-		"redis://:secret#x@a":             "give a URL",
-		"redis://:secret@a:70000":         "give a URL",
-		"redis://:secret@a,":              "give a URL",
-		"http://:secret@a":                "give a URL",
-		"a:6379":                          "give a URL",
-	} {
-		target, err := parseRedisURL(url)
-		got := fmt.Sprint(err)
-		if err == nil {
-			o := target.options
-			got = fmt.Sprintf("%s %s:%s %sdb%d %t", target.Addr, o.Username, o.Password, o.MasterName, o.DB, o.IsClusterMode)
-		}
-		if !strings.Contains(got, want) || strings.Contains(got, "secret") {
-			t.Errorf("%s: got %q, want %q and no password", url, got, want)
-		}
-	}
-}
-
 func dialRedis(t *testing.T, url string) (redis.UniversalClient, error) {
 	t.Helper()
-	n := &Node{log: testkit.Log(t)}
-	t.Cleanup(n.Close)
-	return n.openRedis(t.Context(), url)
+	options, err := config.ParseRedisURL(url)
+	if err != nil {
+		return nil, err
+	}
+	client, closeClient, err := Open(t.Context(), options, testkit.Log(t))
+	if err == nil {
+		t.Cleanup(closeClient)
+	}
+	return client, err
+}
+
+func wantError(t *testing.T, err error, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if err == nil || !strings.Contains(err.Error(), word) {
+			t.Errorf("error = %v; want one with %q", err, word)
+		}
+	}
 }
 
 // wantRedis stores enough keys to reach every shard of a cluster.

@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"fmt"
@@ -14,21 +14,21 @@ const defaultPlan = "default"
 
 // Plan is a named set of quotas and prices. A price that it leaves out is the built-in one.
 type Plan struct {
-	Quotas   Quotas            `koanf:"quotas"`
-	Currency string            `koanf:"currency"`
-	Prices   map[string]string `koanf:"prices"` // by meter
+	Quotas   Quotas            `setting:"quotas"`
+	Currency string            `setting:"currency"`
+	Prices   map[string]string `setting:"prices"` // by meter
 	// RegionPrices replace some of Prices in a region. They have no currency of their own, since an invoice has one.
-	RegionPrices map[string]map[string]string `koanf:"region-prices"`
+	RegionPrices map[string]map[string]string `setting:"region-prices"`
 }
 
 // Quotas is api.Quotas under the file's keys.
 type Quotas struct {
-	WriteBytesPerSecond int64 `koanf:"write_bytes_per_second"`
-	ReadBytesPerSecond  int64 `koanf:"read_bytes_per_second"`
-	RequestsPerSecond   int64 `koanf:"requests_per_second"`
-	StorageBytes        int64 `koanf:"storage_bytes"`
-	Partitions          int64 `koanf:"partitions"`
-	Groups              int64 `koanf:"groups"`
+	WriteBytesPerSecond int64 `setting:"write_bytes_per_second"`
+	ReadBytesPerSecond  int64 `setting:"read_bytes_per_second"`
+	RequestsPerSecond   int64 `setting:"requests_per_second"`
+	StorageBytes        int64 `setting:"storage_bytes"`
+	Partitions          int64 `setting:"partitions"`
+	Groups              int64 `setting:"groups"`
 }
 
 // plans returns the file's plans, and the default one.
@@ -38,7 +38,8 @@ func (c *Config) plans() map[string]Plan {
 	return plans
 }
 
-func (c *Config) planQuotas() map[string]api.Quotas {
+// PlanQuotas returns the quotas of each plan, by its name.
+func (c *Config) PlanQuotas() map[string]api.Quotas {
 	quotas := map[string]api.Quotas{}
 	for name, plan := range c.plans() {
 		quotas[name] = api.Quotas(plan.Quotas)
@@ -46,11 +47,11 @@ func (c *Config) planQuotas() map[string]api.Quotas {
 	return quotas
 }
 
-// priceList holds prices by plan, and then by region. Under "" are those of a region that has none of its own.
-type priceList map[string]map[string]billing.Prices
+// PriceList holds prices by plan, and then by region. Under "" are those of a region that has none of its own.
+type PriceList map[string]map[string]billing.Prices
 
-// of falls back on the default plan, and says so, since a tenant may be on a plan that this file lacks.
-func (l priceList) of(plan, region string) (prices billing.Prices, known bool) {
+// Of falls back on the default plan, and says so, since a tenant may be on a plan that this file lacks.
+func (l PriceList) Of(plan, region string) (prices billing.Prices, known bool) {
 	byRegion, known := l[plan]
 	if !known {
 		byRegion = l[defaultPlan]
@@ -61,14 +62,16 @@ func (l priceList) of(plan, region string) (prices billing.Prices, known bool) {
 	return byRegion[""], known
 }
 
-func (c *Config) priceList() (priceList, error) {
-	list, plans := priceList{}, c.plans()
+// PriceList checks the plans, and returns their prices.
+func (c *Config) PriceList() (PriceList, error) {
+	list, plans := PriceList{}, c.plans()
 	for _, name := range slices.Sorted(maps.Keys(plans)) {
 		if err := api.CheckName("a plan's name", name); err != nil {
-			return nil, about("plans."+name, err)
+			return nil, withPrefix("plans."+name, err)
 		}
 		var err error
-		if list[name], err = plans[name].resolve(c.knownRegions()); err != nil {
+		list[name], err = plans[name].resolve(c.KnownRegions())
+		if err != nil {
 			return nil, fmt.Errorf("plans.%s.%w", name, err)
 		}
 	}
@@ -88,15 +91,16 @@ func (p Plan) resolve(known []string) (map[string]billing.Prices, error) {
 	}
 	base, err := billing.DefaultPrices().With(p.Currency, p.Prices)
 	if err != nil {
-		return nil, about("prices", err)
+		return nil, withPrefix("prices", err)
 	}
 	byRegion := map[string]billing.Prices{"": base}
 	for _, region := range slices.Sorted(maps.Keys(p.RegionPrices)) {
 		if !slices.Contains(known, region) {
 			return nil, fmt.Errorf("region-prices.%s: no such region; the regions are %s", region, strings.Join(known, ", "))
 		}
-		if byRegion[region], err = base.With("", p.RegionPrices[region]); err != nil {
-			return nil, about("region-prices."+region, err)
+		byRegion[region], err = base.With("", p.RegionPrices[region])
+		if err != nil {
+			return nil, withPrefix("region-prices."+region, err)
 		}
 	}
 	return byRegion, nil

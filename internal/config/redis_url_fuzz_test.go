@@ -1,4 +1,4 @@
-package node
+package config
 
 import (
 	"net/url"
@@ -17,12 +17,12 @@ func FuzzRedisURL(f *testing.F) {
 		}
 		for _, scheme := range []string{"redis", "redis+cluster", "redis+sentinel"} {
 			path := map[string]string{"redis+sentinel": "/master"}[scheme]
-			target, err := parseRedisURL(scheme + "://" + url.UserPassword("user", password).String() + "@a:1,b" + path)
-			if err != nil || target.options.Password != password || len(target.options.Addrs) != 2 {
+			target, err := ParseRedisURL(scheme + "://" + url.UserPassword("user", password).String() + "@a:1,b" + path)
+			if err != nil || target.Password != password || len(target.Addrs) != 2 {
 				t.Fatalf("%s: got %+v, %v", scheme, target, err)
 			}
-			target, err = parseRedisURL(scheme + "://:" + mark + password + mark + "@" + rest)
-			if err != nil && strings.Contains(err.Error(), mark) || err == nil && strings.Contains(target.Addr, mark) {
+			target, err = ParseRedisURL(scheme + "://:" + mark + password + mark + "@" + rest)
+			if err != nil && strings.Contains(err.Error(), mark) || err == nil && strings.Contains(strings.Join(target.Addrs, ","), mark) {
 				t.Fatalf("%s: the password shows in %+v, %v", scheme, target, err)
 			}
 		}

@@ -1,4 +1,4 @@
-package node
+package redisconn
 
 import (
 	"context"
@@ -10,17 +10,17 @@ import (
 )
 
 const (
-	redisPingTimeout = 2 * time.Second
+	pingTimeout = 2 * time.Second
 	// shardTries is how many keys are tried in search of one on each shard. It is ample for a few dozen.
 	shardTries = 256
 )
 
 var pingScript = redis.NewScript("return 1")
 
-// pingRedis tries each command that calls need, on each shard. A Redis that is full, is a replica, or has too narrow an
+// Ping tries each command that calls need, on each shard. A Redis that is full, is a replica, or has too narrow an
 // ACL still answers PING and reads.
-func pingRedis(ctx context.Context, client redis.UniversalClient) error {
-	ctx, cancel := context.WithTimeout(ctx, redisPingTimeout)
+func Ping(ctx context.Context, client redis.UniversalClient) error {
+	ctx, cancel := context.WithTimeout(ctx, pingTimeout)
 	defer cancel()
 	keys, err := pingKeys(ctx, client)
 	if err != nil {
@@ -85,14 +85,17 @@ func tryCommands(ctx context.Context, client redis.UniversalClient, hash string)
 		p.HMGet(ctx, hash, "n")
 		return nil
 	})
-	return about("MULTI and EXEC", err)
+	if err != nil {
+		return fmt.Errorf("MULTI and EXEC: %w", err)
+	}
+	return nil
 }
 
 // nameFailure returns the error of the first command that failed, with its name, or else err.
 func nameFailure(commands []redis.Cmder, err error) error {
 	for _, command := range commands {
 		if command.Err() != nil {
-			return about(strings.ToUpper(command.Name()), command.Err())
+			return fmt.Errorf("%s: %w", strings.ToUpper(command.Name()), command.Err())
 		}
 	}
 	return err

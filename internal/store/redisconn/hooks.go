@@ -1,4 +1,4 @@
-package node
+package redisconn
 
 import (
 	"context"
@@ -11,51 +11,51 @@ import (
 )
 
 const (
-	// redisTimeout bounds a command with all its dialling and retries.
-	redisTimeout = time.Second
-	// redisRest is how long commands on a key fail at once, after one has timed out.
-	redisRest = 100 * time.Millisecond
+	// commandTimeout bounds a command with all its dialling and retries.
+	commandTimeout = time.Second
+	// breakerCooldown is how long commands on a key fail at once, after one has timed out.
+	breakerCooldown = 100 * time.Millisecond
 )
 
-var errRedisSilent = fmt.Errorf("no answer from Redis within %s", redisTimeout)
+var errNoAnswer = fmt.Errorf("no answer from Redis within %s", commandTimeout)
 
 // commandHook is the part of a redis.Hook that changes nothing.
 type commandHook struct{}
 
 func (commandHook) DialHook(next redis.DialHook) redis.DialHook { return next }
 
-// promptFailure keeps a hung Redis from holding calls. Changes to a group queue behind one another, so without the
-// rest each would wait out the time-outs of all before it. It goes by key, since a cluster's other shards may be well.
-type promptFailure struct {
+// breaker keeps a hung Redis from holding calls. Changes to a group queue behind one another, so without the
+// cooldown each would wait out the time-outs of all before it. It goes by key, since a cluster's other shards may be well.
+type breaker struct {
 	commandHook
 
-	resting sync.Map // of keys
+	tripped sync.Map // of keys
 }
 
-func (h *promptFailure) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+func (h *breaker) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
 	return func(ctx context.Context, cmd redis.Cmder) error {
 		return h.bound(ctx, firstKey(cmd), func(ctx context.Context) error { return next(ctx, cmd) })
 	}
 }
 
-func (h *promptFailure) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+func (h *breaker) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
 	return func(ctx context.Context, cmds []redis.Cmder) error {
 		inner, _ := unwrap(cmds)
 		return h.bound(ctx, firstKey(inner[0]), func(ctx context.Context) error { return next(ctx, cmds) })
 	}
 }
 
-func (h *promptFailure) bound(ctx context.Context, key string, send func(context.Context) error) error {
-	if _, resting := h.resting.Load(key); resting {
-		return errRedisSilent
+func (h *breaker) bound(ctx context.Context, key string, send func(context.Context) error) error {
+	if _, tripped := h.tripped.Load(key); tripped {
+		return errNoAnswer
 	}
-	deadline := time.Now().Add(redisTimeout)
+	deadline := time.Now().Add(commandTimeout)
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
 	err := send(ctx)
 	if err != nil && !time.Now().Before(deadline) {
-		h.resting.Store(key, nil)
-		time.AfterFunc(redisRest, func() { h.resting.Delete(key) })
+		h.tripped.Store(key, nil)
+		time.AfterFunc(breakerCooldown, func() { h.tripped.Delete(key) })
 	}
 	return err
 }

@@ -12,12 +12,13 @@ const (
 	clusterSecretVariable = "WEIR_CLUSTER_SECRET"
 )
 
-const minSecret = 16
+// MinSecret is the fewest characters that a secret may have.
+const MinSecret = 16
 
 // CheckSecret refuses a secret that is too short.
 func CheckSecret(value string) error {
-	if n := utf8.RuneCountInString(value); n < minSecret {
-		return fmt.Errorf("it has %d characters; give %d or more", n, minSecret)
+	if n := utf8.RuneCountInString(value); n < MinSecret {
+		return fmt.Errorf("it has %d characters; give %d or more", n, MinSecret)
 	}
 	return nil
 }

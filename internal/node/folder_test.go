@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"testing"
+
+	"github.com/weir/weir/internal/config"
 )
 
 func newFolder(t *testing.T) *folder {
@@ -64,7 +66,7 @@ func TestSecretsAreMadeOnceAndKeptPrivate(t *testing.T) {
 	seen := map[string]bool{}
 	for _, s := range []secret{operatorToken, masterKey} {
 		made, err := s.resolve("", f)
-		if err != nil || len(made) < minSecret || seen[made] {
+		if err != nil || len(made) < config.MinSecret || seen[made] {
 			t.Fatalf("%s = %q, %v", s.file, made, err)
 		}
 		seen[made] = true

@@ -4,10 +4,16 @@ GO ?= go
 TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weir-tools
 LINT_VERSION := v2.15.0
 GOTESTSUM_VERSION := v1.13.0
+OASDIFF_VERSION := v1.39.0
 # The first release of each line that e2e/outside_versions_test.go and docs/nats.md name.
 OLD_NATS_VERSIONS := v2.11.0 v2.12.0
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
+OASDIFF_DIR = $(TOOLS)/oasdiff-$(OASDIFF_VERSION)
+
+# The release whose programs must keep working.
+RELEASED_COMMIT := a6851ab76669d7c86634141a24f8bad036eacd7a
+RELEASED = $(abspath $(TOOLS))/weir-$(RELEASED_COMMIT)
 
 PACKAGES ?= ./...
 
@@ -16,7 +22,7 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
 
-.PHONY: build dist run cluster test old-nats lint lint-console bench chaos fuzz
+.PHONY: build dist run cluster test old-nats released promises lint lint-console bench chaos fuzz
 
 # Build bin/weir.
 build:
@@ -38,7 +44,8 @@ cluster: build
 # Results are never cached, because Go cannot see what a test that builds the binary depends on.
 test:
 	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
-	WEIR_TEST_TOOLS="$(TOOLS)" "$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
+	WEIR_TEST_TOOLS="$(TOOLS)" WEIR_TEST_RELEASED="$(RELEASED)" WEIR_TEST_OASDIFF="$(OASDIFF_DIR)" \
+		"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
 
 # Build the old NATS servers that Weir supports. Until then, make test skips the tests that run on them.
 old-nats:
@@ -46,6 +53,22 @@ old-nats:
 		folder="$(TOOLS)/nats-server-$$version"; \
 		test -x "$$folder/nats-server" || GOBIN="$$folder" $(GO) install github.com/nats-io/nats-server/v2@$$version || exit 1; \
 	done
+
+# Build the released weir, and a program on the released SDK. Until then, make test skips the tests that run them.
+# It needs a clone that has the released commit.
+released:
+	@test -x "$(RELEASED)/weir" || { \
+		mkdir -p "$(RELEASED)/src" && \
+		git archive -o "$(RELEASED)/src.tar" $(RELEASED_COMMIT) && \
+		tar -xf "$(RELEASED)/src.tar" -C "$(RELEASED)/src" && \
+		$(GO) build -C "$(RELEASED)/src" -buildvcs=false -o ../weir ./cmd/weir; }
+	@$(GO) build -C "$(RELEASED)/src" -buildvcs=false -o ../numbers "$(CURDIR)/scripts/promises/testdata/numbers/main.go"
+
+# Fail if an exported Go name, a route, a flag or a setting of the release is broken. scripts/promises/main.go has the rules.
+promises: build released
+	@test -x "$(OASDIFF_DIR)/oasdiff" || GOBIN="$(OASDIFF_DIR)" $(GO) install github.com/oasdiff/oasdiff@$(OASDIFF_VERSION)
+	@$(GO) run ./scripts/promises -oasdiff "$(OASDIFF_DIR)/oasdiff" -binary "$(CURDIR)/bin/weir" \
+		-released-tree "$(RELEASED)/src" -released-binary "$(RELEASED)/weir"
 
 lint: lint-console
 	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

@@ -28,8 +28,8 @@ func (r *request) forced(force bool) *request {
 	return r
 }
 
-func (r *request) harmlessTwice() *request {
-	r.repeatable = true
+func (r *request) asIdempotent() *request {
+	r.idempotent = true
 	return r
 }
 
@@ -43,13 +43,15 @@ func ask[T any](ctx context.Context, c *Client, r *request) (reply T, err error)
 // listAll follows a list from page to page.
 func listAll[Page, T any](ctx context.Context, c *Client, r *request, open func(Page) (items []T, next string)) ([]T, error) {
 	all := []T{}
-	for r.query = (url.Values{"limit": {pageSize}}); ; {
+	r.query = url.Values{"limit": {pageSize}}
+	for {
 		page, err := ask[Page](ctx, c, r)
 		if err != nil {
 			return nil, err
 		}
 		items, next := open(page)
-		if all = append(all, items...); next == "" {
+		all = append(all, items...)
+		if next == "" {
 			return all, nil
 		}
 		r.query.Set("after", next)

@@ -11,14 +11,12 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-// Claim is a partition that a consumer wants. An Offset moves the group's checkpoint there, unless this call of Consume
-// has already begun to read the partition.
-type Claim = api.Claim
-
 // An Assignor picks a consumer's partitions.
 type Assignor interface {
 	// Assign is given the partitions of the group's topics that are in the consumer's lane, sorted, and returns those
 	// that it wants. It is asked at each registration, and again whenever they change. An error stops the consumer.
+	//
+	// A claim's Offset moves the group's checkpoint there, unless this call of Consume has already begun to read the partition.
 	Assign(ctx context.Context, partitions []TopicPartition) ([]Claim, error)
 }
 
@@ -64,7 +62,9 @@ func (s *session) assign(ctx context.Context) error {
 		book.inherited = append(book.inherited, Claim{PartitionRef: ref})
 	}
 	var known Group
-	for asked, pauses := false, (backoff{first: 100 * time.Millisecond, most: 2 * time.Second}); ; {
+	asked := false
+	pauses := backoff{first: 100 * time.Millisecond, most: 2 * time.Second}
+	for {
 		now, group, err := s.lanePartitions(ctx)
 		if err != nil {
 			return err
@@ -76,9 +76,11 @@ func (s *session) assign(ctx context.Context) error {
 		}
 		// They end with their topic's subscription, and can no longer be named.
 		book.claimed, book.refused = slices.DeleteFunc(book.claimed, ended), slices.DeleteFunc(book.refused, ended)
-		if known = group; !asked || !slices.Equal(now, offered) {
+		known = group
+		if !asked || !slices.Equal(now, offered) {
 			asked, offered = true, now
-			if wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered)); err != nil {
+			wanted, err = s.options.Assignor.Assign(ctx, slices.Clone(offered))
+			if err != nil {
 				return err
 			}
 			wanted = slices.Clone(wanted)
@@ -116,7 +118,7 @@ func (s *session) assign(ctx context.Context) error {
 
 func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, _ Group, _ error) {
 	var page api.GroupPage
-	err := s.persist(ctx, &request{
+	err := s.retry(ctx, &request{
 		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
 	})
 	if err != nil {

@@ -97,7 +97,8 @@ func (c *Client) findHome(ctx context.Context) (home, error) {
 		if err != nil {
 			return h, err
 		}
-		if h.region = region.Name; c.cfg.Internal {
+		h.region = region.Name
+		if c.cfg.Internal {
 			return c.moveHome(h, region.InternalEndpoint)
 		}
 	}

@@ -3,17 +3,6 @@ package client
 import (
 	"context"
 	"net/http"
-
-	"github.com/weir/weir/internal/api"
-)
-
-type (
-	// Cluster is the state of the nodes that store a deployment's streams.
-	Cluster = api.Cluster
-	// Node is one member of a cluster, or one server of an outside NATS.
-	Node = api.Node
-	// Damage is stored data that is missing or cannot be read.
-	Damage = api.Damage
 )
 
 // Cluster describes the nodes and their copies. It needs the operator's token and the internal listener.

@@ -58,7 +58,8 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.callsCommitted = calls; err == nil {
+	s.callsCommitted = calls
+	if err == nil {
 		return nil
 	}
 	for _, stale := range e.Partitions {

@@ -13,27 +13,6 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-type (
-	// Seconds is a duration as the API counts it.
-	Seconds = api.Seconds
-	// Moment is Begin, End or a time: UNIX seconds or milliseconds, or RFC 3339. [At] makes one.
-	Moment = api.Moment
-	// TopicRefs lists topics, by name or id.
-	TopicRefs = api.TopicRefs
-	// Lane separates canary traffic from the rest.
-	Lane = api.Lane
-	// Registration is what the service answered when a consumer registered.
-	Registration = api.Registration
-)
-
-// The moments that are not times, and the lanes.
-const (
-	Begin       = api.Begin
-	End         = api.End
-	DefaultLane = api.DefaultLane
-	CanaryLane  = api.CanaryLane
-)
-
 // At is the Moment for t.
 func At(t time.Time) Moment { return api.At(record.Millis(t.UnixMilli())) }
 
@@ -98,7 +77,8 @@ func Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
 		return err
 	}
 	defer c.Close()
-	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
+	pauses := backoff{first: 20 * time.Millisecond, most: time.Second}
+	for {
 		s, err := c.register(ctx)
 		if err != nil && ctx.Err() != nil {
 			return nil // Stopping is what was asked for.
@@ -149,7 +129,8 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 	name := cfg.ConsumerName
 	if name == "" {
 		host, _ := os.Hostname() // A name is made up if there is none.
-		if host = host[:min(len(host), 64)]; api.CheckName("", host) != nil {
+		host = host[:min(len(host), 64)]
+		if api.CheckName("", host) != nil {
 			host = ""
 		}
 		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])

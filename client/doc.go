@@ -3,3 +3,5 @@
 // [Consume] runs a consumer, given its settings and a function. A [Client] makes a [Producer], and has a method for
 // each other call of the API. Failures that come from the service are of type [*Error].
 package client
+
+//go:generate go test ../internal/api -run TestSDKDocumentsItsTypes -update

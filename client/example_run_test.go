@@ -13,12 +13,21 @@ func TestExamples(t *testing.T) {
 		ExampleClient_CreateTopic()
 		ExampleClient_Producer()
 		ExampleConsume()
+		ExampleClient_Read()
+		ExampleClient_ResetGroup()
+		ExampleClient_Group()
+		ExampleAssignorFunc()
+		ExampleClient_Split()
+		ExampleAccount_CreateKey()
 		return
 	}
 	w := newWorld(t, 1)
 	run := exec.CommandContext(w.ctx, must(os.Executable()), "-test.run=^TestExamples$")
 	run.Env = append(os.Environ(), "WEIR_TEST_EXAMPLES=1", "WEIR_ENDPOINT="+w.cfg.Endpoint, "WEIR_KEY="+w.cfg.Key)
-	if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), "created with 4 partitions\nstored 1\nada spent 1250\n") {
+	const want = "created with 4 partitions\nstored 1\nada spent 1250\n" +
+		"1: {\"cents\":1250}\nmoved 4 checkpoints\nlag 1 with 0 consumers\nclaiming 4 partitions\nhandled 1\n" +
+		"partition 1 is read_only\nshipper may [write]\n"
+	if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
 		t.Fatalf("%v: %s", err, out)
 	}
 }

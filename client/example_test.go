@@ -82,3 +82,112 @@ func ExampleModulo() {
 		log.Fatal(err)
 	}
 }
+
+// This prints the first large orders of each partition, with no group.
+func ExampleClient_Read() {
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	ctx := context.Background()
+	topic, err := c.Topic(ctx, "orders")
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	for _, p := range topic.Partitions {
+		result, err := c.Read(ctx, "orders", p.Partition, client.ReadRequest{Query: "cents > 1000"})
+		if err != nil {
+			log.Print(err)
+			return
+		}
+		for _, r := range result.Records {
+			fmt.Printf("%d: %s\n", r.Offset, r.Body)
+		}
+	}
+}
+
+// This makes a group read its topics again.
+func ExampleClient_ResetGroup() {
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	reply, err := c.ResetGroup(context.Background(), "totals", client.ResetRequest{To: client.Begin})
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println("moved", len(reply.Partitions), "checkpoints")
+}
+
+// This shows how many records a group has yet to commit.
+func ExampleClient_Group() {
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	group, err := c.Group(context.Background(), "totals")
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println("lag", group.Lag, "with", len(group.Consumers), "consumers")
+}
+
+// Two new partitions take the keys of one that is too busy.
+func ExampleClient_Split() {
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	topic, err := c.Split(context.Background(), "orders", 1)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	fmt.Println("partition 1 is", topic.Partitions[0].Status)
+}
+
+// This makes a key that can only write.
+func ExampleAccount_CreateKey() {
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer c.Close()
+	settings := client.KeySettings{Name: "shipper", Scopes: []client.Scope{client.ScopeWrite}}
+	key, err := c.Account("").CreateKey(context.Background(), settings)
+	if err != nil {
+		log.Print(err)
+		return
+	}
+	// Save key.ID and key.Secret now: no later call shows the secret.
+	fmt.Println(key.Name, "may", key.Scopes)
+}
+
+// This consumer picks its own partitions, and takes them all.
+func ExampleAssignorFunc() {
+	all := func(_ context.Context, partitions []client.TopicPartition) (claims []client.Claim, _ error) {
+		fmt.Println("claiming", len(partitions), "partitions")
+		for _, p := range partitions {
+			claims = append(claims, client.Claim{PartitionRef: p})
+		}
+		return claims, nil
+	}
+	cfg := client.ConsumerConfig{
+		ConsumerGroupName: "archive", TopicIDs: []string{"orders"}, Assignor: client.AssignorFunc(all),
+		OffsetStartTime: client.Begin, OffsetEndTime: client.At(time.Now()),
+	}
+	err := client.Consume(context.Background(), cfg, func(_ context.Context, records []client.Record) error {
+		fmt.Println("handled", len(records))
+		return nil
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+}

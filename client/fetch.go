@@ -55,7 +55,7 @@ func (s *session) fetch(ctx context.Context) error {
 // awaitRoom returns the next request once there is a point in making it. Only a fetch tells of a reset, which is how a
 // stuck handler is freed, so one is made now and then even with every partition paused.
 func (s *session) awaitRoom(ctx context.Context) (api.FetchRequest, error) {
-	var look <-chan time.Time
+	var deadline <-chan time.Time
 	for overdue := false; ; {
 		request, room, claiming := s.nextFetch()
 		switch {
@@ -65,12 +65,12 @@ func (s *session) awaitRoom(ctx context.Context) (api.FetchRequest, error) {
 		case overdue:
 			request.Wait = new(Seconds(0))
 			return request, nil
-		case look == nil:
-			look = time.After(min(s.interval, time.Second))
+		case deadline == nil:
+			deadline = time.After(min(s.interval, time.Second))
 		}
 		select {
 		case <-s.roomMade:
-		case <-look:
+		case <-deadline:
 			overdue = true
 		case <-ctx.Done():
 			return request, ctx.Err()

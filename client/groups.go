@@ -57,7 +57,7 @@ type DialResult struct {
 
 // DialTest reads a sample as the group would, joining and committing nothing.
 func (c *Client) DialTest(ctx context.Context, group string) (result DialResult, err error) {
-	r := regional(http.MethodPost, c.inLogset("groups", group, "dial-test"), nil).harmlessTwice()
+	r := regional(http.MethodPost, c.inLogset("groups", group, "dial-test"), nil).asIdempotent()
 	records, err := c.askRecords(ctx, r, &result)
 	result.Records = records
 	return result, err

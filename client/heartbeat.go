@@ -29,13 +29,13 @@ func (s *session) heartbeat(ctx context.Context) error {
 		s.mu.Unlock()
 
 		reply = api.HeartbeatReply{}
-		err := s.persist(ctx, &request{
+		err := s.retry(ctx, &request{
 			method: http.MethodPost, regional: true, path: s.path + "/heartbeat", body: body, reply: &reply, timeout: timeout,
 		})
 		if err != nil {
 			return err
 		}
-		s.heard(reply.Partitions, held, sent)
+		s.applyHeartbeat(reply.Partitions, held, sent)
 		if body.Revision != nil && *body.Revision != reply.Revision {
 			s.revised.send()
 		}
@@ -46,14 +46,15 @@ func (s *session) heartbeat(ctx context.Context) error {
 	}
 }
 
-// heard takes in a heartbeat's list. It can only take away what was held when the heartbeat was sent, since a fetch may
-// have brought newer partitions since the list was made.
-func (s *session) heard(listed []TopicPartition, held map[TopicPartition]*partition, sent time.Time) {
+// applyHeartbeat takes in a reply's list. It can only take away what was held when the heartbeat was sent, since a fetch
+// may have brought newer partitions since the list was made.
+func (s *session) applyHeartbeat(listed []TopicPartition, held map[TopicPartition]*partition, sent time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	kept := make(map[TopicPartition]bool, len(listed))
 	for _, ref := range listed {
-		if kept[ref] = true; s.partitions[ref] == nil {
+		kept[ref] = true
+		if s.partitions[ref] == nil {
 			s.gained = true
 			s.roomMade.send()
 		}

@@ -38,14 +38,17 @@ func (s *session) newPartition(start Position, topicID string, before *partition
 		handled: start.Offset, decoder: decoder{reuse: s.options.ReuseBuffers},
 	}
 	p.ctx, p.cancel = context.WithCancel(s.handling)
+	p.idle = s.lost[p.ref]
 	if before != nil {
 		p.idle = before.idle
-	} else if p.idle = s.lost[p.ref]; p.idle == nil {
+	}
+	if p.idle == nil {
 		p.idle = make(chan struct{})
 		close(p.idle)
 	}
 	delete(s.lost, p.ref)
-	if p.releasing = s.releasing[p.ref]; p.releasing {
+	p.releasing = s.releasing[p.ref]
+	if p.releasing {
 		s.drop(p)
 	}
 	return p
@@ -62,7 +65,9 @@ func (s *session) enqueue(p *partition, chunk record.Chunk) {
 	if p.working {
 		chunk.Data = bytes.Clone(chunk.Data)
 	}
-	p.queue, p.buffered, s.buffered = append(p.queue, chunk), p.buffered+weight(chunk), s.buffered+weight(chunk)
+	p.queue = append(p.queue, chunk)
+	p.buffered += weight(chunk)
+	s.buffered += weight(chunk)
 	if p.working {
 		return
 	}
@@ -83,7 +88,8 @@ func (s *session) drop(p *partition) {
 	if p.dropped.IsZero() {
 		p.dropped = time.Now()
 	}
-	p.queue, p.buffered, s.buffered = nil, 0, s.buffered-p.buffered
+	s.buffered -= p.buffered
+	p.queue, p.buffered = nil, 0
 	s.roomMade.send()
 }
 
@@ -114,9 +120,10 @@ func (s *session) work(p *partition) {
 		}
 		var next Offset
 		if err == nil && len(records) > 0 {
-			// The handler may rearrange the records.
-			if next = records[len(records)-1].Offset + 1; !s.deliver(p, chunks, records) {
-				next = 0
+			end := records[len(records)-1].Offset + 1 // The handler may rearrange the records.
+			handled := s.deliver(p, chunks, records)
+			if handled {
+				next = end
 			}
 		}
 		chunks = s.nextChunks(p, chunks, next)
@@ -127,7 +134,8 @@ func (s *session) work(p *partition) {
 func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []record.Chunk {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.handled = max(p.handled, next); last != nil && next == 0 || p.ctx.Err() != nil {
+	p.handled = max(p.handled, next)
+	if last != nil && next == 0 || p.ctx.Err() != nil {
 		s.drop(p)
 	}
 	if next != 0 {
@@ -135,7 +143,8 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 	}
 	if p.dropped.IsZero() {
 		for _, c := range last {
-			p.buffered, s.buffered = p.buffered-weight(c), s.buffered-weight(c)
+			p.buffered -= weight(c)
+			s.buffered -= weight(c)
 		}
 	}
 	if last != nil {
@@ -151,7 +160,9 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 		size += weight(p.queue[n])
 	}
 	chunks := p.queue[:n:n]
-	if p.queue, p.working = p.queue[n:], n > 0; len(p.queue) == 0 {
+	p.queue = p.queue[n:]
+	p.working = n > 0
+	if len(p.queue) == 0 {
 		p.queue = nil
 	}
 	return chunks
@@ -159,7 +170,8 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 
 // deliver calls the handler until it succeeds, and reports whether it did.
 func (s *session) deliver(p *partition, chunks []record.Chunk, records []Record) bool {
-	for pauses := (backoff{first: 100 * time.Millisecond, most: 30 * time.Second}); ; {
+	pauses := backoff{first: 100 * time.Millisecond, most: 30 * time.Second}
+	for {
 		err := s.handle(p.ctx, records)
 		if stop, ok := errors.AsType[*stopError](err); ok {
 			s.stopped.CompareAndSwap(nil, stop)

@@ -58,13 +58,13 @@ var ErrClosed = errors.New("the producer is closed")
 // Once a batch has failed for good nothing more is written, so that nothing overtakes it, and every call returns that
 // error. [Producer.Stored] then says how many messages got through.
 type Producer struct {
-	client *Client
-	cfg    ProducerConfig
-	topic  string
-	lines  []*line
-	seed   maphash.Seed
-	turn   atomic.Uint64
-	stored atomic.Int64
+	client   *Client
+	cfg      ProducerConfig
+	topic    string
+	batchers []*batcher
+	seed     maphash.Seed
+	turn     atomic.Uint64
+	stored   atomic.Int64
 
 	// life ends with the producer's failure as its cause, or with ErrClosed.
 	life    context.Context
@@ -89,9 +89,9 @@ func (c *Client) Producer(topic string, cfg ProducerConfig) (*Producer, error) {
 	p := &Producer{client: c, cfg: cfg, topic: topic, seed: maphash.MakeSeed()}
 	p.life, p.end = context.WithCancelCause(context.Background())
 	for range cfg.Connections {
-		l := newLine(p)
-		p.lines = append(p.lines, l)
-		p.running.Go(l.run)
+		b := newBatcher(p)
+		p.batchers = append(p.batchers, b)
+		p.running.Go(b.run)
 	}
 	return p, nil
 }
@@ -102,10 +102,7 @@ func (p *Producer) Send(ctx context.Context, m Message) error {
 	r := record.Record{Kind: m.Kind, Key: m.Key, Body: m.Body}
 	err := r.Check()
 	if err != nil && r.Kind == JSON {
-		var compact bytes.Buffer
-		if r.Body = bytes.TrimSpace(r.Body); bytes.ContainsAny(r.Body, "\r\n") && json.Compact(&compact, r.Body) == nil {
-			r.Body = compact.Bytes()
-		}
+		r.Body = oneLine(r.Body)
 		err = r.Check()
 	}
 	switch {
@@ -113,23 +110,36 @@ func (p *Producer) Send(ctx context.Context, m Message) error {
 		return api.Errorf(TooLarge, "the message cannot be written: %v", err)
 	case err != nil:
 		return api.Errorf(InvalidRecord, "the message cannot be written: %v", err)
-	case len(p.lines) == 1:
-		return p.lines[0].add(ctx, &r)
+	case len(p.batchers) == 1:
+		return p.batchers[0].add(ctx, &r)
 	case len(r.Key) > 0:
-		return p.lines[maphash.Bytes(p.seed, r.Key)%uint64(len(p.lines))].add(ctx, &r)
+		return p.batchers[maphash.Bytes(p.seed, r.Key)%uint64(len(p.batchers))].add(ctx, &r)
 	}
 	// Unkeyed messages go in runs, which compress better.
-	return p.lines[p.turn.Add(1)>>10%uint64(len(p.lines))].add(ctx, &r)
+	return p.batchers[p.turn.Add(1)>>10%uint64(len(p.batchers))].add(ctx, &r)
+}
+
+// oneLine puts JSON on one line. What is not JSON is left for the record's check to refuse.
+func oneLine(body []byte) []byte {
+	body = bytes.TrimSpace(body)
+	if !bytes.ContainsAny(body, "\r\n") {
+		return body
+	}
+	var compact bytes.Buffer
+	if err := json.Compact(&compact, body); err != nil {
+		return body
+	}
+	return compact.Bytes()
 }
 
 // Flush returns once every message that was sent before it is stored.
 func (p *Producer) Flush(ctx context.Context) error {
-	marks := make([]uint64, len(p.lines))
-	for i, l := range p.lines {
-		marks[i] = l.hurry()
+	added := make([]uint64, len(p.batchers))
+	for i, b := range p.batchers {
+		added[i] = b.flushNow()
 	}
-	for i, l := range p.lines {
-		if err := l.await(ctx, marks[i]); err != nil {
+	for i, b := range p.batchers {
+		if err := b.await(ctx, added[i]); err != nil {
 			return err
 		}
 	}
@@ -141,8 +151,8 @@ func (p *Producer) Stored() int64 { return p.stored.Load() }
 
 // Close flushes, and then stops the producer. If ctx ends first, what is left is abandoned, and the error says so.
 func (p *Producer) Close(ctx context.Context) error {
-	for _, l := range p.lines {
-		l.shut()
+	for _, b := range p.batchers {
+		b.close()
 	}
 	err := p.Flush(ctx)
 	p.end(ErrClosed)

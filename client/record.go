@@ -6,31 +6,11 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
-type (
-	// Offset is a record's place in its partition, counted from 1.
-	Offset = record.Offset
-	// PartitionID numbers a topic's partitions from 1.
-	PartitionID = record.PartitionID
-	// Kind says what a record's body holds.
-	Kind = record.Kind
-	// TopicPartition names a partition.
-	TopicPartition = api.PartitionRef
-	// Position is an offset in a partition.
-	Position = api.Position
-	// Gap tells of records that retention removed unread. To is excluded.
-	Gap = api.Gap
-)
-
-// The kinds of record.
-const (
-	JSON   = record.JSON   // one JSON value
-	Text   = record.Text   // UTF-8
-	Binary = record.Binary // any bytes
-)
+// TopicPartition names a partition. Where it is embedded, the field is called [PartitionRef].
+type TopicPartition = PartitionRef
 
 // Record is a record as it is read.
 type Record struct {
@@ -104,9 +84,10 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 			c.Data = bytes.Clone(c.Data)
 		}
 		plain, err := c.Decompress(free)
-		if free = free[c.Room():]; err != nil {
+		if err != nil {
 			return nil, err
 		}
+		free = free[c.Room():]
 		received := time.UnixMilli(int64(c.Time))
 		err = plain.Open(func(r *record.Reader) {
 			for r.Next() {

@@ -40,7 +40,7 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 // may be its successor. It may also be dead, so it is given the time to expire, with room for a late heartbeat.
 func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) (r Registration, err error) {
 	// A registration that is abandoned half-way would hold its partitions for a whole lease, so it is given a moment.
-	grace, cancel := lingering(ctx, 2*time.Second)
+	grace, cancel := withGrace(ctx, 2*time.Second)
 	defer cancel()
 	call := request{
 		method: http.MethodPut, regional: true, path: c.path, header: http.Header{"Idempotency-Key": {rand.Text()}},
@@ -48,9 +48,10 @@ func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) 
 	}
 	var other string
 	var outlived time.Time
-	for pauses := (backoff{first: 20 * time.Millisecond, most: time.Second}); ; {
+	pauses := backoff{first: 20 * time.Millisecond, most: time.Second}
+	for {
 		sent := time.Now()
-		err = c.persist(grace, &call)
+		err = c.retry(grace, &call)
 		taken, ok := errors.AsType[*Error](err)
 		switch {
 		case !ok || taken.Registration == "" || ctx.Err() != nil:
@@ -60,7 +61,8 @@ func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) 
 			fallthrough
 		case taken.Registration == c.previous || taken.Registration == c.predecessor:
 			first := settings.Replaces == api.NoRegistration
-			if settings.Replaces = taken.Registration; first {
+			settings.Replaces = taken.Registration
+			if first {
 				continue
 			}
 		case taken.Registration != other:
@@ -75,8 +77,8 @@ func (c *consumer) takeName(ctx context.Context, settings api.ConsumerSettings) 
 	}
 }
 
-// lingering returns a context that ends a while after parent does.
-func lingering(parent context.Context, extra time.Duration) (context.Context, context.CancelFunc) {
+// withGrace returns a context that ends a while after parent does.
+func withGrace(parent context.Context, extra time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	stop := context.AfterFunc(parent, func() {
 		sleep(ctx, extra)

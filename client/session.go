@@ -16,10 +16,10 @@ var (
 	errDone      = errors.New("the group is done")
 )
 
-// A farewell bounds the last commit and the leave. With work to commit, it outlasts an election.
+// These bound the last commit and the leave. With work to commit, it outlasts an election.
 const (
-	farewell      = 15 * time.Second
-	briefFarewell = 3 * time.Second
+	shutdownTimeout     = 15 * time.Second
+	idleShutdownTimeout = 3 * time.Second
 )
 
 // session is the life of one lease. A goroutine fetches, one heartbeats, one commits, and each partition that has
@@ -52,14 +52,14 @@ type session struct {
 	callsHandled, callsCommitted uint64
 
 	committing                    sync.Mutex
-	roomMade, progressed, revised nudge
-	awaited                       nudge // a hand-over is waiting for the next commit
+	roomMade, progressed, revised signal
+	awaited                       signal // a hand-over is waiting for the next commit
 }
 
-// nudge wakes one goroutine. Several in a row count as one.
-type nudge chan struct{}
+// signal wakes one goroutine. Several in a row count as one.
+type signal chan struct{}
 
-func (n nudge) send() {
+func (n signal) send() {
 	select {
 	case n <- struct{}{}:
 	default:
@@ -71,7 +71,7 @@ func newSession(c *consumer, r Registration) *session {
 		consumer: c, Registration: r, interval: r.HeartbeatInterval.Duration(), partitions: map[TopicPartition]*partition{},
 		lost: map[TopicPartition]chan struct{}{}, releasing: map[TopicPartition]bool{}, released: map[TopicPartition]bool{},
 		renewed: time.Now(), claiming: c.options.Assignor != nil,
-		roomMade: make(nudge, 1), progressed: make(nudge, 1), revised: make(nudge, 1), awaited: make(nudge, 1),
+		roomMade: make(signal, 1), progressed: make(signal, 1), revised: make(signal, 1), awaited: make(signal, 1),
 	}
 }
 
@@ -84,9 +84,9 @@ func (s *session) run(parent context.Context) error {
 	s.end, s.handling = end, handling
 
 	// Heartbeats go on until the handlers have returned, however long they take.
-	beating, stopBeating := context.WithCancel(context.WithoutCancel(parent))
-	var heart, loops sync.WaitGroup
-	heart.Go(func() { end(s.heartbeat(beating)) })
+	heartbeatCtx, stopHeartbeats := context.WithCancel(context.WithoutCancel(parent))
+	var heartbeats, loops sync.WaitGroup
+	heartbeats.Go(func() { end(s.heartbeat(heartbeatCtx)) })
 	loops.Go(func() { end(s.fetch(ctx)) })
 	loops.Go(func() { end(s.commitOften(ctx)) })
 	if s.options.Assignor != nil {
@@ -99,7 +99,8 @@ func (s *session) run(parent context.Context) error {
 	// A lease that ends before its time was forgotten by Redis, and the partitions are being kept for this consumer. If
 	// the calls in progress may finish, nothing is repeated.
 	grace := time.Duration(0)
-	if s.mu.Lock(); expired && time.Since(s.renewed) < s.LeaseTimeout.Duration() {
+	s.mu.Lock()
+	if expired && time.Since(s.renewed) < s.LeaseTimeout.Duration() {
 		grace = s.interval
 	}
 	s.mu.Unlock()
@@ -108,25 +109,25 @@ func (s *session) run(parent context.Context) error {
 	s.dropAll()
 	s.workers.Wait()
 
-	owed, limit := s.callsHandled > s.callsCommitted, briefFarewell
-	if owed {
-		limit = farewell
+	uncommitted, limit := s.callsHandled > s.callsCommitted, idleShutdownTimeout
+	if uncommitted {
+		limit = shutdownTimeout
 	}
 	last, cancel := context.WithTimeout(context.WithoutCancel(parent), limit)
 	defer cancel()
 	var commitErr error
-	if err := s.commit(last); err != nil && owed {
+	if err := s.commit(last); err != nil && uncommitted {
 		commitErr = fmt.Errorf("the last commit failed, so some records will be delivered again: %w", err)
 	}
-	stopBeating()
-	heart.Wait()
+	stopHeartbeats()
+	heartbeats.Wait()
 	stop := s.stopped.Load()
 	if expired && parent.Err() == nil && stop == nil {
 		return errStartOver
 	}
 	if CodeOf(cause) != ConsumerReplaced {
 		// If this fails, the partitions move when the lease runs out.
-		_ = s.persist(last, &request{method: http.MethodDelete, regional: true, path: s.path, query: url.Values{"lease": {s.Lease}}})
+		_ = s.retry(last, &request{method: http.MethodDelete, regional: true, path: s.path, query: url.Values{"lease": {s.Lease}}})
 	}
 	switch {
 	case stop != nil && commitErr == nil:
@@ -142,7 +143,7 @@ func (s *session) run(parent context.Context) error {
 // post makes a call under the lease, until it is answered. One that is silent for longer than wait and a margin is tried
 // again, since the next gateway may be sound.
 func (s *session) post(ctx context.Context, action string, wait time.Duration, header http.Header, body, reply any) error {
-	return s.persist(ctx, &request{
+	return s.retry(ctx, &request{
 		method: http.MethodPost, regional: true, path: s.path + "/" + action, header: header, body: body, reply: reply,
 		timeout: wait + max(s.interval, 30*time.Second),
 	})

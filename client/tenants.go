@@ -8,50 +8,6 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-type (
-	// Tenant is a customer.
-	Tenant = api.Tenant
-	// TenantSettings creates or changes a tenant. What is absent keeps its value, or gets its default.
-	TenantSettings = api.TenantSettings
-	// TenantStatus says whether a tenant's keys work.
-	TenantStatus = api.TenantStatus
-	// NewTenant is a tenant with its first key, whose secret no later call shows.
-	NewTenant = api.NewTenant
-	// Quotas bound a tenant in each region. Zero means no bound.
-	Quotas = api.Quotas
-	// Key is a tenant's credential. Its Token is what [Config] takes.
-	Key = api.Key
-	// KeySettings creates a key.
-	KeySettings = api.KeySettings
-	// KeyInfo describes a key. It has the secret only when the key is created.
-	KeyInfo = api.KeyInfo
-	// Scope is a kind of call that a key may make.
-	Scope = api.Scope
-	// AuditEvent is one change: who made it, and to what.
-	AuditEvent = api.AuditEvent
-	// Usage is a tenant's usage over a time.
-	Usage = api.Usage
-	// UsageRow is one topic's usage in one hour.
-	UsageRow = api.UsageRow
-	// Meters are amounts of usage.
-	Meters = api.Meters
-	// Invoice is what a tenant owes for a month. Money and quantities are decimal strings.
-	Invoice = api.Invoice
-	// InvoiceLine is one meter in one region, at one price.
-	InvoiceLine = api.InvoiceLine
-)
-
-// The values of TenantStatus and Scope.
-const (
-	TenantStatusActive    = api.TenantStatusActive
-	TenantStatusSuspended = api.TenantStatusSuspended
-
-	ScopeAdmin   = api.ScopeAdmin
-	ScopeWrite   = api.ScopeWrite
-	ScopeConsume = api.ScopeConsume
-	ScopeView    = api.ScopeView
-)
-
 // CreateTenant creates a tenant. Like the other calls on tenants, it needs the operator's token and the internal listener.
 func (c *Client) CreateTenant(ctx context.Context, settings TenantSettings) (NewTenant, error) {
 	return ask[NewTenant](ctx, c, global(http.MethodPost, settings, "tenants"))

@@ -51,7 +51,7 @@ func (c *Client) Merge(ctx context.Context, topic string, partition PartitionID)
 
 // SetCanary replaces a topic's canary settings.
 func (c *Client) SetCanary(ctx context.Context, topic string, settings CanarySettings) (Topic, error) {
-	return ask[Topic](ctx, c, regional(http.MethodPut, c.inLogset("topics", topic, "canary"), settings).harmlessTwice())
+	return ask[Topic](ctx, c, regional(http.MethodPut, c.inLogset("topics", topic, "canary"), settings).asIdempotent())
 }
 
 // EndCanary ends a topic's canary, and loses no record.

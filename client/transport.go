@@ -23,8 +23,8 @@ import (
 
 const (
 	defaultTimeout = time.Minute
-	// patience is how long a call that is not part of a consumer or a producer goes on being retried.
-	patience = 15 * time.Second
+	// retryTimeout is how long a call that is not part of a consumer or a producer goes on being retried.
+	retryTimeout = 15 * time.Second
 	// maxPresized keeps a wrong Content-Length from being allocated.
 	maxPresized = 64 << 20
 )
@@ -51,27 +51,27 @@ type request struct {
 	header   http.Header
 	body     any // JSON, or a []byte to send as it is
 	reply    any // what to decode the JSON into, or a *[]byte for the body as it is; may be nil
-	// repeatable says that the call does no harm twice. GETs always are.
-	repeatable bool
+	// idempotent says that the call may be repeated. A GET always may.
+	idempotent bool
 	timeout    time.Duration // of one attempt
 }
 
 // do makes a call, and retries it for a short while if that is safe.
 func (c *Client) do(ctx context.Context, r *request) error {
-	giveUp := time.Now().Add(patience)
-	return c.retry(ctx, r, func(e *Error, pause time.Duration) bool {
+	giveUp := time.Now().Add(retryTimeout)
+	return c.retryWhile(ctx, r, func(e *Error, pause time.Duration) bool {
 		// Someone who has the address wrong should hear so at once.
 		if dial, ok := errors.AsType[*net.OpError](e); ok && dial.Op == "dial" {
 			return false
 		}
-		return (r.repeatable || r.method == http.MethodGet || e.Code == RateLimited) && time.Now().Add(pause).Before(giveUp)
+		return (r.idempotent || r.method == http.MethodGet || e.Code == RateLimited) && time.Now().Add(pause).Before(giveUp)
 	})
 }
 
-// persist makes a repeatable call, and retries it until it is answered or ctx ends.
-func (c *Client) persist(ctx context.Context, r *request) error {
+// retry makes an idempotent call, and retries it until it is answered or ctx ends.
+func (c *Client) retry(ctx context.Context, r *request) error {
 	var warned time.Time
-	return c.retry(ctx, r, func(e *Error, _ time.Duration) bool {
+	return c.retryWhile(ctx, r, func(e *Error, _ time.Duration) bool {
 		if time.Since(warned) > 30*time.Second {
 			warned = time.Now()
 			c.cfg.Logger.Warn("weir: retrying", "call", r.method+" "+r.path, "error", e)
@@ -80,7 +80,7 @@ func (c *Client) persist(ctx context.Context, r *request) error {
 	})
 }
 
-func (c *Client) retry(ctx context.Context, r *request, again func(e *Error, pause time.Duration) bool) error {
+func (c *Client) retryWhile(ctx context.Context, r *request, again func(e *Error, pause time.Duration) bool) error {
 	pauses := backoff{first: 50 * time.Millisecond, most: time.Second}
 	for {
 		err := c.once(ctx, r)
@@ -156,7 +156,8 @@ func (c *Client) newRequest(ctx context.Context, base string, r *request) (*http
 	body, raw := r.body.([]byte)
 	if !raw && r.body != nil {
 		var err error
-		if body, err = json.Marshal(r.body); err != nil {
+		body, err = json.Marshal(r.body)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -181,6 +182,10 @@ func (c *Client) send(out *http.Request) (*http.Response, []byte, error) {
 	_, err = io.Copy(body, response.Body)
 	return response, body.Bytes(), err
 }
+
+// CodeOf returns the code of the [Error] in err's chain, or "" if there is none. A gateway that could not be reached is
+// [Unavailable].
+func CodeOf(err error) Code { return api.CodeOf(err) }
 
 // refusal reads an error reply, which may be a load balancer's own.
 func refusal(response *http.Response, body []byte) *Error {

@@ -22,7 +22,8 @@ func (t *TopicRefs) UnmarshalJSON(data []byte) error {
 	}
 	*t = TopicRefs{}
 	for ref := range strings.SplitSeq(joined, ",") {
-		if ref = strings.TrimSpace(ref); ref != "" {
+		ref = strings.TrimSpace(ref)
+		if ref != "" {
 			*t = append(*t, ref)
 		}
 	}

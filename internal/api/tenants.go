@@ -52,7 +52,7 @@ type TenantList struct {
 	Next    string   `json:"next,omitempty"`
 }
 
-// Key is a tenant's credential.
+// Key is a tenant's credential. Its Token is what follows "Bearer", and what the SDK takes as a key.
 type Key struct {
 	ID     string `json:"id"`
 	Secret string `json:"secret"`

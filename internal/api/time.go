@@ -24,8 +24,8 @@ func (s Seconds) Duration() time.Duration {
 // SecondsOf converts d.
 func SecondsOf(d time.Duration) Seconds { return Seconds(d.Seconds()) }
 
-// Moment is a place in a log as a caller names it: "begin", "end" or a time. It holds the text as given, so that the
-// service that reads it can name the field in its error. The empty Moment is one that was not given.
+// Moment is a place in a log as a caller names it: "begin", "end", or a time in UNIX seconds, milliseconds or RFC 3339.
+// It holds the text as given, so that an error can name its field. The empty Moment is one that was not given.
 type Moment string
 
 // The two moments that are not times.

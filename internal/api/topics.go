@@ -120,7 +120,7 @@ type Written struct {
 	Count       int           `json:"count"`
 }
 
-// ReadRequest reads one partition with no group.
+// ReadRequest reads one partition with no group. The zero one reads from the beginning.
 type ReadRequest struct {
 	Offset    record.Offset // 0 means from StartTime
 	StartTime Moment

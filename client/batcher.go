@@ -16,11 +16,11 @@ import (
 // messageOverhead keeps a batch of empty messages within a request's limit.
 const messageOverhead = 8
 
-// line sends batches one after another, which is what keeps their order. One fills while the other is on its way.
-type line struct {
+// batcher sends batches one after another, which is what keeps their order. One fills while the other is on its way.
+type batcher struct {
 	producer *Producer
 	// filled says that there is something to send, and urgent that it should not linger.
-	filled, urgent nudge
+	filled, urgent signal
 
 	mu      sync.Mutex
 	batch   record.Builder
@@ -31,112 +31,115 @@ type line struct {
 	changed chan struct{} // closed and replaced when a batch is taken or stored
 }
 
-func newLine(p *Producer) *line {
-	return &line{
-		producer: p, filled: make(nudge, 1), urgent: make(nudge, 1), batch: record.Builder{Plain: true}, changed: make(chan struct{}),
+func newBatcher(p *Producer) *batcher {
+	return &batcher{
+		producer: p, filled: make(signal, 1), urgent: make(signal, 1), batch: record.Builder{Plain: true}, changed: make(chan struct{}),
 	}
 }
 
 // wait is called with the lock held, and returns with it held once something has changed.
-func (l *line) wait(ctx context.Context) error {
-	changed := l.changed
-	l.mu.Unlock()
-	defer l.mu.Lock()
+func (b *batcher) wait(ctx context.Context) error {
+	changed := b.changed
+	b.mu.Unlock()
+	defer b.mu.Lock()
 	select {
 	case <-changed:
 		return nil
-	case <-l.producer.life.Done():
-		return context.Cause(l.producer.life)
+	case <-b.producer.life.Done():
+		return context.Cause(b.producer.life)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
 }
 
-func (l *line) announce() {
-	close(l.changed)
-	l.changed = make(chan struct{})
+func (b *batcher) broadcast() {
+	close(b.changed)
+	b.changed = make(chan struct{})
 }
 
-func (l *line) add(ctx context.Context, r *record.Record) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.size >= l.producer.cfg.BatchBytes && !l.closed {
-		if err := l.wait(ctx); err != nil {
+func (b *batcher) add(ctx context.Context, r *record.Record) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.size >= b.producer.cfg.BatchBytes && !b.closed {
+		if err := b.wait(ctx); err != nil {
 			return err
 		}
 	}
-	if l.producer.life.Err() != nil {
-		return context.Cause(l.producer.life)
+	if b.producer.life.Err() != nil {
+		return context.Cause(b.producer.life)
 	}
-	if l.closed {
+	if b.closed {
 		return ErrClosed
 	}
-	if l.size == 0 {
-		l.filled.send()
+	if b.size == 0 {
+		b.filled.send()
 	}
-	l.batch.Add(r)
-	if l.added, l.size = l.added+1, l.size+r.Size()+messageOverhead; l.size >= l.producer.cfg.BatchBytes {
-		l.urgent.send()
+	b.batch.Add(r)
+	b.added++
+	b.size += r.Size() + messageOverhead
+	if b.size >= b.producer.cfg.BatchBytes {
+		b.urgent.send()
 	}
 	return nil
 }
 
-func (l *line) shut() {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.closed = true
+func (b *batcher) close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.closed = true
 }
 
-// hurry ends any lingering, and returns how many messages have been added.
-func (l *line) hurry() uint64 {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.size > 0 {
-		l.urgent.send()
+// flushNow cuts Linger short, and returns how many messages have been added.
+func (b *batcher) flushNow() uint64 {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.size > 0 {
+		b.urgent.send()
 	}
-	return l.added
+	return b.added
 }
 
-func (l *line) await(ctx context.Context, added uint64) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for l.stored < added {
-		if err := l.wait(ctx); err != nil && l.stored < added {
+func (b *batcher) await(ctx context.Context, added uint64) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for b.stored < added {
+		err := b.wait(ctx)
+		if err != nil && b.stored < added {
 			return err
 		}
 	}
 	return nil
 }
 
-func (l *line) run() {
-	p := l.producer
+func (b *batcher) run() {
+	p := b.producer
 	for {
 		select {
-		case <-l.filled:
+		case <-b.filled:
 		case <-p.life.Done():
 			return
 		}
 		select {
-		case <-l.urgent:
+		case <-b.urgent:
 		case <-time.After(p.cfg.Linger):
 		case <-p.life.Done():
 			return
 		}
-		l.mu.Lock()
-		frames, through := l.batch.Frames(), l.added
-		l.size = 0
-		l.announce()
-		l.mu.Unlock()
+		b.mu.Lock()
+		frames, through := b.batch.Frames(), b.added
+		b.size = 0
+		b.broadcast()
+		b.mu.Unlock()
 
 		if err := p.write(frames); err != nil {
 			p.end(fmt.Errorf("write to topic %q: %w", p.topic, err))
 			return
 		}
 		p.stored.Add(int64(record.Count(frames)))
-		l.mu.Lock()
-		l.stored = through
-		l.announce()
-		l.mu.Unlock()
+		b.mu.Lock()
+		b.stored = through
+		b.broadcast()
+		b.mu.Unlock()
 	}
 }
 
@@ -154,7 +157,7 @@ func (p *Producer) write(frames []record.Frame) error {
 		query.Set("lane", string(p.cfg.Lane))
 	}
 	var reply api.WriteReply
-	err := p.client.persist(ctx, &request{
+	err := p.client.retry(ctx, &request{
 		method: http.MethodPost, regional: true, path: p.client.inLogset("topics", p.topic, "records"), query: query,
 		header: http.Header{"Content-Type": {record.MediaType}, "Content-Encoding": {"zstd"}, "Idempotency-Key": {rand.Text()}},
 		body:   record.EncodeWrite(frames), reply: &reply, timeout: 30 * time.Second,

@@ -26,7 +26,7 @@ func TestExamples(t *testing.T) {
 	run.Env = append(os.Environ(), "WEIR_TEST_EXAMPLES=1", "WEIR_ENDPOINT="+w.cfg.Endpoint, "WEIR_KEY="+w.cfg.Key)
 	const want = "created with 4 partitions\nstored 1\nada spent 1250\n" +
 		"1: {\"cents\":1250}\nmoved 4 checkpoints\nlag 1 with 0 consumers\nclaiming 4 partitions\nhandled 1\n" +
-		"partition 1 is read_only\nshipper may [write]\n"
+		"now 5 partitions\nshipper may [write]\n"
 	if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), want) {
 		t.Fatalf("%v: %s", err, out)
 	}

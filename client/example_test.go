@@ -97,7 +97,7 @@ func ExampleClient_Read() {
 		return
 	}
 	for _, p := range topic.Partitions {
-		result, err := c.Read(ctx, "orders", p.Partition, client.ReadRequest{Query: "cents > 1000"})
+		result, err := c.Read(ctx, "orders", p.Partition, client.ReadRequest{Query: `op_gt(v("cents"), 1000)`})
 		if err != nil {
 			log.Print(err)
 			return
@@ -138,7 +138,7 @@ func ExampleClient_Group() {
 	fmt.Println("lag", group.Lag, "with", len(group.Consumers), "consumers")
 }
 
-// Two new partitions take the keys of one that is too busy.
+// A new partition takes half the keys of one that is too busy.
 func ExampleClient_Split() {
 	c, err := client.New(client.Config{})
 	if err != nil {
@@ -150,7 +150,7 @@ func ExampleClient_Split() {
 		log.Print(err)
 		return
 	}
-	fmt.Println("partition 1 is", topic.Partitions[0].Status)
+	fmt.Println("now", len(topic.Partitions), "partitions")
 }
 
 // This makes a key that can only write.

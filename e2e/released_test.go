@@ -33,12 +33,7 @@ func TestReleasedSDKWorksWithThisGateway(t *testing.T) {
 	program := testkit.ReleasedNumbers(t)
 	c := newTenant(t)
 	run := func(args ...string) []string { return c.runReleased(program, "", args...) }
-	consume := func(count string) (records []string) {
-		for _, n := range run("consume", "logs", "g", count) {
-			records = append(records, `{"n":`+n+`}`)
-		}
-		return sorted(records)
-	}
+	consume := func(count string) []string { return sorted(run("consume", "logs", "g", count)) }
 
 	run("create", "logs", "3")
 	equal(t, "the partitions", len(c.topic("logs").Partitions), 3)

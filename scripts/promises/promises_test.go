@@ -107,13 +107,13 @@ func TestSettings(t *testing.T) {
 	// This one ignores a variable, and takes two keys for unknown ones.
 	today := version{writeTree(t, source, "WEIR_KEY", "WEIR_TOKEN"), wrapped(t, `
 		unset WEIR_TLS_CERT
-		key=$(grep -so 'heal-after\|currency' weir.yaml) || exec "$weir" "$@"
+		key=$(grep -so 'trusted-proxies\|currency' weir.yaml) || exec "$weir" "$@"
 		sed "s/$key/no-such-key/" weir.yaml >edited && mv edited weir.yaml
 		"$weir" "$@" 2>&1 | sed "s/no-such-key/$key/g"
 		exit 1`)}
 	expect(t, checkSettings(released, today), strings.Join([]string{
-		"removed: file key heal-after",
 		"removed: file key plans.p.currency",
+		"removed: file key trusted-proxies",
 		"removed: variable WEIR_KEY",
 		"removed: variable WEIR_TLS_CERT of weir serve",
 	}, "\n"))

@@ -33,7 +33,10 @@ const (
 	badValue = "/dev/null/?"
 )
 
-var quotedVariable = regexp.MustCompile(`"(WEIR_[A-Z_]+)"`)
+var (
+	quotedVariable = regexp.MustCompile(`"(WEIR_[A-Z_]+)"`)
+	logLine        = regexp.MustCompile(`(?m)^\{"time".*\n`)
+)
 
 func checkSettings(released, today version) error {
 	before, err := findSettings(released)
@@ -68,7 +71,7 @@ func findSettings(v version) (promises, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &prober{binary: v.binary}
+	p := &prober{binary: v.binary, unknown: map[string]string{}}
 	for _, match := range flagLine.FindAllStringSubmatch(help, -1) {
 		key := strings.TrimPrefix(match[2], "--")
 		variables = append(variables, "WEIR_"+strings.ToUpper(strings.ReplaceAll(key, "-", "_")))
@@ -86,6 +89,9 @@ func findSettings(v version) (promises, error) {
 		}
 	}
 	usual := p.refusal("")
+	if again := p.refusal("", "WEIR_NO_SUCH_VARIABLE="+badValue); p.err == nil && again != usual {
+		return nil, fmt.Errorf("the refusal changes from run to run, so it tells nothing of a setting:\n%s%s", usual, again)
+	}
 	for _, name := range variables {
 		if p.refusal("", name+"="+badValue) != usual {
 			found["variable "+name+" of weir serve"] = anyForm
@@ -119,8 +125,9 @@ func namedVariables(tree string) (names []string, err error) {
 
 // prober runs `weir serve` where it cannot start, and reads from the refusal what it made of a setting.
 type prober struct {
-	binary string
-	err    error // after the first, it runs nothing
+	binary  string
+	unknown map[string]string // the refusal of a made-up key, by section
+	err     error             // after the first, it runs nothing
 }
 
 // knowsKey reports whether a key is treated differently from a made-up one in the same section.
@@ -131,7 +138,10 @@ func (p *prober) knowsKey(section, key, value string) bool {
 		opening := "{" + strings.Join(append(parents, key), ": {")
 		return fmt.Sprintf("%s: %q%s", opening, value, strings.Repeat("}", len(parents)+1))
 	}
-	return p.refusal(file(key)) != strings.ReplaceAll(p.refusal(file(madeUp)), madeUp, key)
+	if p.unknown[section] == "" {
+		p.unknown[section] = p.refusal(file(madeUp))
+	}
+	return p.refusal(file(key)) != strings.ReplaceAll(p.unknown[section], madeUp, key)
 }
 
 func (p *prober) refusal(config string, variables ...string) string {
@@ -164,5 +174,5 @@ func (p *prober) refusal(config string, variables ...string) string {
 	if cmd.ProcessState.ExitCode() <= 0 {
 		p.err = errors.Join(fmt.Errorf("%s serve did not refuse to start: %s", p.binary, out), err)
 	}
-	return strings.ReplaceAll(string(out), dir, "")
+	return strings.ReplaceAll(logLine.ReplaceAllString(string(out), ""), dir, "")
 }

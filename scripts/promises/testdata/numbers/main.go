@@ -1,8 +1,8 @@
 // Command numbers writes and reads numbered records. `make released` builds it on the released SDK.
 //
 //	numbers create TOPIC PARTITIONS
-//	numbers produce TOPIC FROM TO      writes {"n":FROM} to {"n":TO}, and prints how many were stored
-//	numbers consume TOPIC GROUP COUNT  prints each number on a line, until it has seen COUNT different ones
+//	numbers produce TOPIC FROM TO      writes records such as {"n":"000001"}, and prints how many were stored
+//	numbers consume TOPIC GROUP COUNT  prints each record on a line, until it has seen COUNT different ones
 //	numbers lag GROUP
 //
 // It finds Weir by WEIR_ENDPOINT and WEIR_KEY. With a COUNT of 0 it consumes until SIGINT or SIGTERM.
@@ -66,7 +66,7 @@ func produce(ctx context.Context, c *client.Client, topic string, from, to int) 
 		return err
 	}
 	for n := from; n <= to && err == nil; n++ {
-		err = p.Send(ctx, client.Message{Key: []byte(strconv.Itoa(n)), Body: fmt.Appendf(nil, `{"n":%d}`, n)})
+		err = p.Send(ctx, client.Message{Key: []byte(strconv.Itoa(n)), Body: fmt.Appendf(nil, `{"n":"%06d"}`, n)})
 	}
 	err = errors.Join(err, p.Close(ctx))
 	fmt.Println(p.Stored())
@@ -77,18 +77,14 @@ func consume(ctx context.Context, topic, group string, count int) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var mu sync.Mutex
-	seen := map[int]bool{}
+	seen := map[string]bool{}
 	cfg := client.ConsumerConfig{ConsumerGroupName: group, TopicIDs: []string{topic}, OffsetStartTime: client.Begin}
 	return client.Consume(ctx, cfg, func(_ context.Context, records []client.Record) error {
 		mu.Lock()
 		defer mu.Unlock()
 		for _, r := range records {
-			var body struct{ N int }
-			if err := r.Decode(&body); err != nil {
-				return client.Stop(err)
-			}
-			seen[body.N] = true
-			fmt.Println(body.N)
+			seen[string(r.Body)] = true
+			fmt.Println(string(r.Body))
 		}
 		if count > 0 && len(seen) >= count {
 			stop()

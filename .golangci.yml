@@ -29,89 +29,312 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
-    # Imports point one way: cmd → cli → node → gateway → services → stores → record.
+    # Imports point one way, down the layers of docs/architecture.md. Each rule lists what its layer may import of Weir.
     depguard:
       rules:
-        product:
-          files: ["!$test", "!**/internal/testkit/**", "!**/e2e/**", "!**/bench/**"]
-          deny:
-            - { pkg: github.com/weir/weir/internal/testkit, desc: it is for tests }
-        echo:
-          files: ["!**/gateway/**"]
-          deny:
-            - { pkg: github.com/labstack/echo, desc: echo stays inside gateway }
-        services-and-below:
+        # Types and helpers that any layer may use. The SDK brings no server with it.
+        base:
           files:
             - "!$test"
-            - "**/billing/*.go"
-            - "**/tenancy/*.go"
-            - "**/regions/*.go"
-            - "**/groups/*.go"
-            - "**/assignstore/*.go"
-            - "**/internal/limit/admit/*.go"
-            - "**/internal/api/*.go"
-            - "**/internal/store/broker/*.go"
-            - "**/internal/store/catalog/*.go"
-            - "**/internal/store/cluster/*.go"
-            - "**/internal/filter/*.go"
-            - "**/internal/codec/ingest/*.go"
-            - "**/internal/store/memredis/*.go"
-            - "**/internal/codec/otlp/*.go"
-            - "**/internal/limit/quota/*.go"
-            - "**/internal/cli/source/*.go"
-            - "**/internal/record/*.go"
-            - "**/internal/topics/*.go"
-            - "**/internal/wake/*.go"
-          deny:
-            - { pkg: net/http, desc: services and stores know no HTTP }
-            - { pkg: github.com/weir/weir/gateway, desc: it is a higher layer }
-            - { pkg: github.com/weir/weir/internal/cli, desc: it is a higher layer }
-            - { pkg: github.com/weir/weir/internal/node, desc: it is a higher layer }
-        independent-services:
-          files: ["!$test", "**/tenancy/*.go", "**/internal/topics/*.go"]
-          deny:
-            - { pkg: github.com/weir/weir/groups, desc: tenancy and topics import no other service }
-            - { pkg: github.com/weir/weir/regions, desc: tenancy and topics import no other service }
-            - { pkg: github.com/weir/weir/tenancy, desc: tenancy and topics import no other service }
-            - { pkg: github.com/weir/weir/internal/topics, desc: tenancy and topics import no other service }
-        stores:
-          files:
-            - "!$test"
-            - "**/assignstore/*.go"
-            - "**/internal/limit/admit/*.go"
-            - "**/internal/store/broker/*.go"
-            - "**/internal/store/catalog/*.go"
-            - "**/internal/filter/*.go"
-            - "**/internal/codec/ingest/*.go"
-            - "**/internal/store/memredis/*.go"
-            - "**/internal/codec/otlp/*.go"
-            - "**/internal/limit/quota/*.go"
-            - "**/internal/cli/source/*.go"
-            - "**/internal/wake/*.go"
-          deny:
-            - { pkg: github.com/weir/weir/groups, desc: stores know no rules }
-            - { pkg: github.com/weir/weir/regions, desc: stores know no rules }
-            - { pkg: github.com/weir/weir/tenancy, desc: stores know no rules }
-            - { pkg: github.com/weir/weir/internal/topics, desc: stores know no rules }
-        sdk-and-lowest-layer:
-          files:
-            - "!$test"
-            - "**/client/*.go"
-            - "**/internal/api/*.go"
-            - "**/internal/codec/jsonscan/*.go"
-            - "**/internal/plaintext/*.go"
-            - "**/internal/codec/protoscan/*.go"
-            - "**/internal/record/*.go"
-            - "**/internal/yamlfile/*.go"
+            - "${config-path}/internal/api/**"
+            - "${config-path}/internal/record/**"
+            - "${config-path}/internal/groupstate/**"
+            - "${config-path}/internal/task/**"
+            - "${config-path}/internal/wake/**"
+            - "${config-path}/internal/plaintext/**"
+            - "${config-path}/internal/yamlfile/**"
+            - "${config-path}/internal/sample/**"
+            - "${config-path}/internal/codec/jsonscan/**"
+            - "${config-path}/internal/codec/protoscan/**"
+            - "${config-path}/internal/codec/wire/**"
+            - "${config-path}/client/**"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
-            - github.com/weir/weir/internal/codec/jsonscan
-            - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec/jsonscan
+            - github.com/weir/weir/internal/codec/protoscan
+            - github.com/weir/weir/internal/codec/wire
           deny:
-            - { pkg: github.com/weir/weir/, desc: "the SDK and the lowest layer bring no server with them" }
+            - { pkg: github.com/weir/weir/, desc: "the base and the SDK import only the base" }
+        # Codecs, filters and limits do their work in memory.
+        parts:
+          files:
+            - "!$test"
+            - "${config-path}/internal/codec/**"
+            - "${config-path}/internal/filter/**"
+            - "${config-path}/internal/limit/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/filter
+            - github.com/weir/weir/internal/limit
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "parts import only the base and each other" }
+            - { pkg: net/http, desc: "parts import only the base and each other" }
+        # NATS and Redis. They know no rules.
+        stores:
+          files:
+            - "!$test"
+            - "${config-path}/internal/store/**"
+            - "${config-path}/assignstore/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec/jsonscan
+            - github.com/weir/weir/internal/codec/protoscan
+            - github.com/weir/weir/internal/codec/wire
+            - github.com/weir/weir/internal/store
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "stores import only the base and each other" }
+            - { pkg: net/http, desc: "stores import only the base and each other" }
+        # The storage engine knows no topic settings, groups or tenants.
+        log:
+          files:
+            - "!$test"
+            - "${config-path}/internal/log/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/filter
+            - github.com/weir/weir/internal/limit
+            - github.com/weir/weir/internal/store
+            - github.com/weir/weir/internal/log
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "the log imports only stores and below" }
+            - { pkg: net/http, desc: "the log imports only stores and below" }
+        # The rules of groups are pure.
+        rules:
+          files:
+            - "!$test"
+            - "${config-path}/groups/internal/rules/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "the rules have no store, clock or context" }
+            - { pkg: context, desc: "the rules have no store, clock or context" }
+            - { pkg: sync, desc: "the rules have no store, clock or context" }
+            - { pkg: os, desc: "the rules have no store, clock or context" }
+            - { pkg: net, desc: "the rules have no store, clock or context" }
+        # Services reach the engine only through the interfaces of internal/log.
+        services:
+          files:
+            - "!$test"
+            - "${config-path}/internal/topics/**"
+            - "${config-path}/tenancy/**"
+            - "${config-path}/billing/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/filter
+            - github.com/weir/weir/internal/limit
+            - github.com/weir/weir/internal/store
+            - github.com/weir/weir/internal/log$
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "a service imports no other service, engine or higher layer" }
+            - { pkg: net/http, desc: "a service imports no other service, engine or higher layer" }
+        # Groups are the one service above another.
+        groups:
+          files:
+            - "!$test"
+            - "${config-path}/groups/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/filter
+            - github.com/weir/weir/internal/limit
+            - github.com/weir/weir/internal/store
+            - github.com/weir/weir/assignstore
+            - github.com/weir/weir/internal/log$
+            - github.com/weir/weir/internal/topics
+            - github.com/weir/weir/groups/internal
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "groups import only topics and below" }
+            - { pkg: net/http, desc: "groups import only topics and below" }
+        # What spans services.
+        deployment:
+          files:
+            - "!$test"
+            - "${config-path}/regions/**"
+            - "${config-path}/internal/access/**"
+            - "${config-path}/internal/backup/**"
+            - "${config-path}/internal/metrics/**"
+            - "${config-path}/internal/config/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/filter
+            - github.com/weir/weir/internal/limit
+            - github.com/weir/weir/internal/store
+            - github.com/weir/weir/assignstore
+            - github.com/weir/weir/internal/log
+            - github.com/weir/weir/internal/topics
+            - github.com/weir/weir/groups
+            - github.com/weir/weir/tenancy
+            - github.com/weir/weir/billing
+            - github.com/weir/weir/regions
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "this layer imports only regions, services and below" }
+            - { pkg: net/http, desc: "this layer imports only regions, services and below" }
+        # A protocol decodes, calls access and renders. It has internal/topics only for the types that access returns.
+        protocols:
+          files:
+            - "!$test"
+            - "${config-path}/gateway/*/**"
+            - "!${config-path}/gateway/cls/deprecated.go"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/access
+            - github.com/weir/weir/internal/topics
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "a protocol reaches topics and groups only through access" }
+        # The HTTP API also has the calls on tenants, bills, backups and metrics.
+        http:
+          files:
+            - "!$test"
+            - "${config-path}/gateway/*.go"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/groupstate
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/wake
+            - github.com/weir/weir/internal/plaintext
+            - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/sample
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/access
+            - github.com/weir/weir/internal/topics
+            - github.com/weir/weir/gateway/
+            - github.com/weir/weir/regions
+            - github.com/weir/weir/tenancy
+            - github.com/weir/weir/billing
+            - github.com/weir/weir/internal/backup
+            - github.com/weir/weir/internal/metrics
+            - github.com/weir/weir/internal/store/catalog
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "the gateway reaches topics and groups only through access" }
+        # The node wires everything, and the command line starts it.
+        process:
+          files:
+            - "!$test"
+            - "${config-path}/internal/node/**"
+            - "${config-path}/internal/cli/**"
+            - "${config-path}/cmd/**"
+          deny:
+            - { pkg: github.com/weir/weir/internal/testkit, desc: "it is for tests" }
+        # Only the gateway knows its router.
+        echo:
+          files:
+            - "!${config-path}/gateway/**"
+          deny:
+            - { pkg: github.com/labstack/echo, desc: "echo stays inside gateway" }
+        # A new package can import nothing until it is given a layer above, and a line here.
+        no-layer:
+          files:
+            - "$all"
+            - "!${config-path}/internal/api/**"
+            - "!${config-path}/internal/record/**"
+            - "!${config-path}/internal/groupstate/**"
+            - "!${config-path}/internal/task/**"
+            - "!${config-path}/internal/wake/**"
+            - "!${config-path}/internal/plaintext/**"
+            - "!${config-path}/internal/yamlfile/**"
+            - "!${config-path}/internal/sample/**"
+            - "!${config-path}/client/**"
+            - "!${config-path}/internal/codec/**"
+            - "!${config-path}/internal/filter/**"
+            - "!${config-path}/internal/limit/**"
+            - "!${config-path}/internal/store/**"
+            - "!${config-path}/assignstore/**"
+            - "!${config-path}/internal/log/**"
+            - "!${config-path}/internal/topics/**"
+            - "!${config-path}/groups/**"
+            - "!${config-path}/tenancy/**"
+            - "!${config-path}/billing/**"
+            - "!${config-path}/regions/**"
+            - "!${config-path}/internal/access/**"
+            - "!${config-path}/internal/backup/**"
+            - "!${config-path}/internal/metrics/**"
+            - "!${config-path}/internal/config/**"
+            - "!${config-path}/gateway/**"
+            - "!${config-path}/internal/node/**"
+            - "!${config-path}/internal/cli/**"
+            - "!${config-path}/cmd/**"
+            - "!${config-path}/bench/**"
+            - "!${config-path}/e2e/**"
+            - "!${config-path}/examples/**"
+            - "!${config-path}/scripts/**"
+            - "!${config-path}/internal/testkit/**"
+          deny:
+            - { pkg: $gostd, desc: "this package is in no layer of .golangci.yml" }
+            - { pkg: github.com, desc: "this package is in no layer of .golangci.yml" }
 
 formatters:
   enable:

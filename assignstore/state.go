@@ -3,7 +3,7 @@ package assignstore
 import (
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -95,6 +95,7 @@ func newWorld(t *testing.T) *world {
 			Leases: assignstore.NewLeases(redis), Checkpoints: must(assignstore.OpenCheckpoints(ctx, conn, name))(t),
 		}))(t)
 		t.Cleanup(r.Groups.Close)
+		r.Topics.OnReroute(r.Groups.Rerouted)
 		served = append(served, r)
 	}
 	control := openCatalog("control")

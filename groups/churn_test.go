@@ -61,6 +61,7 @@ func newChurn(t *testing.T) *churn {
 	})
 	check(err)
 	t.Cleanup(c.Close)
+	kit.Service.OnReroute(c.Rerouted)
 	c.logset, err = kit.Directory.Logset(ctx, "tenant", topics.DefaultLogset)
 	check(err)
 	partitions := churnPartitions

@@ -60,7 +60,6 @@ func Open(_ context.Context, cfg Config) (*Coordinator, error) {
 	if err != nil {
 		return nil, err
 	}
-	cfg.Topics.OnReroute(c.Rerouted)
 	c.background = task.NewGroup(cfg.Log)
 	c.background.Go("load groups", c.loadGroups)
 	c.background.Every("drop idle group caches", time.Minute, c.dropIdleCaches)

@@ -2,12 +2,12 @@ package node
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/cluster"
 	"github.com/weir/weir/internal/store/peers"
+	"github.com/weir/weir/internal/task"
 )
 
 // keysStaleAfter is how long a gateway goes by its copy of the keys while their leader does not answer. It outlasts an election.
@@ -51,14 +51,13 @@ func (n *Node) fence(b backends, conn *broker.Conn) func(context.Context) error 
 
 // leaveWhenRemoved has the other gateways send this one no more work, once its node is out of the cluster.
 func (n *Node) leaveWhenRemoved(gateways *peers.Set) (stop func()) {
-	stopping := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
+	tasks := task.NewGroup(n.log)
+	tasks.Go("watching for this node's removal", func(ctx context.Context) {
 		select {
 		case <-n.cluster.Removed():
 			gateways.Leave()
-		case <-stopping:
+		case <-ctx.Done():
 		}
 	})
-	return func() { close(stopping); running.Wait() }
+	return tasks.Stop
 }

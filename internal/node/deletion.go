@@ -3,9 +3,9 @@ package node
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/task"
 	"github.com/weir/weir/regions"
 )
 
@@ -23,23 +23,16 @@ func (n *Node) deleteTenant(ctx context.Context, tenantID string) error {
 // followDeletions removes what deleted tenants still have in a region: the deletion may have been made through another
 // deployment, been interrupted, or raced with a call that made a logset.
 func (n *Node) followDeletions(r *regions.Region) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for failing := false; ; {
-			select {
-			case <-time.After(sweepEvery):
-			case <-ctx.Done():
-				return
-			}
-			err := n.sweep(ctx, r)
-			if err != nil && !failing && ctx.Err() == nil {
-				n.log.Warn("cannot remove a deleted tenant's data; will go on trying", "region", r.Name, "error", err)
-			}
-			failing = err != nil
+	tasks := task.NewGroup(n.log)
+	failing := false
+	tasks.Every("following deletions of tenants", sweepEvery, func(ctx context.Context) {
+		err := n.sweep(ctx, r)
+		if err != nil && !failing && ctx.Err() == nil {
+			n.log.Warn("cannot remove a deleted tenant's data; will go on trying", "region", r.Name, "error", err)
 		}
+		failing = err != nil
 	})
-	return func() { cancel(); running.Wait() }
+	return tasks.Stop
 }
 
 func (n *Node) sweep(ctx context.Context, r *regions.Region) error {

@@ -67,6 +67,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 		return nil, err
 	}
 	n.onClose(r.Groups.Close)
+	r.Topics.OnReroute(r.Groups.Rerouted)
 	return r, nil
 }
 

@@ -3,12 +3,12 @@ package node
 import (
 	"context"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/weir/weir/internal/store/peers"
+	"github.com/weir/weir/internal/task"
 )
 
 const signEvery = 5 * time.Second
@@ -17,28 +17,24 @@ const signEvery = 5 * time.Second
 // both would give out the same partitions. Each gateway signs its name in Redis and looks for the others'. It is only
 // logged, since a gateway that has lost its link to an emptied Redis looks the same.
 func watchSameRedis(client redis.UniversalClient, set *peers.Set, every time.Duration, log *slog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		const prefix, strikes = "weir:gateway:", 3
-		for missed := map[string]int{}; ; {
-			client.Set(ctx, prefix+set.ID(), "", time.Hour) // If this fails, so do the looks below.
-			stillMissed := map[string]int{}
-			for _, id := range set.Others() {
-				if n, err := client.Exists(ctx, prefix+id).Result(); err == nil && n == 0 {
-					stillMissed[id] = missed[id] + 1
-					if stillMissed[id]%strikes == 0 {
-						log.Error("another gateway of this region is not using this Redis, so records may repeat; give all the same --redis")
-					}
-				}
+	const prefix, strikes = "weir:gateway:", 3
+	missed := map[string]int{}
+	tasks := task.NewGroup(log)
+	tasks.Repeat("comparing Redis with other gateways", nil, func(ctx context.Context) time.Duration {
+		client.Set(ctx, prefix+set.ID(), "", time.Hour) // If this fails, so do the looks below.
+		stillMissed := map[string]int{}
+		for _, id := range set.Others() {
+			found, err := client.Exists(ctx, prefix+id).Result()
+			if err != nil || found > 0 {
+				continue
 			}
-			missed = stillMissed
-			select {
-			case <-time.After(every):
-			case <-ctx.Done():
-				return
+			stillMissed[id] = missed[id] + 1
+			if stillMissed[id]%strikes == 0 {
+				log.Error("another gateway of this region is not using this Redis, so records may repeat; give all the same --redis")
 			}
 		}
+		missed = stillMissed
+		return every
 	})
-	return func() { cancel(); running.Wait() }
+	return tasks.Stop
 }

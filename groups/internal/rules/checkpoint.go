@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

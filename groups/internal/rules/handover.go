@@ -3,8 +3,8 @@ package rules
 import (
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -3,7 +3,7 @@ package rules
 import (
 	"math"
 
-	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 // A lesson is a script of verbs (verbs_test.go), each perhaps followed by "->" and the answer that it must get.

@@ -1,6 +1,6 @@
 package rules
 
-import "github.com/weir/weir/assignstore/groupstate"
+import "github.com/weir/weir/internal/groupstate"
 
 // The rules for listing consumers, which is how CLS's clients work. Such a consumer has no lease token and no cursor,
 // and reads with no group. Each heartbeat lists what it is working on, and the reply lists what it should.

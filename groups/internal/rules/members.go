@@ -3,8 +3,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 const (

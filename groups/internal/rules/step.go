@@ -5,8 +5,8 @@ import (
 	"math"
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 // A new kind of event needs a verb here, a line in the histories' mix, and a lesson in testdata/lessons.

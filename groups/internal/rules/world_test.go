@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/assignstore/groupstate"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 )
 

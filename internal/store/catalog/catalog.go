@@ -20,6 +20,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 // pollEvery bounds how stale a copy can be after a lost broadcast.
@@ -79,32 +80,22 @@ func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger)
 func (c *Catalog) Close() { c.stop() }
 
 func (c *Catalog) follow() error {
-	prompt := make(chan struct{}, 1)
-	unlisten, err := c.conn.Listen(c.subject, func([]byte) {
-		select {
-		case prompt <- struct{}{}:
-		default:
-		}
-	})
+	changed := task.NewSignal()
+	unlisten, err := c.conn.Listen(c.subject, func([]byte) { changed.Send() })
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-prompt:
-			case <-time.After(pollEvery):
-			}
-			if err := c.Sync(ctx); err != nil {
-				c.log.Debug("the catalog is out of reach; serving from its copy", "error", err)
-			}
+	tasks := task.NewGroup(c.log)
+	tasks.Repeat("following a catalog", changed, func(ctx context.Context) time.Duration {
+		if err := c.Sync(ctx); err != nil {
+			c.log.Debug("the catalog is out of reach; serving from its copy", "error", err)
 		}
+		return pollEvery
 	})
-	c.stop = func() { unlisten(); cancel(); running.Wait() }
+	c.stop = func() {
+		unlisten()
+		tasks.Stop()
+	}
 	return nil
 }
 

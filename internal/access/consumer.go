@@ -14,8 +14,8 @@ func (l Logset) Register(group, name string, settings api.ConsumerSettings) (api
 	before, _ := coordinator.Group(ctx, l.logset, group) // nil if there is none
 	reply, err := coordinator.Register(ctx, l.logset, group, name, settings)
 	changed := err == nil
-	if !changed {
-		// The group is stored before the lease is, so a registration that fails may still have made or changed it.
+	if api.CodeOf(err) == api.Unavailable {
+		// The group is stored before the lease is, so a registration that Redis fails may still have made or changed it.
 		after, _ := coordinator.Group(ctx, l.logset, group)
 		changed = after != nil && after != before
 	}
@@ -37,7 +37,7 @@ func (l Logset) Leave(group, name, lease string) error {
 	if err != nil {
 		return err
 	}
-	return l.asConsumer(nil, func() error { return l.region.Groups.Leave(l.call.ctx, g.Group, name, lease) })
+	return l.asConsumer(nil, func() error { return l.region.Groups.Leave(l.call.ctx, g.group, name, lease) })
 }
 
 // Heartbeat renews a consumer's lease.
@@ -45,7 +45,7 @@ func (g Group) Heartbeat(name string, request api.HeartbeatRequest) (api.Heartbe
 	if err := g.call.Require(Consume); err != nil {
 		return api.HeartbeatReply{}, err
 	}
-	return g.region.Groups.Heartbeat(g.call.ctx, g.Group, name, request)
+	return g.region.Groups.Heartbeat(g.call.ctx, g.group, name, request)
 }
 
 // Commit stores a consumer's progress.
@@ -53,13 +53,13 @@ func (g Group) Commit(name string, request api.CommitRequest) (api.CommitReply, 
 	if err := g.call.Require(Consume); err != nil {
 		return api.CommitReply{}, err
 	}
-	return g.region.Groups.Commit(g.call.ctx, g.Group, name, request)
+	return g.region.Groups.Commit(g.call.ctx, g.group, name, request)
 }
 
 // Claim gives a consumer the partitions that it names.
 func (g Group) Claim(name string, request api.ClaimRequest) (reply api.ClaimReply, err error) {
 	err = g.asConsumer(nil, func() error {
-		reply, err = g.region.Groups.Claim(g.call.ctx, g.Group, name, request)
+		reply, err = g.region.Groups.Claim(g.call.ctx, g.group, name, request)
 		return err
 	})
 	return reply, err
@@ -68,7 +68,7 @@ func (g Group) Claim(name string, request api.ClaimRequest) (reply api.ClaimRepl
 // Release gives claimed partitions back.
 func (g Group) Release(name string, request api.ClaimRequest) (reply api.ClaimReply, err error) {
 	err = g.asConsumer(nil, func() error {
-		reply, err = g.region.Groups.Release(g.call.ctx, g.Group, name, request)
+		reply, err = g.region.Groups.Release(g.call.ctx, g.group, name, request)
 		return err
 	})
 	return reply, err
@@ -87,7 +87,7 @@ func (l Logset) CreateOwnGroup(name string, topicIDs []string, leaseTimeout *api
 // SetLeaseTimeout makes the one change to a group that a consumer may.
 func (g Group) SetLeaseTimeout(timeout *api.Seconds) error {
 	return g.asConsumer(g.call.Settings, func() error {
-		_, err := g.region.Groups.Change(g.call.ctx, g.Group, api.GroupSettings{LeaseTimeout: timeout})
+		_, err := g.region.Groups.Change(g.call.ctx, g.group, api.GroupSettings{LeaseTimeout: timeout})
 		return err
 	})
 }
@@ -97,7 +97,7 @@ func (g Group) Attend(name string, working []api.PartitionRef) ([]api.PartitionR
 	if err := g.call.Require(Consume); err != nil {
 		return nil, err
 	}
-	return g.region.Groups.Attend(g.call.ctx, g.Group, name, working)
+	return g.region.Groups.Attend(g.call.ctx, g.group, name, working)
 }
 
 // NextOffsets returns where the group goes on in each of a topic's partitions. from applies if it has no start yet.
@@ -105,7 +105,7 @@ func (g Group) NextOffsets(t Topic, from api.Moment) ([]record.Offset, error) {
 	if err := g.call.Require(Consume); err != nil {
 		return nil, err
 	}
-	return g.region.Groups.Offsets(g.call.ctx, g.Group, t.Topic, from)
+	return g.region.Groups.Offsets(g.call.ctx, g.group, t.topic, from)
 }
 
 // CommitAs stores the progress of the consumer with that name.
@@ -116,5 +116,5 @@ func (g Group) CommitAs(name string, positions []api.Position) error {
 	if name == "" {
 		return api.Errorf(api.InvalidArgument, "a commit needs its consumer's name")
 	}
-	return g.region.Groups.CommitAs(g.call.ctx, g.Group, name, positions)
+	return g.region.Groups.CommitAs(g.call.ctx, g.group, name, positions)
 }

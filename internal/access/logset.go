@@ -42,7 +42,7 @@ func (l Logset) Topic(ref string) (Topic, error) {
 		return Topic{}, err
 	}
 	topic, err := l.region.Directory.Topic(l.call.ctx, l.logset, ref)
-	return Topic{topic, l.scope}, err
+	return newTopic(topic, l.scope), err
 }
 
 // Topics returns all of the logset's topics, from this gateway's copy of the catalog.
@@ -52,7 +52,7 @@ func (l Logset) Topics() ([]Topic, error) {
 	}
 	var all []Topic
 	for _, topic := range l.region.Directory.TopicsOf(l.logset) {
-		all = append(all, Topic{topic, l.scope})
+		all = append(all, newTopic(topic, l.scope))
 	}
 	return all, nil
 }
@@ -76,7 +76,7 @@ func (l Logset) Group(ref string) (Group, error) {
 		return Group{}, err
 	}
 	group, err := l.region.Groups.Group(l.call.ctx, l.logset, ref)
-	return Group{group, l.scope}, err
+	return newGroup(group, l.scope), err
 }
 
 // ListGroups describes a page of groups.

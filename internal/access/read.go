@@ -12,7 +12,7 @@ import (
 // Read reads a partition, with no group.
 func (t Topic) Read(id record.PartitionID, request api.ReadRequest) (reply api.ReadReply, err error) {
 	err = t.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
-		reply, err = t.region.Topics.ReadPartition(t.call.ctx, t.Topic, id, request, ticket)
+		reply, err = t.region.Topics.ReadPartition(t.call.ctx, t.topic, id, request, ticket)
 		return reply.Chunks, err
 	})
 	if err != nil {
@@ -32,7 +32,7 @@ func (t Topic) OffsetAt(id record.PartitionID, at api.Moment) (record.Offset, er
 // Fetch renews a consumer's lease, commits its cursor and reads its partitions.
 func (g Group) Fetch(name string, request api.FetchRequest) (reply api.FetchReply, err error) {
 	err = g.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
-		reply, err = g.region.Groups.Fetch(g.call.ctx, g.Group, name, request, ticket)
+		reply, err = g.region.Groups.Fetch(g.call.ctx, g.group, name, request, ticket)
 		return reply.Chunks, err
 	})
 	if err != nil {
@@ -44,7 +44,7 @@ func (g Group) Fetch(name string, request api.FetchRequest) (reply api.FetchRepl
 // DialTest reads a sample of the group's records, and moves nothing.
 func (g Group) DialTest() (reply api.DialTest, err error) {
 	err = g.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
-		reply, err = g.region.Groups.DialTest(g.call.ctx, g.Group, ticket)
+		reply, err = g.region.Groups.DialTest(g.call.ctx, g.group, ticket)
 		return reply.Chunks, err
 	})
 	if err != nil {

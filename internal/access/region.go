@@ -105,7 +105,12 @@ func (c *Call) wrongRegion(name, why string) error {
 }
 
 // Sync brings this gateway's copy of the catalog up to date, for a frequent call that has missed something.
-func (r Region) Sync() error { return r.region.Catalog.Sync(r.call.ctx) }
+func (r Region) Sync() error {
+	if err := r.call.Require(AnyKey); err != nil {
+		return err
+	}
+	return r.region.Catalog.Sync(r.call.ctx)
+}
 
 // Logset finds a logset by id or name. It tells a limited key nothing of other logsets, not even which exist.
 func (r Region) Logset(ref string) (Logset, error) {
@@ -167,6 +172,9 @@ func (r Region) CreateLogset(settings api.LogsetSettings) (api.Logset, error) {
 // FindTopic finds a topic by its id alone, or by its name in the default logset, in this gateway's copy of the catalog.
 func (r Region) FindTopic(ref string) (t Topic, found bool, err error) {
 	c, directory := r.call, r.region.Directory
+	if err := c.Require(AnyKey); err != nil {
+		return Topic{}, false, err
+	}
 	topic := directory.TopicByID(c.tenantID(), ref)
 	if topic == nil {
 		logset, err := directory.Logset(c.ctx, c.tenantID(), topics.DefaultLogset)
@@ -182,5 +190,5 @@ func (r Region) FindTopic(ref string) (t Topic, found bool, err error) {
 	if err != nil {
 		return Topic{}, true, err
 	}
-	return Topic{topic, l.scope}, true, nil
+	return newTopic(topic, l.scope), true, nil
 }

@@ -58,7 +58,7 @@ func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, er
 		return api.WriteReply{}, err
 	}
 	defer release()
-	reply, err := t.region.Writer.Write(c.ctx, t.Topic, options, func(emit func(*record.Record) error) error {
+	reply, err := t.region.Writer.Write(c.ctx, t.topic, options, func(emit func(*record.Record) error) error {
 		// A shipper's tags and resources are copied to each of its records, so the size is known only once they are parsed.
 		parsed := 0
 		defer func() { ticket.Shrink(max(len(data), parsed) + writeOverhead) }()

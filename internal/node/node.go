@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/gateway"
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
 	"github.com/weir/weir/internal/config"
@@ -168,6 +169,7 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
 		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: n.cluster,
+		Access: access.New(access.Config{Tenancy: n.tenancy, Regions: n.regions}),
 	})
 	for _, l := range n.listeners() {
 		m.WatchConnections(l.network, l.socket.counts)

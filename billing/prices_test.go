@@ -1,0 +1,18 @@
+package billing
+
+import (
+	"testing"
+
+	"github.com/weir/weir/internal/api"
+)
+
+func TestAddCoversEveryMeter(t *testing.T) {
+	for _, k := range kinds {
+		var total, more api.Meters
+		*k.of(&total), *k.of(&more) = 2, 3
+		add(&total, more)
+		if got := *k.of(&total); got != 5 {
+			t.Errorf("2 and 3 of %s make %d", k.name, got)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func TestReadmeConsumerRunsFromAnotherModuleWithNoServerInIt(t *testing.T) {
 	for _, dep := range must(buildinfo.ReadFile(program)).Deps {
 		modules = append(modules, dep.Path)
 	}
-	equal(t, "the modules in the binary", modules, []string{"github.com/klauspost/compress", module, "go.yaml.in/yaml/v3"})
+	equal(t, "the modules in the binary", modules, []string{"github.com/klauspost/compress", module, "go.yaml.in/yaml/v3", "golang.org/x/text"})
 
 	must(w.CreateTopic(w.ctx, client.TopicSettings{Name: "sample"}))
 	w.writeWith(w.Client, "sample", client.ProducerConfig{}, 1)

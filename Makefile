@@ -45,7 +45,7 @@ cluster: build
 test:
 	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
 	WEIR_TEST_TOOLS="$(TOOLS)" WEIR_TEST_RELEASED="$(RELEASED)" WEIR_TEST_OASDIFF="$(OASDIFF_DIR)" \
-		"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race) $(ARGS) $(PACKAGES)
+		"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race -timeout 40m) $(ARGS) $(PACKAGES)
 
 # Build the old NATS servers that Weir supports. Until then, make test skips the tests that run on them.
 old-nats:

@@ -18,7 +18,12 @@ func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
 	if err != nil {
 		return err
 	}
-	if wantsBinary(c.request.Header) {
+	binary := wantsBinary(c.request.Header)
+	chunks, err = record.SplitByTime(chunks, binary)
+	if err != nil {
+		return err
+	}
+	if binary {
 		return c.sendFrames(chunks, rest)
 	}
 	s := c.newSender(http.StatusOK, jsonType)

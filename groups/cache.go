@@ -39,7 +39,7 @@ func (c *Coordinator) cacheFor(g *Group) *groupCache {
 		gc = &groupCache{
 			cfg: &c.cfg, groups: c.groups, signals: c.signals, counters: &c.counters,
 			id: g.ID, stepLock: make(lock, 1), loadLock: make(lock, 1),
-			checkpoints: newCheckpointCache(checkpointTable{c.cfg.Checkpoints}, g.ID, c.cfg.Conn.Shared()),
+			checkpoints: newCheckpointCache(c.cfg.CheckpointStore, g.ID),
 		}
 		gc.view.Store(&view{})
 		c.caches[g.ID] = gc

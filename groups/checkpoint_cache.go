@@ -2,39 +2,29 @@ package groups
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"maps"
 	"sync"
+	"time"
 
 	"github.com/weir/weir/groups/internal/rules"
+	"github.com/weir/weir/internal/groupstate"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
-	"github.com/weir/weir/internal/task"
 )
-
-// checkpointStore keeps checkpoints durably. Groups are named by id.
-type checkpointStore interface {
-	// Get returns a checkpoint as it is now. One that was never stored is zero.
-	Get(ctx context.Context, group string, key partitionKey) (rules.Checkpoint, error)
-	// Swap stores cp, and returns it with its new revision. It fails with broker.ErrConflict unless the stored copy is
-	// still at cp.Revision.
-	Swap(ctx context.Context, group string, key partitionKey, cp rules.Checkpoint) (rules.Checkpoint, error)
-	// Drop removes all of a group's checkpoints.
-	Drop(ctx context.Context, group string) error
-}
 
 // checkpointCache reads, caches and stores one group's checkpoints. Nothing else calls the store.
 type checkpointCache struct {
-	store  checkpointStore
-	group  string
-	shared bool // whether other gateways may write to the store
+	store log.Checkpoints
+	group string
 
 	mu    sync.Mutex
 	byKey map[partitionKey]rules.Checkpoint
 }
 
-func newCheckpointCache(store checkpointStore, group string, shared bool) *checkpointCache {
-	return &checkpointCache{store: store, group: group, shared: shared, byKey: map[partitionKey]rules.Checkpoint{}}
+func newCheckpointCache(store log.Checkpoints, group string) *checkpointCache {
+	return &checkpointCache{store: store, group: group, byKey: map[partitionKey]rules.Checkpoint{}}
 }
 
 // cached returns the last copy seen, which may be old.
@@ -71,75 +61,152 @@ func (c *checkpointCache) invalidateAll() {
 	clear(c.byKey)
 }
 
-// get returns a checkpoint as it is now. A sole gateway has seen every change, and need not ask.
+// get returns a checkpoint as it is now.
 func (c *checkpointCache) get(ctx context.Context, key partitionKey) (rules.Checkpoint, error) {
-	if cp, ok := c.cached(key); ok && !c.shared {
-		return cp, nil
+	checkpoints, err := c.load(ctx, []partitionKey{key}, log.Fresh)
+	if err != nil {
+		return rules.Checkpoint{}, err
 	}
-	return c.load(ctx, key)
+	return checkpoints[0], nil
 }
 
-func (c *checkpointCache) load(ctx context.Context, key partitionKey) (rules.Checkpoint, error) {
-	cp, err := c.store.Get(ctx, c.group, key)
-	if err == nil {
-		c.put(key, cp)
+// load returns checkpoints as they were at most maxAge ago, in order.
+func (c *checkpointCache) load(ctx context.Context, keys []partitionKey, maxAge time.Duration) ([]rules.Checkpoint, error) {
+	stored, err := c.store.Checkpoints(ctx, c.group, keys, maxAge)
+	if err != nil {
+		return nil, err
 	}
-	return cp, err
+	checkpoints := make([]rules.Checkpoint, len(stored))
+	for i, s := range stored {
+		checkpoints[i], err = groupstate.DecodeCheckpoint(s.Value, s.Revision)
+		if err != nil {
+			return nil, fmt.Errorf("the checkpoint of partition %d of topic %s: %w", s.Key.Partition, s.Key.Topic, err)
+		}
+		c.put(s.Key, checkpoints[i])
+	}
+	return checkpoints, nil
 }
 
 // refresh brings the cached checkpoints of keys up to date.
 func (c *checkpointCache) refresh(ctx context.Context, keys []partitionKey) error {
-	return task.Each(keys, func(_ int, key partitionKey) error {
-		_, err := c.get(ctx, key)
-		return err
-	})
+	_, err := c.load(ctx, keys, log.Fresh)
+	return err
 }
 
-// update stores what edit makes of a checkpoint, and returns the checkpoint as it then stands. If trust accepts the
-// cached copy, that is tried first: a write based on a stale one merely fails, and is decided again.
+// checkpointChange is a change to several checkpoints, each of which is decided by itself.
+type checkpointChange struct {
+	keys []partitionKey
+	// trust, if set, accepts a cached copy to start from. A write that is based on a stale one merely fails, and is decided again.
+	trust func(i int, cp rules.Checkpoint) bool
+	edit  func(i int, cp rules.Checkpoint) (rules.Checkpoint, error)
+	// confirm is for a change that must rest on the current checkpoints even where it stores nothing (S4).
+	confirm bool
+}
+
+// update stores what edit makes of a checkpoint, and returns the checkpoint as it then stands.
 func (c *checkpointCache) update(ctx context.Context, key partitionKey, trust func(rules.Checkpoint) bool,
 	edit func(rules.Checkpoint) (rules.Checkpoint, error),
-) (cp rules.Checkpoint, err error) {
-	err = broker.OnConflict(ctx, func(again bool) (err error) {
-		var ok bool
-		cp, ok = c.cached(key)
-		if again {
-			cp, err = c.load(ctx, key)
-		} else if !ok || trust == nil || !trust(cp) {
-			cp, err = c.get(ctx, key)
+) (rules.Checkpoint, error) {
+	checkpoints, err := c.updateAll(ctx, checkpointChange{
+		keys:  []partitionKey{key},
+		trust: func(_ int, cp rules.Checkpoint) bool { return trust != nil && trust(cp) },
+		edit:  func(_ int, cp rules.Checkpoint) (rules.Checkpoint, error) { return edit(cp) },
+	})
+	return checkpoints[0], err
+}
+
+// updateAll makes a change with one sync, unless it loses to another. It returns the checkpoints as they then stand.
+func (c *checkpointCache) updateAll(ctx context.Context, ch checkpointChange) ([]rules.Checkpoint, error) {
+	checkpoints := make([]rules.Checkpoint, len(ch.keys))
+	var pending, unknown []int // indexes of keys
+	for i, key := range ch.keys {
+		pending = append(pending, i)
+		cp, found := c.cached(key)
+		checkpoints[i] = cp
+		if !found || ch.trust == nil || !ch.trust(i, cp) {
+			unknown = append(unknown, i)
 		}
+	}
+	maxAge := log.Fresh
+	if ch.confirm {
+		maxAge = log.Confirmed
+	}
+	err := broker.OnConflict(ctx, func(bool) error {
+		keys := make([]partitionKey, len(unknown))
+		for n, i := range unknown {
+			keys[n] = ch.keys[i]
+		}
+		loaded, err := c.load(ctx, keys, maxAge)
 		if err != nil {
 			return err
 		}
-		next, err := edit(cp)
-		if err != nil || next == cp {
-			return err
+		for n, i := range unknown {
+			checkpoints[i] = loaded[n]
 		}
-		// A caller that hangs up must not leave the outcome unknown.
-		cp, err = c.store.Swap(context.WithoutCancel(ctx), c.group, key, next)
-		if err == nil {
-			c.put(key, cp)
-		} else if !errors.Is(err, broker.ErrConflict) {
-			c.invalidate(key)
+		pending, err = c.swap(ctx, ch, pending, checkpoints)
+		unknown = pending
+		if err == nil && len(pending) > 0 {
+			return broker.ErrConflict
 		}
 		return err
 	})
-	return cp, err
+	return checkpoints, err
 }
 
-// commit moves a checkpoint up to a position, if its tenure lasts. With exact, a commit that needs no write is still
-// checked against the stored checkpoint, and not the cached one.
-func (c *checkpointCache) commit(ctx context.Context, key partitionKey, at rules.Position, exact bool,
-) (cp rules.Checkpoint, class rules.CommitClass, err error) {
-	trust := func(cp rules.Checkpoint) bool { return cp.Epoch == at.Epoch && (!exact || at.Next > cp.Offset) }
-	cp, err = c.update(ctx, key, trust, func(cp rules.Checkpoint) (rules.Checkpoint, error) {
-		class = rules.ClassifyCommit(cp, at)
-		if class == rules.CommitAccepted {
-			cp.Offset, cp.CommittedAt = at.Next, record.Now()
+// swap edits and stores the pending checkpoints, and returns those that lost to another change.
+func (c *checkpointCache) swap(ctx context.Context, ch checkpointChange, pending []int, checkpoints []rules.Checkpoint) (lost []int, err error) {
+	var edited []int
+	var swaps []log.Checkpoint
+	for _, i := range pending {
+		next, err := ch.edit(i, checkpoints[i])
+		if err != nil {
+			return nil, err
 		}
-		return cp, nil
-	})
-	return cp, class, err
+		if next != checkpoints[i] {
+			checkpoints[i], edited = next, append(edited, i)
+			swaps = append(swaps, log.Checkpoint{Key: ch.keys[i], Value: next.Encode(), Revision: next.Revision})
+		}
+	}
+	// A caller that hangs up must not leave the outcome unknown.
+	revisions, err := c.store.SwapCheckpoints(context.WithoutCancel(ctx), c.group, swaps)
+	for n, i := range edited {
+		switch {
+		case err != nil:
+			c.invalidate(ch.keys[i])
+		case revisions[n] == 0:
+			lost = append(lost, i)
+		default:
+			checkpoints[i].Revision = revisions[n]
+			c.put(ch.keys[i], checkpoints[i])
+		}
+	}
+	return lost, err
 }
 
-func (c *checkpointCache) drop(ctx context.Context) error { return c.store.Drop(ctx, c.group) }
+// commit moves checkpoints up to their positions, where the tenures last. With exact, a commit that needs no write is still
+// checked against the stored checkpoint, and not the cached one.
+func (c *checkpointCache) commit(ctx context.Context, keys []partitionKey, positions map[partitionKey]rules.Position, exact bool,
+) ([]rules.Checkpoint, []rules.CommitClass, error) {
+	classes := make([]rules.CommitClass, len(keys))
+	now := record.Now()
+	checkpoints, err := c.updateAll(ctx, checkpointChange{
+		keys: keys, confirm: exact,
+		trust: func(i int, cp rules.Checkpoint) bool {
+			at := positions[keys[i]]
+			return cp.Epoch == at.Epoch && (!exact || at.Next > cp.Offset)
+		},
+		edit: func(i int, cp rules.Checkpoint) (rules.Checkpoint, error) {
+			at := positions[keys[i]]
+			classes[i] = rules.ClassifyCommit(cp, at)
+			if classes[i] == rules.CommitAccepted {
+				cp.Offset, cp.CommittedAt = at.Next, now
+			}
+			return cp, nil
+		},
+	})
+	return checkpoints, classes, err
+}
+
+func (c *checkpointCache) drop(ctx context.Context) error {
+	return c.store.DropCheckpoints(ctx, c.group)
+}

@@ -52,12 +52,11 @@ func newChurn(t *testing.T) *churn {
 	c := &churn{redis: testkit.EmbeddedRedis(t), last: map[record.PartitionID]record.Offset{}, left: churnPartitions * churnWrites * churnBatch}
 	kit := regionkit.Open(t, conn, "test", nil)
 	c.writer = kit.Writer
-	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, "test")
-	check(err)
+	var err error
 	c.Coordinator, err = Open(ctx, Config{
 		Region: "test", Conn: conn, Catalog: kit.Catalog, Directory: kit.Directory, Topics: kit.Service, Reader: kit.Reader,
-		Leases:      assignstore.NewLeases(c.redis),
-		Checkpoints: checkpoints, Log: log,
+		Leases:          assignstore.NewLeases(c.redis),
+		CheckpointStore: kit.Engine, Log: log,
 	})
 	check(err)
 	t.Cleanup(c.Close)

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/task"
 )
 
 // afterCommitTimeout bounds the part of a commit that uses Redis. A commit must succeed without it.
@@ -105,24 +104,23 @@ func (gc *groupCache) commit(ctx context.Context, p *plan, cur cursor, exact boo
 		}
 	}
 	slices.SortFunc(keys, p.byName)
-	positions, classes := make([]api.Position, len(keys)), make([]rules.CommitClass, len(keys))
-	err := task.Each(keys, func(i int, key partitionKey) error {
-		cp, class, err := gc.checkpoints.commit(ctx, key, cur.positions[key], exact)
-		positions[i], classes[i] = api.Position{PartitionRef: p.ref(key), Offset: cp.Offset}, class
-		return err
-	})
+	checkpoints, classes, err := gc.checkpoints.commit(ctx, keys, cur.positions, exact)
+	if err != nil {
+		return commitResult{}, err
+	}
 	result := commitResult{committed: make([]api.Position, 0, len(keys))}
 	for i, class := range classes {
+		position := api.Position{PartitionRef: p.ref(keys[i]), Offset: checkpoints[i].Offset}
 		if class == rules.CommitStale {
-			result.stale = append(result.stale, positions[i])
+			result.stale = append(result.stale, position)
 			continue
 		}
-		result.committed = append(result.committed, positions[i])
+		result.committed = append(result.committed, position)
 		if class == rules.CommitAccepted {
 			result.advanced = append(result.advanced, keys[i])
 		}
 	}
-	return result, err
+	return result, nil
 }
 
 // afterCommit finishes any hand-over that was waiting for the commit. If it cannot, the owner's next call will.

@@ -19,13 +19,15 @@ type partitionKey = record.PartitionKey
 
 // Config is what a Coordinator needs.
 type Config struct {
-	Region      string
-	Conn        *broker.Conn
-	Catalog     *catalog.Catalog
-	Directory   *topics.Directory
-	Topics      *topics.Service
-	Reader      *log.Reader
-	Leases      *assignstore.Leases
+	Region          string
+	Conn            *broker.Conn
+	Catalog         *catalog.Catalog
+	Directory       *topics.Directory
+	Topics          *topics.Service
+	Reader          *log.Reader
+	Leases          *assignstore.Leases
+	CheckpointStore log.Checkpoints
+	// Deprecated: checkpoints are in CheckpointStore, and this is not used.
 	Checkpoints *assignstore.Checkpoints
 	Log         *slog.Logger
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -157,18 +156,18 @@ func (f *fetch) commitSkipped(ctx context.Context) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	var advanced atomic.Bool
-	err := task.Each(keys, func(_ int, key partitionKey) error {
-		at := f.cursor.positions[key]
-		cp, err := f.group.checkpoints.get(ctx, key)
-		if err != nil || cp.Offset < at.Delivered() {
-			return err
-		}
-		_, class, err := f.group.checkpoints.commit(ctx, key, at, false)
-		advanced.CompareAndSwap(false, class == rules.CommitAccepted)
+	checkpoints, err := f.group.checkpoints.load(ctx, keys, log.Fresh)
+	if err != nil {
 		return err
-	})
-	if advanced.Load() {
+	}
+	var drained []partitionKey
+	for i, key := range keys {
+		if checkpoints[i].Offset >= f.cursor.positions[key].Delivered() {
+			drained = append(drained, key)
+		}
+	}
+	_, classes, err := f.group.checkpoints.commit(ctx, drained, f.cursor.positions, false)
+	if err == nil && slices.Contains(classes, rules.CommitAccepted) {
 		f.group.signalCommit(f.call.view)
 		// The commit may have finished a lane's share of a partition, or met one of this consumer's own barriers.
 		f.scanning = f.scanning || f.blocked || f.group.pastThreshold(f.call.view, keys)

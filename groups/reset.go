@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/task"
 )
 
 // Reset moves a group's checkpoints, either way, while its consumers run. Their next commits cannot undo it.
@@ -38,16 +37,14 @@ func (c *Coordinator) Reset(ctx context.Context, g *Group, request api.ResetRequ
 	}
 
 	reply := api.ResetReply{Partitions: make([]api.Moved, len(keys))}
-	err = task.Each(keys, func(i int, key partitionKey) error {
-		_, err := gc.checkpoints.update(ctx, key, nil, func(cp rules.Checkpoint) (rules.Checkpoint, error) {
-			reply.Partitions[i] = api.Moved{PartitionRef: p.ref(key), From: cmp.Or(cp.Offset, p.start(key)), To: targets[key]}
-			if request.DryRun {
-				return cp, nil
-			}
-			return rules.ResetCheckpoint(cp, targets[key]), nil
-		})
-		return err
-	})
+	_, err = gc.checkpoints.updateAll(ctx, checkpointChange{keys: keys, edit: func(i int, cp rules.Checkpoint) (rules.Checkpoint, error) {
+		key := keys[i]
+		reply.Partitions[i] = api.Moved{PartitionRef: p.ref(key), From: cmp.Or(cp.Offset, p.start(key)), To: targets[key]}
+		if request.DryRun {
+			return cp, nil
+		}
+		return rules.ResetCheckpoint(cp, targets[key]), nil
+	}})
 	if request.DryRun {
 		return reply, err
 	}

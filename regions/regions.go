@@ -13,6 +13,8 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/log/journal"
+	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
@@ -37,6 +39,8 @@ type Region struct {
 	Conn      *broker.Conn // which other regions, and the control store, may share
 	Catalog   *catalog.Catalog
 	Peers     *peers.Set // the region's live gateways
+	Keys      *seal.Keyring
+	Engine    *journal.Engine
 	Directory *topics.Directory
 	Topics    *topics.Service
 	Writer    *topics.Writer

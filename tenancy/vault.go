@@ -134,3 +134,13 @@ func (v *vault) open(sealed []byte, owner string) ([]byte, error) {
 	}
 	return secret, nil
 }
+
+// Wrap encrypts a secret under the store key, for an owner that Unwrap must name too.
+func (s *Service) Wrap(secret []byte, owner string) []byte {
+	return s.vault.seal(string(secret), owner)
+}
+
+// Unwrap decrypts what Wrap returned.
+func (s *Service) Unwrap(wrapped []byte, owner string) ([]byte, error) {
+	return s.vault.open(wrapped, owner)
+}

@@ -38,6 +38,10 @@ type encoder struct {
 
 // encodePull returns the body of a pull's reply.
 func encodePull(topic *topics.Topic, chunks []record.Chunk, next int64) ([]byte, error) {
+	chunks, err := record.SplitByTime(chunks, false)
+	if err != nil {
+		return nil, err
+	}
 	e := encoder{topic: topic, out: fmt.Appendf(nil, `{"Response":{"NextOffset":%d,"Message":[`, next)}
 	for _, chunk := range chunks {
 		if chunk.Time != e.received {

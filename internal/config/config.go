@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/log/journal"
 	"github.com/weir/weir/regions"
 )
 
@@ -39,6 +40,12 @@ type Config struct {
 
 	// MaxConnections is for each listener. Zero takes it from the descriptor limit.
 	MaxConnections int `setting:"max-connections"`
+	// Journals is how many a region spreads its new logsets over.
+	Journals int `setting:"journals"`
+	// FlushAfter is the longest that a record stays only in the journal.
+	FlushAfter time.Duration `setting:"flush-after"`
+	// SegmentBytes is how much of a journal is moved to a segment at a time.
+	SegmentBytes int `setting:"segment-bytes"`
 	// HealAfter is how long a node may be dead before its copies are rebuilt on a node that has none.
 	HealAfter time.Duration `setting:"heal-after"`
 
@@ -57,6 +64,7 @@ func (c *Config) check() error {
 	}
 	_, badProxy := c.Proxies()
 	return errors.Join(
+		c.checkStorage(),
 		checkPair("tls", c.TLSCert, c.TLSKey),
 		checkPair("public-tls", c.PublicTLSCert, c.PublicTLSKey),
 		checkPair("internal-tls", c.InternalTLSCert, c.InternalTLSKey),
@@ -86,6 +94,19 @@ func checkMaxConnections(n int) error {
 func checkHealAfter(d time.Duration) error {
 	if d <= 0 {
 		return errors.New("give a positive duration, such as 10m")
+	}
+	return nil
+}
+
+func (c *Config) checkStorage() error {
+	const leastSegment, mostSegment = 1 << 10, 256 << 20
+	switch {
+	case c.Journals < 1 || c.Journals > journal.MaxJournals:
+		return fmt.Errorf("journals is %d; give 1 to %d", c.Journals, journal.MaxJournals)
+	case c.FlushAfter <= 0:
+		return fmt.Errorf("flush-after is %s; give a time such as 1m", c.FlushAfter)
+	case c.SegmentBytes < leastSegment || c.SegmentBytes > mostSegment:
+		return fmt.Errorf("segment-bytes is %d; give %d to %d", c.SegmentBytes, leastSegment, mostSegment)
 	}
 	return nil
 }

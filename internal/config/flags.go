@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/weir/weir/internal/log/journal"
 )
 
 // AddFlags declares the settings. Load derives the variables and the file's keys from them.
@@ -24,6 +26,9 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.String("trusted-proxies", "", "believe forwarding headers from these addresses or `CIDRS`, with commas")
 	flags.Int("max-connections", 0, "hold at most `N` connections on each listener (default from the descriptor limit)")
 	flags.String("regions", "local", "`NAMES` of the regions served here, with commas; the first is the default")
+	flags.Int("journals", 4, "spread each region's new logsets over `N` journals")
+	flags.Duration("flush-after", journal.DefaultFlushAfter, "move a record from its journal to a segment within this `DURATION`")
+	flags.Int("segment-bytes", journal.DefaultSegmentBytes, "move about `N` bytes of a journal to a segment at a time")
 	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
 	flags.String("nats", "", "keep records in the NATS at this `URL`, or several with commas (default embedded)")
 	flags.String("nats-creds", "", "authenticate to NATS with this .creds `FILE`")

@@ -62,20 +62,28 @@ type cut struct {
 	next       int // after the last record looked at
 }
 
+// takeWhole counts a frame if all of it fits.
+func (b *Budget) takeWhole(f record.Frame) bool {
+	if f.Size <= b.room() && f.Count <= b.most-b.records {
+		b.spend(f.Count, f.Size)
+		return true
+	}
+	// Cutting a frame means opening it now and again next time, which is not worth a little more in a large reply.
+	b.full = b.full || b.bytes >= 512<<10
+	return false
+}
+
 // take returns as much of a frame as fits and matches, from its record number from on. With no filter, a frame that fits
 // whole is passed on unopened.
 func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received record.Millis) (cut, error) {
-	switch {
-	case only != nil && b.scanEnds.IsZero():
+	if only != nil && b.scanEnds.IsZero() {
 		b.scanEnds = time.Now().Add(scanTime)
-	case only != nil || from > 0:
-	case f.Size <= b.room() && f.Count <= b.most-b.records:
-		b.spend(f.Count, f.Size)
+	}
+	if only == nil && from == 0 && b.takeWhole(f) {
 		return cut{Frame: f, end: f.Count, next: f.Count}, nil
-	case b.bytes >= 512<<10:
-		// Cutting a frame means opening it now and again next time, which is not worth a little more in a large reply.
-		b.full = true
-		return cut{}, nil
+	}
+	if b.full {
+		return cut{next: from}, nil
 	}
 	c, part := cut{next: from}, record.Builder{Plain: true}
 	err := f.Open(func(r *record.Reader) {

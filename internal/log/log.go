@@ -10,6 +10,7 @@ package log
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -17,15 +18,22 @@ import (
 	"github.com/weir/weir/internal/wake"
 )
 
-// Log stores a region's partitions. A partition exists, empty, before its first append. Any gateway may call any method.
+// Log stores a region's partitions. A partition exists, empty, before its first write. Any gateway may call any method.
+// Retention is the engine's work, by the settings that Topics gives.
 type Log interface {
-	// Append stores records durably, and returns the offset of the first.
-	Append(ctx context.Context, key Key, a Append) (record.Offset, error)
-	// Mark binds the appends that follow it, and returns the offset at which they begin.
-	Mark(ctx context.Context, key Key, m Marker) (record.Offset, error)
+	// Append stores a write's records durably, in all their partitions or in none, and returns where they are.
+	Append(ctx context.Context, w Write) ([]Span, error)
+	// MarkRouting refuses later writes that were routed by an older version. It returns the ends of that many partitions.
+	MarkRouting(ctx context.Context, topicID string, version uint32, partitions int) ([]record.Offset, error)
+	// MarkTime returns once no more of the topic's records can be stamped before t, a time that has passed.
+	MarkTime(ctx context.Context, topicID string, t record.Millis) error
+	// Drop removes a topic that has been deleted, and had that many partitions. If it fails, the engine does it later.
+	Drop(ctx context.Context, topicID string, partitions int) error
 
 	// Bounds returns a partition's extent, as it was at most maxAge ago.
 	Bounds(ctx context.Context, key Key, maxAge time.Duration) (Bounds, error)
+	// Usage returns the totals of a topic's partitions, likewise.
+	Usage(ctx context.Context, topicID string, maxAge time.Duration) (Usage, error)
 	// OffsetAt returns the offset of the first record received at or after t, or the end if there is none.
 	OffsetAt(ctx context.Context, key Key, t record.Millis, maxAge time.Duration) (record.Offset, error)
 	// TimeOf returns when the record at offset was received, or the oldest one if that is gone. It is zero at the end.
@@ -34,56 +42,100 @@ type Log interface {
 	Scan(ctx context.Context, key Key, s *Scan) error
 	// Watch returns a waiter that is woken when any of the partitions grows, or is dropped.
 	Watch(keys ...Key) *wake.Waiter[Key]
-
-	// Trim removes the records received before cutoff, and then the oldest until the rest fit in maxBytes. Size alone never
-	// removes the newest batch.
-	Trim(ctx context.Context, key Key, cutoff record.Millis, maxBytes uint64) error
-	// DropDeleted removes the partitions of the topics that have been deleted.
-	DropDeleted(ctx context.Context) error
-	// TakeWritten returns how many bytes of records this gateway has numbered for a partition since it was last asked.
-	TakeWritten(key Key) int64
 }
 
-// Topics is what an engine may ask about the topics that it stores.
+// Checkpoints keeps groups' progress beside their topics' records, and removes it with a topic. Groups are named by id, and the
+// partitions of one call must be in one logset.
+type Checkpoints interface {
+	// Checkpoints returns those of the partitions, in order, as they were at most maxAge ago.
+	Checkpoints(ctx context.Context, group string, keys []Key, maxAge time.Duration) ([]Checkpoint, error)
+	// SwapCheckpoints stores each one that is still at its Revision, with one sync for all. It returns their new
+	// revisions, in order, with zero for one that was not stored.
+	SwapCheckpoints(ctx context.Context, group string, swaps []Checkpoint) ([]uint64, error)
+	// DropCheckpoints removes all of a group's.
+	DropCheckpoints(ctx context.Context, group string) error
+}
+
+// Checkpoint is a value that the engine does not look into.
+type Checkpoint struct {
+	Key      Key
+	Value    string
+	Revision uint64 // grows with each change; zero if nothing is stored
+}
+
+// Topics is what an engine may ask about the topics that it stores. It answers from this gateway's copy of the catalog.
 type Topics interface {
-	// Exists asks the catalog's leader.
-	Exists(ctx context.Context, topicID string) (bool, error)
-	// Deleted reports whether this gateway knows that the topic was deleted. Data is removed only on this word.
+	// Find returns a topic that exists.
+	Find(topicID string) (TopicInfo, bool)
+	// Deleted reports whether the topic was deleted. Data is removed only on this word, and never for a topic's absence.
 	Deleted(topicID string) bool
+	// Sync brings the copy up to date.
+	Sync(ctx context.Context) error
+}
+
+// TopicInfo is a topic's settings for storage.
+type TopicInfo struct {
+	Tenant         string
+	Journal        int // that its logset is placed on, from 1
+	Retention      time.Duration
+	RetentionBytes uint64 // zero for no limit
 }
 
 // Key identifies a partition within a region.
 type Key = record.PartitionKey
 
-// How old a cached extent may be. Gateways tell each other of every change, so this matters only when such a message is
-// still on its way, or was lost. A sole gateway's cache is always right.
+// How old an answer may be. Gateways tell each other of every change, so this matters only when such a message is
+// still on its way, or was lost. A sole gateway is always right.
 const (
-	Fresh  time.Duration = 0
 	Recent time.Duration = 2 * time.Second
+	// Fresh asks the store's leader. One that has been cut off may be behind, until it notices.
+	Fresh time.Duration = 0
+	// Confirmed is for an answer on which something lasting will rest (S4). It costs a sync, which callers share.
+	Confirmed time.Duration = -1
 )
 
-// Append is one request's records for a partition.
-type Append struct {
-	Frames  []record.Frame
-	ID      string // if set, a repeat within two minutes is stored once
-	Routing uint32 // the version that routed the records
+// Write is one request's records for a topic.
+type Write struct {
+	Topic   string
+	Routing uint32  // the version that routed the records
+	Frames  []Frame // a partition's are neighbours
+
+	// A write may name its producer and sequence, or have an idempotency id. A repeat is then stored once (S3).
+	Producer      string
+	Sequence      uint64
+	Digest        uint64 // of the records, with a producer
+	IdempotencyID string
+	// OnlyRepeat asks for the first reply to a write that can no longer be routed. If there is none, it is ErrStaleRouting.
+	OnlyRepeat bool
 }
 
-// Marker is a promise about a partition's later records.
-type Marker struct {
-	NotBefore record.Millis // none is stamped earlier
-	Routing   uint32        // none was routed by an older version
+// Frame is records of one partition, or of several that have few each.
+type Frame struct {
+	record.Frame
+	Shares []record.Share // in the frame's order
 }
+
+// Span is the records that a write gave one partition.
+type Span = record.Span
 
 // Bounds is the extent of a partition.
 type Bounds struct {
 	Start, End record.Offset // the oldest retained offset, and the next to be written
-	Bytes      uint64        // as stored
-	// Oldest and Newest are the times of the first and last batch or marker.
-	Oldest, Newest record.Millis
+	Bytes      uint64        // of the retained records, as they were stored when they were written
+	Written    uint64        // uncompressed bytes ever
 }
 
-// ErrStaleRouting refuses an append that was routed by an older version than its partition has seen.
+// Usage is the sum of a topic's Bounds.
+type Usage struct{ Bytes, Written uint64 }
+
+// OutOfSequenceError refuses a write that is neither its producer's next, nor an unchanged repeat of one of its last five.
+type OutOfSequenceError struct{ Expected uint64 }
+
+func (e *OutOfSequenceError) Error() string {
+	return fmt.Sprintf("the producer's next sequence is %d", e.Expected)
+}
+
+// ErrStaleRouting refuses an append that was routed by an older version than its topic has seen.
 var ErrStaleRouting = errors.New("the routing has changed")
 
 // ErrTopicGone is the error for a call that a topic's deletion overtook.

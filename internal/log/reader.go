@@ -86,8 +86,12 @@ func (r *Reader) Read(ctx context.Context, source Source, from record.Offset, se
 
 // OffsetAt resolves a moment, which must be valid, in a partition.
 func (r *Reader) OffsetAt(ctx context.Context, key Key, at api.Moment) (record.Offset, error) {
+	return r.offsetAt(ctx, key, at, Fresh)
+}
+
+func (r *Reader) offsetAt(ctx context.Context, key Key, at api.Moment, maxAge time.Duration) (record.Offset, error) {
 	if at == api.Begin || at == api.End {
-		bounds, err := r.log.Bounds(ctx, key, Fresh)
+		bounds, err := r.log.Bounds(ctx, key, maxAge)
 		if at == api.Begin {
 			return bounds.Start, err
 		}
@@ -97,32 +101,33 @@ func (r *Reader) OffsetAt(ctx context.Context, key Key, at api.Moment) (record.O
 	if err != nil {
 		return 0, err
 	}
-	return r.log.OffsetAt(ctx, key, t, Fresh)
+	return r.log.OffsetAt(ctx, key, t, maxAge)
 }
 
-// OffsetsAt is OffsetAt for each of the partitions, in order.
+// OffsetsAt is OffsetAt for each of a topic's partitions, in order. A group's start may rest on the answer.
 func (r *Reader) OffsetsAt(ctx context.Context, keys []Key, at api.Moment) ([]record.Offset, error) {
+	if err := r.Refresh(ctx, keys[0].Topic, Confirmed); err != nil {
+		return nil, err
+	}
 	offsets := make([]record.Offset, len(keys))
 	err := task.Each(keys, func(i int, key Key) (err error) {
-		offsets[i], err = r.OffsetAt(ctx, key, at)
+		offsets[i], err = r.offsetAt(ctx, key, at, Recent)
 		return err
 	})
 	return offsets, err
 }
 
+// Refresh makes the answers that follow, about any topic of the same logset, no older than maxAge before now.
+func (r *Reader) Refresh(ctx context.Context, topicID string, maxAge time.Duration) error {
+	_, err := r.log.Usage(ctx, topicID, maxAge)
+	return err
+}
+
 // Closing returns the offset that follows the last record received before t, a time that has passed. The answer is
-// final: a write stamped just before t may still be on its way to disk, so unless the partition already holds a later
-// batch, a marker is sent through the same queue.
+// final, although a write stamped just before t may have been on its way to disk.
 func (r *Reader) Closing(ctx context.Context, key Key, t record.Millis) (record.Offset, error) {
-	bounds, err := r.log.Bounds(ctx, key, Recent)
-	if err != nil {
+	if err := r.log.MarkTime(ctx, key.Topic, t); err != nil {
 		return 0, err
 	}
-	if bounds.Newest >= t {
-		return r.log.OffsetAt(ctx, key, t, Recent)
-	}
-	if _, err := r.log.Mark(ctx, key, Marker{NotBefore: t}); err != nil {
-		return 0, err
-	}
-	return r.log.OffsetAt(ctx, key, t, Fresh)
+	return r.log.OffsetAt(ctx, key, t, Recent)
 }

@@ -77,6 +77,59 @@ func (s *Scan) Feed(b record.Batch) error {
 	return nil
 }
 
+// FeedPacked is Feed for a frame that holds several batches. unpack opens it, if it cannot be passed on whole.
+func (s *Scan) FeedPacked(batches []record.Header, frame record.Frame, unpack func() (*record.Unpacked, error)) error {
+	if len(batches) == 1 {
+		return s.Feed(record.Batch{Header: batches[0], Frames: []record.Frame{frame}})
+	}
+	if s.wantsWhole(batches) && s.budget.takeWhole(frame) {
+		s.feedWhole(batches, frame)
+		return nil
+	}
+	if s.Stopped() {
+		return nil
+	}
+	unpacked, err := unpack()
+	if err != nil {
+		return err
+	}
+	skip := 0
+	for _, h := range batches {
+		if s.Stopped() || h.First > s.Next {
+			break
+		}
+		if h.End() > s.Next {
+			part, err := unpacked.Cut(skip, int(h.Count))
+			if err != nil {
+				return err
+			}
+			if err := s.Feed(record.Batch{Header: h, Frames: []record.Frame{part}}); err != nil {
+				return err
+			}
+		}
+		skip += int(h.Count)
+	}
+	return nil
+}
+
+func (s *Scan) wantsWhole(batches []record.Header) bool {
+	first, last := batches[0], batches[len(batches)-1]
+	inTime := s.sel.EndTime == 0 || last.Time < s.sel.EndTime
+	inBounds := !s.sel.Guarded || last.Routing <= s.source.Routing && last.First < s.sel.Before
+	return s.sel.Filter == nil && first.First == s.Next && inTime && inBounds
+}
+
+func (s *Scan) feedWhole(batches []record.Header, frame record.Frame) {
+	stamps := make([]record.Stamp, len(batches))
+	for i, h := range batches {
+		stamps[i] = record.Stamp{Count: int(h.Count), Time: h.Time}
+	}
+	s.Chunks = append(s.Chunks, record.Chunk{
+		Topic: s.source.Name, Partition: s.source.Partition, First: s.Next, Time: stamps[0].Time, Frame: frame, Stamps: stamps,
+	})
+	s.Next, s.Skipped = s.Next+record.Offset(frame.Count), 0
+}
+
 func (s *Scan) feedFrame(f record.Frame, first record.Offset, received record.Millis) error {
 	if s.Next >= first+record.Offset(f.Count) {
 		return nil

@@ -15,9 +15,17 @@ const sweepEvery = 2 * time.Second
 func (n *Node) deleteTenant(ctx context.Context, tenantID string) error {
 	var failures []error
 	for _, r := range n.regions.All() {
-		failures = append(failures, withPrefix("region "+r.Name, r.Groups.DeleteTenant(ctx, tenantID)))
+		failures = append(failures, withPrefix("region "+r.Name, deleteFromRegion(ctx, r, tenantID)))
 	}
 	return errors.Join(failures...)
+}
+
+// deleteFromRegion removes the data key last, since upkeep may need it for as long as the tenant has topics.
+func deleteFromRegion(ctx context.Context, r *regions.Region, tenantID string) error {
+	if err := r.Groups.DeleteTenant(ctx, tenantID); err != nil {
+		return err
+	}
+	return r.Keys.Delete(ctx, tenantID)
 }
 
 // followDeletions removes what deleted tenants still have in a region: the deletion may have been made through another
@@ -42,8 +50,9 @@ func (n *Node) sweep(ctx context.Context, r *regions.Region) error {
 	}
 	var failures []error
 	for _, id := range n.tenancy.Deleted() {
-		if len(r.Directory.LogsetsOf(id)) > 0 && r.Peers.Choose(id) == nil {
-			failures = append(failures, withPrefix("tenant "+id, r.Groups.DeleteTenant(ctx, id)))
+		hasData := len(r.Directory.LogsetsOf(id)) > 0 || r.Keys.Has(id)
+		if hasData && r.Peers.Choose(id) == nil {
+			failures = append(failures, withPrefix("tenant "+id, deleteFromRegion(ctx, r, id)))
 		}
 	}
 	return errors.Join(failures...)

@@ -9,7 +9,8 @@ import (
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/log/streams"
+	"github.com/weir/weir/internal/log/journal"
+	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/store/redisconn"
@@ -44,7 +45,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	}
 	n.onClose(r.Catalog.Close)
 
-	if err := n.openTopics(r, logger); err != nil {
+	if err := n.openTopics(ctx, r, logger); err != nil {
 		return nil, err
 	}
 	n.onClose(n.leaveWhenRemoved(r.Peers))
@@ -53,15 +54,10 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 		n.onClose(watchSameRedis(leases, r.Peers, signEvery, logger))
 	}
 
-	checkpoints, err := assignstore.OpenCheckpoints(ctx, conn, name)
-	if err != nil {
-		return nil, err
-	}
-	r.Backends = append(r.Backends,
-		regions.Backend{Name: "catalog", Ping: r.Catalog.Sync}, regions.Backend{Name: "checkpoints", Ping: checkpoints.Ping})
+	r.Backends = append(r.Backends, regions.Backend{Name: "catalog", Ping: r.Catalog.Sync}, regions.Backend{Name: "checkpoints", Ping: r.Engine.Ping})
 	r.Groups, err = groups.Open(ctx, groups.Config{
 		Region: name, Conn: conn, Catalog: r.Catalog, Directory: r.Directory, Topics: r.Topics, Reader: r.Reader,
-		Leases: assignstore.NewLeases(leases), Checkpoints: checkpoints, Log: logger,
+		Leases: assignstore.NewLeases(leases), CheckpointStore: r.Engine, Log: logger,
 	})
 	if err != nil {
 		return nil, err
@@ -72,25 +68,35 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 }
 
 // openTopics opens a region's storage engine, and the topics above it.
-func (n *Node) openTopics(r *regions.Region, logger *slog.Logger) (err error) {
-	r.Directory, err = topics.OpenDirectory(r.Name, r.Catalog, n.tenancy.Quotas)
+func (n *Node) openTopics(ctx context.Context, r *regions.Region, logger *slog.Logger) (err error) {
+	r.Directory, err = topics.OpenDirectory(topics.DirectoryConfig{
+		Region: r.Name, Catalog: r.Catalog, Journals: n.cfg.Journals, Quotas: n.tenancy.Quotas,
+	})
+	if err != nil {
+		return err
+	}
+	r.Keys, err = seal.Open(r.Catalog, n.tenancy)
 	if err != nil {
 		return err
 	}
 	r.Peers = peers.New(r.Conn, r.Name, logger)
-	engine, err := streams.Open(streams.Config{Region: r.Name, Conn: r.Conn, Peers: r.Peers, Topics: r.Directory, Logger: logger})
+	r.Engine, err = journal.Open(ctx, journal.Config{
+		Region: r.Name, Conn: r.Conn, Peers: r.Peers, Topics: r.Directory, Keys: r.Keys, Journals: r.Directory.Journals(),
+		Tuning: journal.Tuning{FlushAfter: n.cfg.FlushAfter, SegmentBytes: int64(n.cfg.SegmentBytes)}, Logger: logger,
+	})
 	if err != nil {
 		return err
 	}
-	n.onClose(engine.Close)
+	n.onClose(r.Engine.Close)
+	r.Directory.OnChange(r.Engine.TopicChanged)
 	if err := r.Peers.Join(); err != nil {
 		return err
 	}
 	n.onClose(r.Peers.Leave)
 
 	filters := log.NewFilters()
-	r.Topics = topics.Open(topics.Config{Directory: r.Directory, Log: engine, Filters: filters, Peers: r.Peers, Logger: logger})
+	r.Topics = topics.Open(topics.Config{Directory: r.Directory, Log: r.Engine, Filters: filters, Peers: r.Peers, Logger: logger})
 	n.onClose(r.Topics.Close)
-	r.Writer, r.Reader = topics.NewWriter(r.Topics), log.NewReader(engine, filters)
+	r.Writer, r.Reader = topics.NewWriter(r.Topics), log.NewReader(r.Engine, filters)
 	return nil
 }

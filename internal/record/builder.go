@@ -5,8 +5,7 @@ import (
 	"encoding/binary"
 )
 
-// Below this size compression costs more time than it saves space. The sequencer joins such frames and compresses
-// them together.
+// Below this size compression costs more time than it saves space. A flush packs such frames together.
 const compressFrom = 1 << 10
 
 // Builder packs records into frames. The zero value is ready to use.
@@ -26,10 +25,7 @@ func (b *Builder) Add(r *Record) { b.AddAfter(0, r) }
 
 // AddAfter is Add for a record that follows skip left-out ones. All such records must come from one frame.
 func (b *Builder) AddAfter(skip int, r *Record) {
-	if b.bytes == nil {
-		b.bytes = scratch.Get().(*[]byte)
-		*b.bytes = (*b.bytes)[:0]
-	}
+	b.open()
 	head := uint64(len(r.Body))<<flagBits | uint64(r.Kind)
 	if skip == 0 && len(r.Key) == 0 && len(r.Meta) == 0 {
 		b.heads = binary.AppendUvarint(b.heads, head)
@@ -40,6 +36,13 @@ func (b *Builder) AddAfter(skip int, r *Record) {
 	b.count++
 	if len(*b.bytes) >= frameSize || b.count == frameCount {
 		b.seal()
+	}
+}
+
+func (b *Builder) open() {
+	if b.bytes == nil {
+		b.bytes = scratch.Get().(*[]byte)
+		*b.bytes = (*b.bytes)[:0]
 	}
 }
 
@@ -68,6 +71,9 @@ func (b *Builder) Sealed() (n int) {
 	return n
 }
 
+// HasFrames reports whether any frame has been closed.
+func (b *Builder) HasFrames() bool { return len(b.frames) > 0 }
+
 // Frames closes the open frame, returns all that were built, and empties the builder.
 func (b *Builder) Frames() []Frame {
 	b.seal()
@@ -94,46 +100,11 @@ func (b *Builder) seal() {
 	b.frames, b.bytes, b.heads, b.count = append(b.frames, f), nil, b.heads[:0], 0
 }
 
-// Join merges neighbouring uncompressed frames, keeping the records' order, so that many small writes are stored as
-// compactly as one large one.
-func Join(frames []Frame) ([]Frame, error) {
-	if len(frames) < 2 {
-		return frames, nil
-	}
-	var b Builder
-	for _, f := range frames {
-		if f.Compressed {
-			b.seal()
-			b.frames = append(b.frames, f)
-			continue
-		}
-		if err := f.Open(b.addAll); err != nil {
-			return nil, err
-		}
-	}
-	return b.Frames(), nil
-}
-
-func (b *Builder) addAll(r *Reader) {
-	for r.Next() {
-		b.Add(&r.Record)
-	}
-}
-
 // Count is the number of records in frames.
 func Count(frames []Frame) int {
 	n := 0
 	for _, f := range frames {
 		n += f.Count
-	}
-	return n
-}
-
-// StoredSize is the bytes of data in frames.
-func StoredSize(frames []Frame) int {
-	n := 0
-	for _, f := range frames {
-		n += len(f.Data)
 	}
 	return n
 }

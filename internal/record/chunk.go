@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"net"
+	"slices"
 )
 
 // MediaType is that of the binary formats: of a write, and of the reply to a fetch or a partition read.
@@ -20,10 +21,49 @@ type Chunk struct {
 	First     Offset
 	Time      Millis
 	Frame
+	// Stamps, unless nil, gives the times of a frame that was packed from several batches. Time is then the first.
+	Stamps []Stamp
+}
+
+// Stamp is the time of a run of a chunk's records.
+type Stamp struct {
+	Count int
+	Time  Millis
+}
+
+// SplitByTime replaces each chunk that has stamps by a chunk for each. With compress, those that are worth it are compressed.
+func SplitByTime(chunks []Chunk, compress bool) ([]Chunk, error) {
+	if !slices.ContainsFunc(chunks, func(c Chunk) bool { return c.Stamps != nil }) {
+		return chunks, nil
+	}
+	var split []Chunk
+	for _, c := range chunks {
+		if c.Stamps == nil {
+			split = append(split, c)
+			continue
+		}
+		unpacked, err := c.Unpack()
+		if err != nil {
+			return nil, err
+		}
+		skip := 0
+		for _, stamp := range c.Stamps {
+			frame, err := unpacked.Cut(skip, stamp.Count)
+			if err != nil {
+				return nil, err
+			}
+			if compress {
+				frame = frame.compressed()
+			}
+			split = append(split, Chunk{Topic: c.Topic, Partition: c.Partition, First: c.First + Offset(skip), Time: stamp.Time, Frame: frame})
+			skip += stamp.Count
+		}
+	}
+	return split, nil
 }
 
 // EncodeReply lays out a binary reply: the envelope, which is the JSON reply less its records, and then the chunks.
-// The pieces share the chunks' bytes.
+// The pieces share the chunks' bytes. No chunk may have stamps.
 func EncodeReply(envelope []byte, chunks []Chunk) net.Buffers {
 	pieces := make(net.Buffers, 0, 2+2*len(chunks))
 	pieces = append(pieces, binary.AppendUvarint(bytes.Clone(replyMagic), uint64(len(envelope))), envelope)

@@ -70,3 +70,16 @@ type Record struct {
 
 // Size is what the record counts against a fetch's cap.
 func (r *Record) Size() int { return len(r.Key) + len(r.Meta) + len(r.Body) }
+
+// Share is the records of one partition in a frame.
+type Share struct {
+	Partition   PartitionID
+	Count, Size uint32
+}
+
+// Span is the records that a write gave one partition.
+type Span struct {
+	Partition PartitionID
+	First     Offset
+	Count     int
+}

@@ -60,3 +60,12 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		time.Sleep(5 * time.Millisecond)
 	}
 }
+
+// PlainWrapper stands in for the store key. It keeps data keys as they are.
+type PlainWrapper struct{}
+
+// Wrap returns the secret.
+func (PlainWrapper) Wrap(secret []byte, _ string) []byte { return secret }
+
+// Unwrap returns what Wrap did.
+func (PlainWrapper) Unwrap(wrapped []byte, _ string) ([]byte, error) { return wrapped, nil }

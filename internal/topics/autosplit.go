@@ -5,29 +5,23 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/record"
 )
 
 // hotFor is how long a partition must stay above its rate to be split. A burst is no reason to split for good.
 const hotFor = 5 * time.Second
 
-// writeRate follows a partition's writes, as its sequencer sees them.
-type writeRate struct {
-	sampled  time.Time
-	hotSince time.Time // when the rate was last at or below the limit
+// writeRates follows the writes of one topic's partitions. The zero value has taken no sample.
+type writeRates struct {
+	sampled    time.Time
+	total      uint64
+	partitions map[record.PartitionID]writeRate // nil while the whole topic is below the limit
 }
 
-// stayedAbove takes a sample of the bytes written since the last. It reports each time that the rate has been above limit for hotFor.
-func (r *writeRate) stayedAbove(limit, written int64, now time.Time) bool {
-	allowed := float64(limit) * now.Sub(r.sampled).Seconds()
-	r.sampled = now
-	if float64(written) <= allowed {
-		r.hotSince = now
-	}
-	if now.Sub(r.hotSince) < hotFor {
-		return false
-	}
-	r.hotSince = now
-	return true
+type writeRate struct {
+	written  uint64
+	hotSince time.Time // when the rate was last at or below the limit
 }
 
 func checkAutoSplit(a api.AutoSplit) error {
@@ -41,20 +35,45 @@ func checkAutoSplit(a api.AutoSplit) error {
 	return nil
 }
 
-// splitHot splits the partitions that this gateway sequences, and that have stayed above the topic's rate.
-func (j *janitor) splitHot(ctx context.Context, t *Topic) error {
-	if t.AutoSplit == nil {
-		return nil
+// hotPartitions takes a sample, and returns the partitions whose rate has stayed above the topic's limit for hotFor.
+func (s *Service) hotPartitions(ctx context.Context, t *Topic, rates *writeRates) (hot []record.PartitionID, err error) {
+	usage, err := s.log.Usage(ctx, t.ID, log.Recent)
+	if err != nil {
+		return nil, err
 	}
+	now, earlier := time.Now(), *rates
+	allowed := float64(t.AutoSplit.WriteBytesPerSecond) * now.Sub(earlier.sampled).Seconds()
+	*rates = writeRates{sampled: now, total: usage.Written}
+	if float64(usage.Written-earlier.total) <= allowed {
+		return nil, nil
+	}
+	rates.partitions = map[record.PartitionID]writeRate{}
 	for _, id := range t.Ring {
-		key := t.Key(id)
-		if j.rates[key] == nil {
-			j.rates[key] = &writeRate{}
+		bounds, err := s.log.Bounds(ctx, t.Key(id), log.Recent)
+		if err != nil {
+			return nil, err
 		}
-		if !j.rates[key].stayedAbove(t.AutoSplit.WriteBytesPerSecond, j.service.log.TakeWritten(key), time.Now()) {
-			continue
+		last, known := earlier.partitions[id]
+		rate := writeRate{written: bounds.Written, hotSince: now}
+		if known && float64(bounds.Written-last.written) > allowed {
+			rate.hotSince = last.hotSince
 		}
-		_, err := j.service.reroute(ctx, t, func(t *Topic) (*Change, error) {
+		if now.Sub(rate.hotSince) >= hotFor {
+			hot, rate.hotSince = append(hot, id), now
+		}
+		rates.partitions[id] = rate
+	}
+	return hot, nil
+}
+
+// splitHot splits the partitions that have stayed above the topic's rate.
+func (s *Service) splitHot(ctx context.Context, t *Topic, rates *writeRates) error {
+	hot, err := s.hotPartitions(ctx, t, rates)
+	if err != nil {
+		return err
+	}
+	for _, id := range hot {
+		_, err := s.reroute(ctx, t, func(t *Topic) (*Change, error) {
 			if t.AutoSplit == nil || t.Writable() >= t.AutoSplit.MaxPartitions {
 				return nil, nil
 			}

@@ -73,14 +73,7 @@ func (t *Topic) setCanary(canary *Canary, marked []record.PartitionID, add int) 
 	if reflect.DeepEqual(next.Canary, t.Canary) && reflect.DeepEqual(next.Partitions, t.Partitions) {
 		return nil, nil
 	}
-	// Every partition is marked, so that a gateway which has yet to hear of the change cannot put a record in the wrong lane.
-	change := &Change{Next: next}
-	for _, p := range t.Partitions {
-		if !p.ReadOnly {
-			change.Marked = append(change.Marked, p.ID)
-		}
-	}
-	return change, nil
+	return &Change{Next: next}, nil
 }
 
 func (t *Topic) describeCanary() *api.CanarySettings {

@@ -4,20 +4,31 @@ import (
 	"context"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/catalog"
 )
 
 // Directory finds a region's logsets and topics in its catalog, and keeps the logsets. It never touches records.
 type Directory struct {
-	region  string
-	catalog *catalog.Catalog
-	quotas  func(tenantID string) api.Quotas
-	logsets *catalog.Table[Logset, *Logset]
-	topics  *catalog.Table[Topic, *Topic]
+	region   string
+	catalog  *catalog.Catalog
+	journals int
+	quotas   func(tenantID string) api.Quotas
+	logsets  *catalog.Table[Logset, *Logset]
+	topics   *catalog.Table[Topic, *Topic]
 }
 
-// OpenDirectory loads the region's logsets and topics. quotas gives a tenant's bounds; nil means that there are none.
-func OpenDirectory(region string, c *catalog.Catalog, quotas func(tenantID string) api.Quotas) (*Directory, error) {
+// DirectoryConfig is what a Directory needs.
+type DirectoryConfig struct {
+	Region   string
+	Catalog  *catalog.Catalog
+	Journals int                              // that new logsets are spread over; zero means one
+	Quotas   func(tenantID string) api.Quotas // nil for none
+}
+
+// OpenDirectory loads the region's logsets and topics.
+func OpenDirectory(cfg DirectoryConfig) (*Directory, error) {
+	c := cfg.Catalog
 	logsets, err := catalog.NewTable[Logset](c, "logset")
 	if err != nil {
 		return nil, err
@@ -26,7 +37,7 @@ func OpenDirectory(region string, c *catalog.Catalog, quotas func(tenantID strin
 	if err != nil {
 		return nil, err
 	}
-	return &Directory{region: region, catalog: c, quotas: quotas, logsets: logsets, topics: topics}, nil
+	return &Directory{region: cfg.Region, catalog: c, journals: max(cfg.Journals, 1), quotas: cfg.Quotas, logsets: logsets, topics: topics}, nil
 }
 
 // Quotas returns a tenant's bounds in this region.
@@ -66,11 +77,35 @@ func (d *Directory) TopicByID(tenantID, id string) *Topic {
 // TopicsOf returns a logset's topics, from this gateway's copy of the catalog.
 func (d *Directory) TopicsOf(l *Logset) []*Topic { return d.topics.Children(l.ID) }
 
-// Exists is log.Topics's.
-func (d *Directory) Exists(ctx context.Context, topicID string) (bool, error) {
-	err := d.catalog.Sync(ctx)
-	return d.topics.Get(topicID) != nil, err
+// Journals is how many the region has: as many as are set, or as its logsets are placed on.
+func (d *Directory) Journals() int {
+	count := d.journals
+	for _, l := range d.logsets.All() {
+		count = max(count, l.Journal)
+	}
+	return count
 }
+
+// OnChange has fn told of each topic that is made, changed or deleted from now on. It must not block, nor use the Directory.
+func (d *Directory) OnChange(fn func(topicID string)) { d.topics.OnChange(fn) }
+
+// Find is log.Topics's.
+func (d *Directory) Find(topicID string) (log.TopicInfo, bool) {
+	t := d.topics.Get(topicID)
+	if t == nil {
+		return log.TopicInfo{}, false
+	}
+	l := d.logsets.Get(t.Parent)
+	if l == nil {
+		return log.TopicInfo{}, false
+	}
+	return log.TopicInfo{
+		Tenant: t.Tenant, Journal: max(l.Journal, 1), Retention: t.Retention.Duration(), RetentionBytes: uint64(t.RetentionBytes),
+	}, true
+}
+
+// Sync is log.Topics's.
+func (d *Directory) Sync(ctx context.Context) error { return d.catalog.Sync(ctx) }
 
 // Deleted is log.Topics's.
 func (d *Directory) Deleted(topicID string) bool { return d.topics.Deleted(topicID) }

@@ -4,5 +4,5 @@
 //	Directory   finds logsets and topics, and keeps the logsets
 //	Service     makes, changes, splits and deletes topics, and reads a partition with no group
 //	Writer      routes a request's records to partitions, and appends them
-//	janitor     applies retention, splits hot partitions, and finishes changes that were left half done
+//	janitor     splits hot partitions, and finishes changes that were left half done
 package topics

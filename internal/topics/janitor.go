@@ -3,59 +3,77 @@ package topics
 import (
 	"cmp"
 	"context"
-	"maps"
+	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/peers"
 )
 
-const (
-	upkeepEvery = time.Second
-	sweepEvery  = time.Minute
-)
+const upkeepEvery = time.Second
 
-// janitor does the upkeep of topics. Gateways share the topics out, though every step is safe for several to take at once.
+// janitor splits hot partitions, and finishes changes of routing that were left half done. Gateways share the topics out,
+// though every step is safe for several to take at once.
 type janitor struct {
 	service *Service
 	peers   *peers.Set
-	swept   time.Time
-	rates   map[log.Key]*writeRate // of the partitions that may be split
+	// watched are the topics that have an auto_split or an unfinished change. No other is looked at.
+	watched map[string]*writeRates
+
+	mu      sync.Mutex
+	changed map[string]bool
 }
 
 func newJanitor(s *Service, gateways *peers.Set) *janitor {
-	return &janitor{service: s, peers: gateways, rates: map[log.Key]*writeRate{}}
+	j := &janitor{service: s, peers: gateways, watched: map[string]*writeRates{}, changed: map[string]bool{}}
+	s.dir.OnChange(j.noteChange)
+	for _, t := range s.dir.topics.All() {
+		j.noteChange(t.ID)
+	}
+	return j
+}
+
+func (j *janitor) noteChange(topicID string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.changed[topicID] = true
+}
+
+func (j *janitor) takeChanged() map[string]bool {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	changed := j.changed
+	j.changed = map[string]bool{}
+	return changed
 }
 
 func (j *janitor) round(ctx context.Context) {
 	s := j.service
-	var err error
-	if time.Since(j.swept) > sweepEvery {
-		j.swept = time.Now()
-		j.forgetDeleted()
-		err = s.log.DropDeleted(ctx)
+	for id := range j.takeChanged() {
+		if j.watched[id] == nil {
+			j.watched[id] = &writeRates{}
+		}
 	}
-	for _, t := range s.dir.topics.All() {
-		err = cmp.Or(err, j.splitHot(ctx, t))
-		if j.peers.Choose(t.ID) != nil {
+	var err error
+	for id, rates := range j.watched {
+		t := s.dir.topics.Get(id)
+		if t == nil {
+			s.unkeyed.Delete(id)
+		}
+		if t == nil || t.Change == nil && t.AutoSplit == nil {
+			delete(j.watched, id)
+			continue
+		}
+		if j.peers.Choose(id) != nil {
+			*rates = writeRates{}
 			continue
 		}
 		if t.Change != nil {
 			err = cmp.Or(err, s.finishChange(ctx, t))
+		} else {
+			err = cmp.Or(err, s.splitHot(ctx, t, rates))
 		}
-		err = cmp.Or(err, s.applyRetention(ctx, t))
 	}
 	if err != nil && ctx.Err() == nil {
 		s.logger.Warn("the upkeep of topics is behind", "error", err)
-	}
-}
-
-func (j *janitor) forgetDeleted() {
-	s := j.service
-	maps.DeleteFunc(j.rates, func(key log.Key, _ *writeRate) bool { return s.dir.Deleted(key.Topic) })
-	for topicID := range s.unkeyed.Range {
-		if s.dir.Deleted(topicID.(string)) {
-			s.unkeyed.Delete(topicID)
-		}
 	}
 }

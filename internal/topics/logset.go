@@ -13,6 +13,13 @@ const DefaultLogset = "default"
 // Logset holds topics and groups. Its parent is its tenant.
 type Logset struct {
 	catalog.Entry
+	// Journal orders all of the logset's writes, commits and changes of routing. They are counted from 1.
+	Journal int `json:"journal,omitempty"`
+}
+
+// newLogset places logsets on the journals in turn.
+func (d *Directory) newLogset(tenantID, name string) *Logset {
+	return &Logset{Entry: catalog.NewEntry(tenantID, name), Journal: d.logsets.Len()%d.journals + 1}
 }
 
 // View is the logset as the API shows it.
@@ -31,7 +38,7 @@ func (d *Directory) Logset(ctx context.Context, tenantID, ref string) (*Logset, 
 		if l = d.logsets.Child(tenantID, ref); l != nil {
 			return catalog.Write{}, nil
 		}
-		l = &Logset{catalog.NewEntry(tenantID, ref)}
+		l = d.newLogset(tenantID, ref)
 		return d.logsets.Put(l), nil
 	})
 	return l, err
@@ -60,7 +67,7 @@ func (d *Directory) Logsets(ctx context.Context, tenantID string, page api.Page)
 
 // CreateLogset makes a logset.
 func (d *Directory) CreateLogset(ctx context.Context, tenantID string, settings api.LogsetSettings) (*Logset, error) {
-	return d.nameLogset(ctx, &Logset{catalog.NewEntry(tenantID, settings.Name)}, func() error { return nil })
+	return d.nameLogset(ctx, d.newLogset(tenantID, settings.Name), func() error { return nil })
 }
 
 // RenameLogset changes a logset's name. Its id stays.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 )
 
 // storageCheckEvery is how old a tenant's total may be when a write is checked against its quota.
@@ -13,15 +14,8 @@ const storageCheckEvery = 500 * time.Millisecond
 
 // Stored returns the bytes that one replica of a topic holds.
 func (s *Service) Stored(ctx context.Context, t *Topic) (int64, error) {
-	var bytes int64
-	for _, p := range t.Partitions {
-		b, err := s.log.Bounds(ctx, t.Key(p.ID), sweepEvery)
-		if err != nil {
-			return 0, err
-		}
-		bytes += int64(b.Bytes)
-	}
-	return bytes, nil
+	usage, err := s.log.Usage(ctx, t.ID, log.Recent)
+	return int64(usage.Bytes), err
 }
 
 // checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota. It is for use

@@ -7,15 +7,13 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/task"
 )
 
-// Change is a change of routing that has been decided and is not yet in force. It takes three steps: record this, append
-// a marker with the new version to each partition concerned, and publish the new routing. Between the last two those
-// partitions take no records, so every gateway that finishes the change finds the same offsets.
+// Change is a change of routing that has been decided and is not yet in force. It takes three steps: record this, mark the
+// topic with the new version, and publish the new routing. Between the last two the topic takes no records, so every
+// gateway that finishes the change finds the same offsets.
 type Change struct {
-	Next   *Routing             `json:"next"` // less the offsets that the markers will fix
-	Marked []record.PartitionID `json:"marked"`
+	Next *Routing `json:"next"` // less the offsets that the mark will fix
 }
 
 var (
@@ -85,11 +83,7 @@ func (s *Service) latest(ctx context.Context, t *Topic) (*Topic, error) {
 
 func (s *Service) finishChange(ctx context.Context, t *Topic) error {
 	change := t.Change
-	ends := make([]record.Offset, len(change.Next.Partitions))
-	err := task.Each(change.Marked, func(_ int, id record.PartitionID) (err error) {
-		ends[id-1], err = s.log.Mark(ctx, t.Key(id), log.Marker{Routing: change.Next.Version})
-		return err
-	})
+	ends, err := s.log.MarkRouting(ctx, t.ID, change.Next.Version, len(change.Next.Partitions))
 	if err != nil {
 		return err
 	}
@@ -110,11 +104,11 @@ func (s *Service) finishChange(ctx context.Context, t *Topic) error {
 	return err
 }
 
-// fix fills in the offsets at which the change takes effect. ends is zero for a partition that is new.
+// fix fills in the offsets at which the change takes effect. ends has those of all its partitions.
 func (c *Change) fix(ends []record.Offset) Routing {
 	r := *c.Next.successor()
 	r.Version = c.Next.Version
-	end := func(id record.PartitionID) record.Offset { return max(ends[id-1], 1) }
+	end := func(id record.PartitionID) record.Offset { return ends[id-1] }
 	for i := range r.Partitions {
 		p := &r.Partitions[i]
 		if p.ReadOnly && p.Final == 0 {

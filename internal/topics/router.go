@@ -1,14 +1,9 @@
 package topics
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"encoding/hex"
 	"maps"
 	"slices"
 	"sync/atomic"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/filter"
@@ -21,6 +16,8 @@ const (
 	// A key is stored with each record that it applies to, so a request can grow. This bounds by how much.
 	maxExpanded = 4 * record.MaxRequest
 	maxStored   = broker.MaxPayload - 1<<20
+	// ownFrameFrom is the size from which a share compresses well enough by itself.
+	ownFrameFrom = 16 << 10
 )
 
 // router sorts one request's records into a share for each partition.
@@ -59,26 +56,16 @@ func (s *Service) unkeyedOf(topicID string) *unkeyedCounts {
 // share is the part of a request that goes to one partition.
 type share struct {
 	record.Builder
-	digest  *xxh3.Hasher // of the records, for a request with an Idempotency-Key
-	lengths [8]byte
+	count, size int
 }
 
 func (w *Writer) newRouter(t *Topic, options WriteOptions) (*router, error) {
-	if err := options.check(t); err != nil {
-		return nil, err
-	}
 	r := &router{
 		lanes: newLanes(&t.Routing), options: options, key: []byte(options.Key), field: newKeyField(options.KeyField),
 		shares: map[record.PartitionID]*share{},
 	}
-	if options.IdempotencyKey == "" {
-		counts := w.service.unkeyedOf(t.ID)
-		r.turn, r.unkeyed = counts.requests.Add(1)-1, &counts.records
-	} else {
-		// A repeat must go where the first try went.
-		r.turn, r.unkeyed = xxh3.HashString(options.IdempotencyKey), new(atomic.Uint64)
-		r.unkeyed.Store(r.turn >> 32)
-	}
+	counts := w.service.unkeyedOf(t.ID)
+	r.turn, r.unkeyed = counts.requests.Add(1)-1, &counts.records
 	if t.Canary == nil {
 		return r, nil
 	}
@@ -110,7 +97,9 @@ func (r *router) add(written *record.Record) error {
 	if r.last == nil || len(r.canary) > 0 || string(r.lastKey) != string(rec.Key) {
 		r.last, r.lastKey = r.share(r.place(rec)), append(r.lastKey[:0], rec.Key...)
 	}
-	r.last.add(rec)
+	r.last.Add(rec)
+	r.last.count++
+	r.last.size += rec.Size()
 	r.stored += r.last.Sealed()
 	if r.stored > maxStored {
 		return errTooMuch()
@@ -163,48 +152,43 @@ func (r *router) share(p record.PartitionID) *share {
 	if s == nil {
 		s = new(share)
 		r.shares[p] = s
-		if r.options.IdempotencyKey != "" {
-			s.digest = xxh3.New()
-		}
 	}
 	return s
 }
 
-func (s *share) add(rec *record.Record) {
-	s.Add(rec)
-	if s.digest == nil {
-		return
-	}
-	// The limits keep the lengths from overlapping.
-	lengths := uint64(rec.Kind)<<60 | uint64(len(rec.Key))<<48 | uint64(len(rec.Meta))<<24 | uint64(len(rec.Body))
-	for _, part := range [...][]byte{binary.BigEndian.AppendUint64(s.lengths[:0], lengths), rec.Key, rec.Meta, rec.Body} {
-		_, _ = s.digest.Write(part) // It never fails.
-	}
-}
-
-// routed is a share, ready to append.
-type routed struct {
-	partition record.PartitionID
-	log.Append
-}
-
-// close returns the shares, by partition.
-func (r *router) close() ([]routed, error) {
-	all := make([]routed, 0, len(r.shares))
-	for _, p := range slices.Sorted(maps.Keys(r.shares)) {
-		s := r.shares[p]
-		request := log.Append{Frames: s.Frames(), Routing: r.routing.Version}
-		if record.StoredSize(request.Frames) > maxStored {
-			return nil, errTooMuch()
+// close returns the frames. Small shares go into frames that they share, since each alone would hardly compress.
+func (r *router) close() ([]log.Frame, error) {
+	var frames []log.Frame
+	var shared record.Builder
+	var sharers []record.Share
+	closeShared := func() {
+		for _, f := range shared.Frames() { // There is one at most.
+			frames = append(frames, log.Frame{Frame: f, Shares: sharers})
 		}
-		// The records are part of the id, so that neither a key used again for others, nor a second share that a change
-		// of routing sends to the same partition, is taken for a repeat and dropped.
-		if s.digest != nil {
-			records := s.digest.Sum128().Bytes()
-			sum := sha256.Sum256(append(records[:], r.options.IdempotencyKey...))
-			request.ID = hex.EncodeToString(sum[:16])
-		}
-		all = append(all, routed{p, request})
+		sharers = nil
 	}
-	return all, nil
+	for _, id := range slices.Sorted(maps.Keys(r.shares)) {
+		s := r.shares[id]
+		if s.size >= ownFrameFrom || s.HasFrames() {
+			for _, f := range s.Frames() {
+				frames = append(frames, log.Frame{Frame: f, Shares: []record.Share{{Partition: id, Count: uint32(f.Count), Size: uint32(f.Size)}}})
+			}
+			continue
+		}
+		if !shared.Fits(s.count, s.size) {
+			closeShared()
+		}
+		shared.Absorb(&s.Builder)
+		sharers = append(sharers, record.Share{Partition: id, Count: uint32(s.count), Size: uint32(s.size)})
+	}
+	closeShared()
+
+	stored := 0
+	for _, f := range frames {
+		stored += len(f.Data)
+	}
+	if stored > maxStored {
+		return nil, errTooMuch()
+	}
+	return frames, nil
 }

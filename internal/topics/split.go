@@ -38,7 +38,7 @@ func (t *Topic) split(id record.PartitionID) (*Change, error) {
 		return nil, err
 	}
 	next.Ring = slices.Insert(next.Ring, slices.Index(next.Ring, id)+1, child)
-	return &Change{Next: next, Marked: []record.PartitionID{id}}, nil
+	return &Change{Next: next}, nil
 }
 
 func (t *Topic) merge(id record.PartitionID) (*Change, error) {
@@ -59,7 +59,7 @@ func (t *Topic) merge(id record.PartitionID) (*Change, error) {
 	p.Last, p.Barriers = next.Partition(neighbour).Last, append(p.Barriers, Barrier{Version: next.Version, After: neighbour})
 	next.Partition(neighbour).ReadOnly = true
 	next.Ring = slices.Delete(next.Ring, right, right+1)
-	return &Change{Next: next, Marked: []record.PartitionID{id, neighbour}}, nil
+	return &Change{Next: next}, nil
 }
 
 func (t *Topic) checkReshapable(id record.PartitionID) error {

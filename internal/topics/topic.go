@@ -8,7 +8,6 @@ import (
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
-	"github.com/weir/weir/internal/task"
 )
 
 const (
@@ -59,7 +58,7 @@ func (t *Topic) CheckPartition(p record.PartitionID) error {
 	return nil
 }
 
-// CreateTopic makes a topic. Its streams are made as they are first written to, so idle partitions cost nothing.
+// CreateTopic makes a topic. A partition costs the log nothing until it is written to.
 func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.TopicSettings) (*Topic, error) {
 	count := 1
 	if settings.Partitions != nil {
@@ -129,8 +128,8 @@ func (s *Service) DeleteTopic(ctx context.Context, t *Topic, check func() error)
 	if err != nil {
 		return err
 	}
-	// The topic is gone whatever happens next: the janitor tries again.
-	if err := s.log.DropDeleted(ctx); err != nil {
+	// The topic is gone whatever happens next: the engine tries again.
+	if err := s.log.Drop(ctx, t.ID, len(t.Partitions)); err != nil {
 		s.logger.Warn("a deleted topic's records are still on disk", "topic", t.ID, "error", err)
 	}
 	return nil
@@ -142,8 +141,14 @@ func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 		ID: t.ID, Name: t.Name, Retention: t.Retention, RetentionBytes: t.RetentionBytes, CreatedAt: t.CreatedAt,
 		AutoSplit: t.AutoSplit, Canary: t.describeCanary(), Partitions: make([]api.Partition, len(t.Partitions)),
 	}
-	err := task.Each(t.Partitions, func(_ int, p Partition) error {
-		b, err := s.log.Bounds(ctx, t.Key(p.ID), log.Fresh)
+	if err := s.reader.Refresh(ctx, t.ID, log.Fresh); err != nil {
+		return view, err
+	}
+	for _, p := range t.Partitions {
+		b, err := s.log.Bounds(ctx, t.Key(p.ID), log.Recent)
+		if err != nil {
+			return view, err
+		}
 		shown := api.Partition{Partition: p.ID, Status: api.Writable, Lane: p.Lane(), Start: b.Start, End: b.End, Bytes: b.Bytes}
 		if p.ReadOnly {
 			shown.Status = api.ReadOnly
@@ -152,9 +157,8 @@ func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 			shown.HashFirst, shown.HashLast = p.First.String(), p.Last.String()
 		}
 		view.Partitions[p.ID-1] = shown
-		return err
-	})
-	return view, err
+	}
+	return view, nil
 }
 
 // Topics lists a logset's topics.

@@ -4,22 +4,24 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/task"
 )
 
 // WriteOptions says how a request's records are placed.
 type WriteOptions struct {
-	Key            string             // keys every record
-	KeyField       string             // keys each JSON record by that field
-	Partition      record.PartitionID // picks the place; 0 leaves it to the keys
-	Hash           *Hash              // picks the place by a point on the hash range, as it is
-	Lane           api.Lane
+	Key       string             // keys every record
+	KeyField  string             // keys each JSON record by that field
+	Partition record.PartitionID // picks the place; 0 leaves it to the keys
+	Hash      *Hash              // picks the place by a point on the hash range, as it is
+	Lane      api.Lane
+
+	// A write with a producer and its sequence, or else with an idempotency key, is stored once however often it is repeated.
+	Producer       string
+	Sequence       uint64
 	IdempotencyKey string
 }
 
@@ -36,8 +38,8 @@ type Writer struct {
 // NewWriter returns the writer of a service's topics.
 func NewWriter(s *Service) *Writer { return &Writer{service: s, dir: s.dir} }
 
-// Write stores a request's records. Nothing is stored unless source succeeds, and each partition gets all of its share
-// or none. Parsing and compression happen here, in the caller's goroutine, before any lock.
+// Write stores a request's records, in all their partitions or in none. Parsing and compression happen here, in the caller's
+// goroutine, before any lock.
 func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
 	if err := w.checkStorage(ctx, t.Tenant); err != nil {
 		return api.WriteReply{}, err
@@ -45,33 +47,39 @@ func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, sour
 	// A partition that this gateway does not know may be one that another has just made.
 	if options.Partition != 0 && options.check(t) != nil {
 		var err error
-		if t, err = w.service.latest(ctx, t); err != nil {
-			return api.WriteReply{}, err
-		}
-	}
-	reply := api.WriteReply{Partitions: []api.Written{}}
-	for range maxReroutes {
-		shares, err := w.route(ctx, t, options, source)
+		t, err = w.service.latest(ctx, t)
 		if err != nil {
 			return api.WriteReply{}, err
 		}
-		refused, err := w.store(ctx, t, shares, &reply)
-		if err != nil || len(refused) == 0 {
-			slices.SortStableFunc(reply.Partitions, func(a, b api.Written) int { return cmp.Compare(a.Partition, b.Partition) })
-			return reply, err
+	}
+	write := &log.Write{Topic: t.ID}
+	source = identify(write, options, source)
+	for range maxReroutes {
+		if err := options.check(t); err != nil {
+			return w.answerRepeat(ctx, write, options, source, err)
 		}
-		if t, err = w.service.latest(ctx, t); err != nil {
+		frames, err := w.route(ctx, t, options, source)
+		if err != nil {
 			return api.WriteReply{}, err
 		}
-		source = func(emit func(*record.Record) error) (failure error) {
-			err := record.Each(refused, func(r *record.Record) { failure = cmp.Or(failure, emit(r)) })
-			return cmp.Or(failure, err)
+		if len(frames) == 0 && options.Producer == "" {
+			return replyOf(nil), nil
 		}
+		write.Routing, write.Frames = t.Version, frames
+		spans, err := w.service.log.Append(ctx, *write)
+		if !errors.Is(err, log.ErrStaleRouting) {
+			return replyOf(spans), explainSequence(err, options)
+		}
+		t, err = w.service.latest(ctx, t)
+		if err != nil {
+			return api.WriteReply{}, err
+		}
+		source = recordsOf(frames)
 	}
 	return api.WriteReply{}, errRoutingChurn()
 }
 
-func (w *Writer) route(ctx context.Context, t *Topic, options WriteOptions, source Source) ([]routed, error) {
+func (w *Writer) route(ctx context.Context, t *Topic, options WriteOptions, source Source) ([]log.Frame, error) {
 	r, err := w.newRouter(t, options)
 	if err != nil {
 		return nil, err
@@ -89,28 +97,28 @@ func (w *Writer) route(ctx context.Context, t *Topic, options WriteOptions, sour
 	return r.close()
 }
 
-// store appends shares and adds them to the reply. It returns the records of those that must be routed again.
-func (w *Writer) store(ctx context.Context, t *Topic, shares []routed, reply *api.WriteReply) (refused []record.Frame, err error) {
-	firsts := make([]record.Offset, len(shares))
-	stale := make([]bool, len(shares))
-	err = task.Each(shares, func(i int, share routed) (err error) {
-		firsts[i], err = w.service.log.Append(ctx, t.Key(share.partition), share.Append)
-		if errors.Is(err, log.ErrStaleRouting) {
-			stale[i] = true
-			return nil
+// recordsOf is the source for routing frames again. Records with one key keep their order.
+func recordsOf(frames []log.Frame) Source {
+	return func(emit func(*record.Record) error) (failure error) {
+		for _, f := range frames {
+			err := f.Open(func(r *record.Reader) {
+				for failure == nil && r.Next() {
+					failure = emit(&r.Record)
+				}
+			})
+			failure = cmp.Or(failure, err)
 		}
-		return err
-	})
-	for i, share := range shares {
-		if stale[i] {
-			refused = append(refused, share.Frames...)
-			continue
-		}
-		count := record.Count(share.Frames)
-		reply.Count += count
-		reply.Partitions = append(reply.Partitions, api.Written{Partition: share.partition, FirstOffset: firsts[i], Count: count})
+		return failure
 	}
-	return refused, err
+}
+
+func replyOf(spans []log.Span) api.WriteReply {
+	reply := api.WriteReply{Partitions: make([]api.Written, len(spans))}
+	for i, span := range spans {
+		reply.Count += span.Count
+		reply.Partitions[i] = api.Written{Partition: span.Partition, FirstOffset: span.First, Count: span.Count}
+	}
+	return reply
 }
 
 func (o WriteOptions) check(t *Topic) error {

@@ -9,17 +9,7 @@ import (
 )
 
 // Checkpoint is a group's progress in one partition, and the fence around it.
-type Checkpoint struct {
-	Offset record.Offset // the next to read
-	Epoch  groupstate.Epoch
-	Owner  string             // who the epoch was raised for
-	Grant  groupstate.Version // and under which grant
-	// KeepFor is how long the partition is kept for Owner if Redis loses the group. It is zero once Owner has gone.
-	KeepFor     time.Duration
-	CommittedAt record.Millis // of the last commit in this epoch
-	// Revision is that of the stored copy, and grows with each write. It is zero if there is none.
-	Revision uint64
-}
+type Checkpoint = groupstate.Checkpoint
 
 // Position is a consumer's offset in a partition, and the tenure in which it got there.
 type Position struct {

@@ -45,6 +45,15 @@ type Conn struct {
 	// nats.go's own count includes attempts that fail, and reading it waits for one that hangs.
 	reconnects atomic.Uint64
 	inventory  inventory
+	leads      func(stream string) bool // nil unless the server is embedded, and in a cluster
+}
+
+// Disk measures the filesystem under an embedded store. That of an outside NATS is not known.
+func (c *Conn) Disk() (space Space, known bool) {
+	if c.disk == nil {
+		return Space{}, false
+	}
+	return c.disk.measure(), true
 }
 
 // Shared reports whether other gateways may use the same streams. Where none can, this process sees every change as it

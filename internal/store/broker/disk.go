@@ -14,12 +14,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/record"
 )
 
 const (
 	// Records leave a reserve of the disk to what frees space or keeps consumers going: checkpoints, the catalog,
-	// markers, and the copy of a block that a purge makes. It is an eighth of a small disk.
+	// flushes, and the copy of a block that a purge makes. It is an eighth of a small disk.
 	maxReserve = 256 << 20
 	// Below this nothing is stored, since one failed write stops its stream until the server restarts.
 	leastRoom = 64 << 10
@@ -107,13 +106,19 @@ type guarded struct {
 	disk *disk
 }
 
-func isLog(subject string) bool { return strings.HasPrefix(subject, "weir.log.") }
+func holdsRecords(subject string) bool {
+	return strings.HasPrefix(subject, journalSubjects) && strings.HasSuffix(subject, "."+RecordsKey)
+}
 
 func (g guarded) PublishMsg(ctx context.Context, m *nats.Msg, options ...jetstream.PublishOpt) (*jetstream.PubAck, error) {
 	d, size := g.disk, int64(len(m.Data))
 	free, reserve := d.space()
 	wanted := leastRoom + size
-	if isLog(m.Subject) && size > record.HeaderSize {
+	if strings.HasPrefix(m.Subject, objectSubjects) {
+		// A flush needs room before it can free any, and must leave some for commits.
+		wanted += reserve / 8
+	}
+	if holdsRecords(m.Subject) {
 		// Appends that pass together may take half of the reserve, and no more.
 		wanted = max(reserve, reserve/2+d.inFlight.Add(size))
 		defer d.inFlight.Add(-size)
@@ -129,13 +134,4 @@ func (g guarded) PublishMsg(ctx context.Context, m *nats.Msg, options ...jetstre
 		return nil, errDiskFull(errors.New(err.Error()))
 	}
 	return nil, d.explain(err, false)
-}
-
-func (g guarded) CreateStream(ctx context.Context, cfg jetstream.StreamConfig) (jetstream.Stream, error) {
-	if len(cfg.Subjects) > 0 && isLog(cfg.Subjects[0]) {
-		if err := g.disk.takesRecords(); err != nil {
-			return nil, err
-		}
-	}
-	return g.JetStream.CreateStream(ctx, cfg)
 }

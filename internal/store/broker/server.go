@@ -137,7 +137,7 @@ func (s *Server) InProcessConn() (net.Conn, error) { return s.nats.Load().InProc
 func (s *Server) Connect() (*Conn, error) {
 	c := &Conn{replicas: 1, timeout: soleTimeout}
 	if s.clustered {
-		c = &Conn{replicas: ClusterReplicas, shared: true, timeout: sharedTimeout}
+		c = &Conn{replicas: ClusterReplicas, shared: true, timeout: sharedTimeout, leads: s.leads}
 	}
 	c, err := connect("", c, nats.InProcessServer(s), nats.Token(s.token))
 	if err != nil {
@@ -145,6 +145,10 @@ func (s *Server) Connect() (*Conn, error) {
 	}
 	c.disk, c.writes = s.disk, guarded{c.writes, s.disk}
 	return c, nil
+}
+
+func (s *Server) leads(stream string) bool {
+	return s.nats.Load().JetStreamIsStreamLeader(server.DEFAULT_GLOBAL_ACCOUNT, stream)
 }
 
 // Removed is closed once the server has learned that it was taken out of its cluster. It then runs without JetStream.

@@ -39,13 +39,19 @@ type streamKind string
 const (
 	logStream   streamKind = "log"
 	tableStream streamKind = "table"
+	// A journal keeps every message, each under one of a few keys.
+	journalStream streamKind = "journal"
+	// An object stream is a table of chunks that are never rewritten.
+	objectStream streamKind = "objects"
 	// A system table describes this NATS system and not what it stores, so backups leave it out.
 	systemTable streamKind = "system"
 )
 
 const (
-	streamPrefix = "WEIR_"
-	systemPrefix = "SYSTEM-" // no region's name has a capital letter
+	streamPrefix    = "WEIR_"
+	journalSubjects = "weir.journal."
+	objectSubjects  = "weir.objects."
+	systemPrefix    = "SYSTEM-" // no region's name has a capital letter
 	// duplicateWindow is how long a log remembers the ids of its messages.
 	duplicateWindow = 2 * time.Minute
 )
@@ -59,6 +65,22 @@ func (c *Conn) Log(name string) Stream {
 func (c *Conn) Table(name string) Stream {
 	return Stream{conn: c, name: streamPrefix + name, subject: "weir.table." + name + ".", kind: tableStream}
 }
+
+// RecordsKey is the key of a journal's messages that hold records. They are the first to be refused when the disk fills.
+const RecordsKey = "records"
+
+// Journal returns the journal with that name.
+func (c *Conn) Journal(name string) Stream {
+	return Stream{conn: c, name: streamPrefix + name, subject: journalSubjects + name + ".", kind: journalStream}
+}
+
+// Objects returns the object stream with that name.
+func (c *Conn) Objects(name string) Stream {
+	return Stream{conn: c, name: streamPrefix + name, subject: objectSubjects + name + ".", kind: objectStream}
+}
+
+// LedHere reports whether this process's own server leads the stream in a cluster.
+func (s Stream) LedHere() bool { return s.conn.leads != nil && s.conn.leads(s.name) }
 
 // SystemTable returns the system table with that name.
 func (c *Conn) SystemTable(name string) Stream {
@@ -100,7 +122,10 @@ func (s Stream) config() jetstream.StreamConfig {
 		MaxMsgsPerSubject: 1 << 53,
 	}
 	if s.kind != logStream {
-		cfg.Subjects, cfg.MaxMsgsPerSubject = []string{s.subject + ">"}, 1
+		cfg.Subjects = []string{s.subject + ">"}
+	}
+	if s.kind != logStream && s.kind != journalStream {
+		cfg.MaxMsgsPerSubject = 1
 	}
 	return cfg
 }
@@ -146,6 +171,12 @@ func (s Stream) Swap(ctx context.Context, key string, old Seq, data []byte) (Seq
 	return seq, err
 }
 
+// Put stores data under key, durably, whatever the key had.
+func (s Stream) Put(ctx context.Context, key string, data []byte) error {
+	_, _, err := s.publish(ctx, key, data)
+	return err
+}
+
 func (s Stream) publish(ctx context.Context, key string, data []byte, options ...jetstream.PublishOpt) (Seq, bool, error) {
 	ctx, cancel := context.WithTimeout(ctx, s.conn.publishTimeout(len(data)))
 	defer cancel()
@@ -186,6 +217,19 @@ func (s Stream) askRange(ctx context.Context) (first, last Seq, err error) {
 // Get asks the leader for the message under key.
 func (s Stream) Get(ctx context.Context, key string) (Message, error) {
 	return s.leaderGet(ctx, map[string]any{"last_by_subj": s.subject + key})
+}
+
+// GetUnchanging returns the data under a key that is never rewritten, so any replica may answer. ErrNoMessage, though, is
+// the leader's word.
+func (s Stream) GetUnchanging(ctx context.Context, key string) ([]byte, error) {
+	replica, cancel := context.WithTimeout(ctx, s.conn.timeout/2)
+	defer cancel()
+	direct, err := s.conn.reads.Conn().RequestWithContext(replica, "$JS.API.DIRECT.GET."+s.name+"."+s.subject+key, nil)
+	if err == nil && direct.Header.Get("Status") == "" {
+		return direct.Data, nil
+	}
+	m, err := s.Get(ctx, key)
+	return m.Data, err
 }
 
 // Read returns messages in order, starting with the first that exists at or after from: at most count, and stopping

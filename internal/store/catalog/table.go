@@ -42,6 +42,7 @@ type Table[T any, D Document[T]] struct {
 	byID     map[string]D
 	children map[string]map[string]D // by parent, then by name
 	deleted  map[string]bool
+	onChange []func(id string)
 }
 
 // NewTable claims a kind of document. The kind is part of the stored keys, and is the noun in errors.
@@ -70,6 +71,9 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 			return fmt.Errorf("read %s %s from the catalog: %w", t.kind, id, err)
 		}
 	}
+	for _, fn := range t.onChange {
+		fn(id)
+	}
 	if old, ok := t.byID[id]; ok {
 		delete(t.byID, id)
 		// A copy that is catching up can see a name's new holder before it sees the old one give the name up.
@@ -91,6 +95,21 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 	}
 	t.byID[id], t.children[e.Parent][e.Name] = doc, doc
 	return nil
+}
+
+// OnChange has fn told the id of each document that changes from now on. fn must not block, nor use the catalog; the
+// change shows to whoever looks once it has returned.
+func (t *Table[T, D]) OnChange(fn func(id string)) {
+	t.catalog.mu.Lock()
+	defer t.catalog.mu.Unlock()
+	t.onChange = append(t.onChange, fn)
+}
+
+// Len counts the documents.
+func (t *Table[T, D]) Len() int {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return len(t.byID)
 }
 
 // Get returns the document with that id, or nil.

@@ -7,15 +7,17 @@ package peers
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"log/slog"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
 )
@@ -23,10 +25,21 @@ import (
 const (
 	announceEvery = 400 * time.Millisecond
 	goneAfter     = 2 * time.Second
+	// maxSkew is how far this gateway's clock may be ahead of the others' before theirs is used.
+	maxSkew = 2 * time.Second
 
-	here    = "+"
-	leaving = "-"
+	// Format is the newest storage format that this program reads and writes.
+	Format = 2
 )
+
+// announcement is what a gateway says of itself.
+type announcement struct {
+	ID      string        `json:"id"`
+	Time    record.Millis `json:"time"`
+	Format  int           `json:"format"`
+	Prefers []string      `json:"prefers,omitempty"` // work that it is best placed for
+	Leaving bool          `json:"leaving,omitempty"`
+}
 
 // Peer is another gateway.
 type Peer struct {
@@ -34,9 +47,12 @@ type Peer struct {
 	// Alive ends when the gateway is given up for dead.
 	Alive context.Context
 
-	end   context.CancelFunc
-	seed  uint64
-	heard time.Time
+	end     context.CancelFunc
+	seed    uint64
+	heard   time.Time
+	ahead   time.Duration // its clock, of this one
+	format  int
+	prefers []string
 }
 
 // Set is the live gateways of a region.
@@ -47,8 +63,12 @@ type Set struct {
 	seed    uint64
 	logger  *slog.Logger
 
-	mu    sync.RWMutex
-	peers map[string]*Peer
+	mu      sync.RWMutex
+	peers   map[string]*Peer
+	prefers []string // as last announced
+
+	preferred  func() []string
+	correction atomic.Int64 // what Now adds to the clock
 
 	leave func()
 }
@@ -57,8 +77,8 @@ type Set struct {
 func New(conn *broker.Conn, region string, logger *slog.Logger) *Set {
 	id := rand.Text()
 	return &Set{
-		conn: conn, subject: "weir.peers." + region, id: id, seed: xxh3.HashString(id), peers: map[string]*Peer{},
-		logger: logger, leave: func() {},
+		conn: conn, subject: "weir.gateways." + region, id: id, seed: xxh3.HashString(id), peers: map[string]*Peer{},
+		preferred: func() []string { return nil }, logger: logger, leave: func() {},
 	}
 }
 
@@ -77,13 +97,13 @@ func (s *Set) Join() error {
 	tasks := task.NewGroup(s.logger)
 	tasks.Repeat("announcing this gateway", nil, func(context.Context) time.Duration {
 		s.dropSilent()
-		s.conn.Broadcast(s.subject, []byte(here+s.id))
+		s.announce(false)
 		return announceEvery
 	})
 	s.leave = sync.OnceFunc(func() {
 		unlisten()
 		tasks.Stop()
-		s.conn.Broadcast(s.subject, []byte(leaving+s.id))
+		s.announce(true)
 	})
 	return nil
 }
@@ -91,23 +111,41 @@ func (s *Set) Join() error {
 // Leave tells the others to choose this gateway no more.
 func (s *Set) Leave() { s.leave() }
 
+// Prefer sets what names the work that this gateway is best placed for. Call it before Join.
+func (s *Set) Prefer(work func() []string) { s.preferred = work }
+
+func (s *Set) announce(leaving bool) {
+	a := announcement{ID: s.id, Time: record.Now(), Format: Format, Leaving: leaving}
+	if !leaving {
+		a.Prefers = s.preferred()
+	}
+	s.mu.Lock()
+	s.prefers = a.Prefers
+	s.mu.Unlock()
+	if data, err := json.Marshal(a); err == nil {
+		s.conn.Broadcast(s.subject, data)
+	}
+}
+
 func (s *Set) hear(data []byte) {
-	if id, ok := strings.CutPrefix(string(data), leaving); ok {
-		s.Avoid(id) // It is still answering what it was sent.
+	var a announcement
+	if json.Unmarshal(data, &a) != nil {
 		return
 	}
-	id, ok := strings.CutPrefix(string(data), here)
-	if !ok {
+	if a.Leaving {
+		s.Avoid(a.ID) // It is still answering what it was sent.
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.peers[id] == nil {
-		p := &Peer{ID: id, seed: xxh3.HashString(id)}
+	p := s.peers[a.ID]
+	if p == nil {
+		p = &Peer{ID: a.ID, seed: xxh3.HashString(a.ID)}
 		p.Alive, p.end = context.WithCancel(context.Background())
-		s.peers[id] = p
+		s.peers[a.ID] = p
 	}
-	s.peers[id].heard = time.Now()
+	p.heard, p.ahead, p.format, p.prefers = time.Now(), a.Time.Sub(record.Now()), a.Format, a.Prefers
+	s.correctClock()
 }
 
 func (s *Set) dropSilent() {
@@ -119,6 +157,36 @@ func (s *Set) dropSilent() {
 			delete(s.peers, id)
 		}
 	}
+	s.correctClock()
+}
+
+// correctClock goes by the middle one of the gateways' clocks, or the earlier of the middle two.
+func (s *Set) correctClock() {
+	clocks := []time.Duration{0}
+	for _, p := range s.peers {
+		clocks = append(clocks, p.ahead)
+	}
+	slices.Sort(clocks)
+	middle := clocks[(len(clocks)-1)/2]
+	if middle > -maxSkew {
+		middle = 0
+	}
+	s.correction.Store(int64(middle))
+}
+
+// Now is this gateway's time, unless that is far ahead of the others'. A time that is too late would stamp records for
+// good, and expire them early.
+func (s *Set) Now() record.Millis { return record.Now().Add(time.Duration(s.correction.Load())) }
+
+// CommonFormat is the newest storage format that every live gateway reads.
+func (s *Set) CommonFormat() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	format := Format
+	for _, p := range s.peers {
+		format = min(format, p.format)
+	}
+	return format
 }
 
 // Avoid passes over a gateway until it is next heard from.
@@ -142,16 +210,23 @@ func (s *Set) Count() int {
 	return len(s.peers) + 1
 }
 
-// Choose returns the gateway that should do the named work, or nil for this one. It is a rendezvous hash, so when a
-// gateway comes or goes only its own share of the work moves.
+// Choose returns the gateway that should do the named work, or nil for this one. Among those that prefer the work, or
+// else among all, it is a rendezvous hash, so when a gateway comes or goes only its own share moves.
 func (s *Set) Choose(work string) *Peer {
+	score := func(seed uint64, prefers []string) uint64 {
+		score := xxh3.HashStringSeed(work, seed) >> 1
+		if slices.Contains(prefers, work) {
+			score |= 1 << 63
+		}
+		return score
+	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var chosen *Peer
-	best := xxh3.HashStringSeed(work, s.seed)
+	best := score(s.seed, s.prefers)
 	for _, p := range s.peers {
-		if score := xxh3.HashStringSeed(work, p.seed); score > best {
-			chosen, best = p, score
+		if theirs := score(p.seed, p.prefers); theirs > best {
+			chosen, best = p, theirs
 		}
 	}
 	return chosen

@@ -6,7 +6,8 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/log/streams"
+	"github.com/weir/weir/internal/log/journal"
+	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
@@ -19,6 +20,7 @@ type Topics struct {
 	Catalog   *catalog.Catalog
 	Peers     *peers.Set
 	Directory *topics.Directory
+	Engine    *journal.Engine
 	Service   *topics.Service
 	Writer    *topics.Writer
 	Reader    *log.Reader
@@ -37,17 +39,22 @@ func Open(t testing.TB, conn *broker.Conn, region string, quotas func(tenantID s
 	docs, err := catalog.Open(t.Context(), conn, region+"_catalog", logger)
 	check(err)
 	t.Cleanup(docs.Close)
-	directory, err := topics.OpenDirectory(region, docs, quotas)
+	directory, err := topics.OpenDirectory(topics.DirectoryConfig{Region: region, Catalog: docs, Quotas: quotas})
+	check(err)
+	keys, err := seal.Open(docs, testkit.PlainWrapper{})
 	check(err)
 	gateways := peers.New(conn, region, logger)
-	engine, err := streams.Open(streams.Config{Region: region, Conn: conn, Peers: gateways, Topics: directory, Logger: logger})
+	engine, err := journal.Open(t.Context(), journal.Config{
+		Region: region, Conn: conn, Peers: gateways, Topics: directory, Keys: keys, Journals: 1, Logger: logger,
+	})
 	check(err)
 	t.Cleanup(engine.Close)
+	directory.OnChange(engine.TopicChanged)
 	filters := log.NewFilters()
 	service := topics.Open(topics.Config{Directory: directory, Log: engine, Filters: filters, Peers: gateways, Logger: logger})
 	t.Cleanup(service.Close)
 	return Topics{
-		Catalog: docs, Peers: gateways, Directory: directory, Service: service,
+		Catalog: docs, Peers: gateways, Directory: directory, Engine: engine, Service: service,
 		Writer: topics.NewWriter(service), Reader: log.NewReader(engine, filters),
 	}
 }

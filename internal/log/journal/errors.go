@@ -1,0 +1,45 @@
+package journal
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/wire"
+	"github.com/weir/weir/internal/record"
+)
+
+// maxAttempts bounds how often a read starts over because upkeep moved what it was reading.
+const maxAttempts = 8
+
+// errVanished says that an entry or an object is not where a state has it. Usually that state is out of date.
+var errVanished = errors.New("it is missing")
+
+// ErrDamaged is the cause when stored data is missing or altered.
+var ErrDamaged = errors.New("stored data is damaged")
+
+func damaged(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause) }
+
+// explain turns a failure to read into the error for a caller, once it is known that the state is current.
+func (j *journal) explain(err error) error {
+	if errors.Is(err, errVanished) || errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt) {
+		if !errors.Is(err, ErrDamaged) {
+			err = damaged(err)
+		}
+	}
+	if !errors.Is(err, ErrDamaged) {
+		return err
+	}
+	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the gateway's log says which").
+		Because(fmt.Errorf("journal %d: %w", j.number, err))
+}
+
+func errAbandoned() error {
+	return api.Errorf(api.Unavailable, "the request waited too long, and was not stored; try again")
+}
+
+// errUnsure is for a request whose outcome is unknown.
+func errUnsure(cause error) error {
+	return api.Errorf(api.Unavailable, "the request was not confirmed, and may have been stored; repeat it, a write with the same "+
+		"Idempotency-Key or sequence if it had one").Because(cause)
+}

@@ -3,6 +3,8 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -15,17 +17,17 @@ func (p *process) streamFolder(suffix string) string {
 	return found[0]
 }
 
-// stoppedWithRecords returns a server that has held three records in each of two partitions, and the first one's folder.
-func stoppedWithRecords(t *testing.T) (p *process, c *client, folder string) {
+// stoppedWithRecords returns a server that has held three records in each of two partitions, and its journal's folder.
+func stoppedWithRecords(t *testing.T, args ...string) (p *process, c *client, folder string) {
 	t.Helper()
 	t.Parallel()
-	p = serve(t)
+	p = serve(t, args...)
 	c = onboard(t, p)
-	id := c.createTopic("logs", 3).ID
+	c.createTopic("logs", 3)
 	c.writeTo(1, numbered(1, 3))
 	c.writeTo(2, numbered(4, 6))
 	p.stop()
-	return p, c, p.streamFolder(id + "_1")
+	return p, c, p.streamFolder("local_journal-1")
 }
 
 func TestAStreamThatNATSLeavesOutStopsTheStart(t *testing.T) {
@@ -36,12 +38,12 @@ func TestAStreamThatNATSLeavesOutStopsTheStart(t *testing.T) {
 
 	must(t, os.Rename(checksum+".away", checksum))
 	// A crash while a stream is being made leaves this much, and no loss.
-	must(t, os.MkdirAll(filepath.Join(filepath.Dir(folder), "WEIR_local_half-made_1", "msgs"), 0o700))
+	must(t, os.MkdirAll(filepath.Join(filepath.Dir(folder), "WEIR_local_journal-9", "msgs"), 0o700))
 	p.start()
 	equal(t, "records", bodies(c.stored("logs")), numbered(1, 6))
 }
 
-func TestALostStreamIsAnErrorAndNeverAnEmptyLog(t *testing.T) {
+func TestALostJournalStopsOnlyItsLogsets(t *testing.T) {
 	for name, lost := range map[string]string{"missing": ".", "empty": "msgs"} {
 		t.Run(name, func(t *testing.T) {
 			p, c, folder := stoppedWithRecords(t)
@@ -50,19 +52,46 @@ func TestALostStreamIsAnErrorAndNeverAnEmptyLog(t *testing.T) {
 
 			c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing", "weir cluster status")
 			c.call("POST", "topics/logs/records?partition=1", numbered(7, 7)[0], ndjson).refused(503, "unavailable", "missing")
-			equal(t, "the partition beside it", bodies(c.read("logs", 2, "offset=1").Records), numbered(4, 6))
-			equal(t, "one that was never written", len(c.read("logs", 3, "offset=1").Records), 0)
+			other := onboard(t, p)
+			other.createTopic("logs", 1)
+			other.writeTo(1, numbered(1, 2))
+			equal(t, "a logset on another journal", bodies(other.stored("logs")), numbered(1, 2))
 			if backup := operator(t, p).call("GET", "/v1/backup", nil); backup.err == nil && backup.status == 200 {
-				t.Error("a backup left the lost partition out in silence")
+				t.Error("a backup left the lost journal out in silence")
 			}
 			status := awaitStatus(t, p, "the loss shows", func(s clusterStatus) bool { return len(s.Damage) > 0 })
 			equal(t, "healthy", status.Healthy, false)
 			equal(t, "the damaged stream", status.Damage[0].Stream, filepath.Base(folder))
-
-			c.call("DELETE", "topics/logs?force=true", nil).is(204)
-			awaitStatus(t, p, "the loss has gone with its topic", func(s clusterStatus) bool { return s.Healthy })
 		})
 	}
+}
+
+func TestLostSegmentsAreAnErrorAndNeverAnEmptyLog(t *testing.T) {
+	p, c, _ := stoppedWithRecords(t)
+	p.args = []string{"--flush-after", "1ms"}
+	p.start()
+	eventually(t, "the records are in a segment", func() bool {
+		found, _ := filepath.Glob(filepath.Join(p.data, "nats", "jetstream", "$G", "streams", "*segments-1"))
+		return len(found) == 1 && sumOfSamples(t, p, "weir_journal_segments{") > 0
+	})
+	p.stop()
+	must(t, os.RemoveAll(p.streamFolder("local_segments-1")))
+	p.start()
+	c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing")
+	awaitStatus(t, p, "the loss shows", func(s clusterStatus) bool { return len(s.Damage) > 0 })
+}
+
+// sumOfSamples adds up the samples of a server's metrics that begin like that.
+func sumOfSamples(t *testing.T, p *process, prefix string) (sum float64) {
+	for line := range strings.Lines(string(operator(t, p).call("GET", "/metrics", nil).body)) {
+		if strings.HasPrefix(line, prefix) {
+			fields := strings.Fields(line)
+			value, err := strconv.ParseFloat(fields[len(fields)-1], 64)
+			must(t, err)
+			sum += value
+		}
+	}
+	return sum
 }
 
 func TestALostCatalogStopsTheStart(t *testing.T) {

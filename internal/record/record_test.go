@@ -109,19 +109,29 @@ func TestTheStoredFormatIsFixed(t *testing.T) {
 	}
 }
 
-func TestJoinKeepsOrderAndCompressesSmallWrites(t *testing.T) {
+func TestCutsOfAFramePackAgainInOrder(t *testing.T) {
 	records := randomRecords(4, 300, 100)
-	var frames []record.Frame
-	for one := range slices.Chunk(records[:100], 1) {
-		frames = append(frames, build(one, false)...)
+	unpacked, err := build(records, false)[0].Unpack()
+	if err != nil {
+		t.Fatal(err)
 	}
-	frames = append(frames, build(records[100:298], false)...)
-	frames = append(frames, build(records[298:], false)...)
-	joined, err := record.Join(frames)
-	if err != nil || len(joined) != 3 || !joined[0].Compressed {
-		t.Fatalf("got %d frames, %v; want 3, the first compressed", len(joined), err)
+	var packed record.Builder
+	for skip := 0; skip < len(records); skip += 3 {
+		cut, err := unpacked.Cut(skip, 3)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantRecords(t, []record.Frame{cut}, records[skip:skip+3])
+		packed.AddPlain(cut)
 	}
-	wantRecords(t, joined, records)
+	frames := packed.Frames()
+	if len(frames) != 1 || !frames[0].Compressed {
+		t.Fatalf("got %d frames; want one, compressed", len(frames))
+	}
+	wantRecords(t, frames, records)
+	if _, err := unpacked.Cut(299, 2); err == nil {
+		t.Error("a cut past the end was made")
+	}
 }
 
 func TestIndexJumpsOverSkippedRecords(t *testing.T) {

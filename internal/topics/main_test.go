@@ -1,15 +1,19 @@
 package topics
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"go.uber.org/goleak"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/log/streams"
+	"github.com/weir/weir/internal/log/journal"
+	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
@@ -19,19 +23,21 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-// rig is a service on a real NATS server, with one topic.
+// rig is one gateway's service on a real NATS server, with one topic. Its segments are tiny, so records are soon in them.
 type rig struct {
 	*testing.T
+	dial   func() *broker.Conn
+	clock  *atomic.Int64 // of all the gateways; zero for the real one
 	conn   *broker.Conn
 	s      *Service
+	close  func()
 	logset *Logset
 	topic  *Topic
 }
 
 func newRig(t *testing.T, partitions int) rig {
 	t.Helper()
-	r := rig{T: t, conn: testkit.Broker(t)}
-	r.s = openService(t, r.conn)
+	r := rig{T: t, dial: testkit.OutsideNATS(t), clock: new(atomic.Int64)}.cold()
 	var err error
 	r.logset, err = r.s.dir.Logset(t.Context(), "tenant", DefaultLogset)
 	check(t, err)
@@ -40,26 +46,32 @@ func newRig(t *testing.T, partitions int) rig {
 	return r
 }
 
-func openService(t *testing.T, conn *broker.Conn) *Service {
-	t.Helper()
-	c, err := catalog.Open(t.Context(), conn, "local_catalog", testkit.Log(t))
-	check(t, err)
-	t.Cleanup(c.Close)
-	dir, err := OpenDirectory("local", c, nil)
-	check(t, err)
-	logger := testkit.Log(t)
-	gateways := peers.New(conn, "local", logger)
-	engine, err := streams.Open(streams.Config{Region: "local", Conn: conn, Peers: gateways, Topics: dir, Logger: logger})
-	check(t, err)
-	t.Cleanup(engine.Close)
-	s := Open(Config{Directory: dir, Log: engine, Filters: log.NewFilters(), Peers: gateways, Logger: logger})
-	t.Cleanup(s.Close)
-	return s
-}
-
-// cold is the same topic through a service that has nothing cached.
+// cold is the same topic through another gateway, which has nothing cached.
 func (r rig) cold() rig {
-	r.s = openService(r.T, r.conn)
+	r.Helper()
+	ctx, logger := r.Context(), testkit.Log(r)
+	r.conn = r.dial()
+	c, err := catalog.Open(ctx, r.conn, "local_catalog", logger)
+	check(r, err)
+	dir, err := OpenDirectory(DirectoryConfig{Region: "local", Catalog: c})
+	check(r, err)
+	keys, err := seal.Open(c, testkit.PlainWrapper{})
+	check(r, err)
+	gateways, clock := peers.New(r.conn, "local", logger), r.clock
+	engine, err := journal.Open(ctx, journal.Config{
+		Region: "local", Conn: r.conn, Peers: gateways, Topics: dir, Keys: keys, Journals: 1, Logger: logger,
+		Tuning: journal.Tuning{SegmentBytes: 16 << 10},
+		Now:    func() record.Millis { return cmp.Or(record.Millis(clock.Load()), record.Now()) },
+	})
+	check(r, err)
+	dir.OnChange(engine.TopicChanged)
+	s := Open(Config{Directory: dir, Log: engine, Filters: log.NewFilters(), Peers: gateways, Logger: logger})
+	r.s, r.close = s, sync.OnceFunc(func() {
+		s.Close()
+		engine.Close()
+		c.Close()
+	})
+	r.Cleanup(r.close)
 	return r
 }
 
@@ -118,6 +130,8 @@ type row struct {
 
 func (r rig) rows(chunks []record.Chunk) (rows []row) {
 	r.Helper()
+	chunks, err := record.SplitByTime(chunks, false)
+	check(r, err)
 	for _, c := range chunks {
 		check(r, c.Open(func(in *record.Reader) {
 			for in.Next() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 
@@ -13,35 +14,44 @@ import (
 	"github.com/weir/weir/internal/testkit"
 )
 
-// history appends uneven batches and markers to partition 1. It stamps them ahead of the clock, so their times are known.
+// history writes uneven batches to partition 1. It sets the clock, so their times are known.
 func (r rig) history(rng *rand.Rand, batches int) (rows []row) {
-	at := record.Now() + 3_600_000
+	at := record.Now()
 	for range batches {
 		at += []record.Millis{0, 0, 1, 2, 5000}[rng.IntN(5)]
-		var b record.Builder
+		r.clock.Store(int64(at))
+		var bodies []string
 		for range []int{0, 0, 1, 2, 5, 60}[rng.IntN(6)] {
 			body := fmt.Sprint(len(rows), strings.Repeat("x", rng.IntN(60)))
-			b.Add(&record.Record{Body: []byte(body)})
+			bodies = append(bodies, body)
 			rows = append(rows, row{offset: record.Offset(len(rows) + 1), time: at, body: body})
 		}
-		check(r, errOf(r.s.log.Mark(r.Context(), r.topic.Key(1), log.Marker{NotBefore: at})))
-		if frames := b.Frames(); len(frames) > 0 {
-			check(r, errOf(r.s.log.Append(r.Context(), r.topic.Key(1), log.Append{Frames: frames})))
-		}
+		r.write(WriteOptions{}, bodies...)
 	}
 	return rows
+}
+
+// expireBefore has retention remove the records received before cutoff, and no others.
+func (r rig) expireBefore(rows []row, cutoff record.Millis) {
+	r.clock.Store(int64(cutoff + 1))
+	r.change(api.TopicSettings{Retention: new(api.Seconds(0.001))})
+	gone := sort.Search(len(rows), func(i int) bool { return rows[i].time >= cutoff })
+	testkit.Eventually(r, "retention", func() bool { return r.bounds(1).Start == record.Offset(gone+1) })
 }
 
 func TestSeeksMatchAScan(t *testing.T) {
 	for seed := range uint64(2) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
 			r, rng := newRig(t, 1), rand.New(rand.NewPCG(seed, 1))
 			rows := r.history(rng, 200)
 			for _, cutoff := range []record.Millis{1, rows[len(rows)/3].time, rows[len(rows)-1].time + 1} {
-				check(t, r.s.log.Trim(t.Context(), r.topic.Key(1), cutoff, 1<<62))
+				r.expireBefore(rows, cutoff)
 				for i := range 60 {
 					if i%3 == 0 {
-						r.cold().probe(rng, rows, cutoff)
+						cold := r.cold()
+						cold.probe(rng, rows, cutoff)
+						cold.close()
 					} else {
 						r.probe(rng, rows, cutoff)
 					}
@@ -139,18 +149,20 @@ func TestEndTimeIsFinal(t *testing.T) {
 	r.write(WriteOptions{Partition: 1}, "after")
 	equal(t, "after a later write", r.cold().read(1, request), api.ReadReply{NextOffset: 2, Gaps: []api.Gap{}, Done: true})
 
-	// A gateway whose clock is ahead closes an unwritten partition. No record can then be stamped before that time.
+	// A reader whose clock is far ahead is refused, and cannot stamp later records with its time.
 	ahead := record.Now() + 60_000
-	for range 2 {
-		closing, err := r.s.reader.Closing(t.Context(), r.topic.Key(2), ahead)
-		check(t, err)
-		equal(t, "closing", closing, 1)
-	}
-	r.write(WriteOptions{Partition: 2}, "late")
-	equal(t, "records", r.all(2), []row{{offset: 1, time: ahead, body: "late"}})
-	_, last, err := r.conn.Log("local_" + r.topic.ID + "_2").Range(t.Context())
+	_, err := r.s.reader.Closing(t.Context(), r.topic.Key(2), ahead)
+	equal(t, "closing far ahead", api.CodeOf(err), api.Unavailable)
+	// One that is a little ahead waits. No record can then be stamped before that time.
+	soon := record.Now() + 50
+	closing, err := r.s.reader.Closing(t.Context(), r.topic.Key(2), soon)
 	check(t, err)
-	equal(t, "one marker and one batch", last, 2)
+	equal(t, "closing", closing, 1)
+	r.clock.Store(int64(soon - 1000))
+	r.write(WriteOptions{Partition: 2}, "late")
+	if at := r.all(2)[0].time; at < soon || at >= ahead {
+		t.Errorf("a later record was stamped %d; want %d or soon after", at, soon)
+	}
 }
 
 func TestWaitingReadsEnd(t *testing.T) {

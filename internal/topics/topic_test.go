@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 )
 
 func TestCatalogErrors(t *testing.T) {
@@ -69,10 +70,9 @@ func TestDeletion(t *testing.T) {
 	check(t, r.s.DeleteTopic(ctx, r.topic, func() error { return nil }))
 	equal(t, "write", api.CodeOf(errOf(r.try(WriteOptions{Partition: 1}, "x"))), api.NotFound)
 	equal(t, "change", api.CodeOf(errOf(r.s.ChangeTopic(ctx, r.topic, api.TopicSettings{}))), api.NotFound)
-	streams, err := r.conn.Logs(ctx)
-	check(t, err)
-	equal(t, "streams", streams, nil)
+	equal(t, "read", api.CodeOf(errOf(r.s.log.Bounds(ctx, r.topic.Key(1), log.Fresh))), api.NotFound)
 
+	var err error
 	check(t, r.s.dir.DeleteLogset(ctx, r.logset, func() error { return nil }))
 	equal(t, "create", api.CodeOf(errOf(r.s.CreateTopic(ctx, r.logset, api.TopicSettings{Name: "logs"}))), api.NotFound)
 	r.logset, err = r.s.dir.Logset(ctx, "tenant", DefaultLogset)

@@ -128,3 +128,28 @@ func TestRefusedWritesStoreNothing(t *testing.T) {
 	equal(t, "the source's error", errors.Is(err, broken), true)
 	equal(t, "bounds", r.cold().bounds(1), log.Bounds{Start: 1, End: 1})
 }
+
+func TestARepeatIsStoredOnceAcrossChangesOfRouting(t *testing.T) {
+	keyed := []string{`{"u":1}`, `{"u":2}`, `{"u":3}`, `{"u":4}`, `{"u":5}`, `{"u":6}`}
+	for name, options := range map[string]WriteOptions{
+		"keyed, by its key":                    {IdempotencyKey: "k", KeyField: "u"},
+		"keyed, by its sequence":               {Producer: "p", Sequence: 7, KeyField: "u"},
+		"to a partition that is now read-only": {Producer: "p", Sequence: 7, Partition: 2},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, 2)
+			stale, first := r, r.write(options, keyed...)
+			check(t, errOf(r.s.Merge(t.Context(), r.topic, 1)))
+			var err error
+			r.topic, err = r.s.Split(t.Context(), r.topic, 1)
+			check(t, err)
+			equal(t, "a repeat", r.cold().write(options, keyed...), first)
+			equal(t, "a repeat by the old routing", stale.write(options, keyed...), first)
+			equal(t, "records", len(r.all(1))+len(r.all(2))+len(r.all(3)), len(keyed))
+
+			options.IdempotencyKey, options.Sequence = "other", 8
+			_, err = stale.try(options, keyed...)
+			equal(t, "a new write is refused", api.CodeOf(err) == api.Conflict, options.Partition != 0)
+		})
+	}
+}

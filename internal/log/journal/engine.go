@@ -26,6 +26,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/record"
@@ -136,14 +137,29 @@ func (e *Engine) Close() {
 	e.tasks.Stop()
 }
 
-// Ping fails unless every journal answers, and this gateway has read it to its end.
+// Ping fails unless every journal answers, and this gateway has read it to its end. One that is damaged does not count,
+// since it holds up only its own logsets, and no other gateway could serve those either.
 func (e *Engine) Ping(ctx context.Context) error {
 	return task.Each(e.all(), func(_ int, j *journal) error {
-		if err := j.syncs.Do(ctx); err != nil {
+		err := j.syncs.Do(ctx)
+		if isDamage(err) {
+			return nil
+		}
+		if err != nil {
 			return fmt.Errorf("journal %d: %w", j.number, err)
 		}
 		return j.upkeep.check()
 	})
+}
+
+// Damage lists the journals in which this gateway has found something missing or altered, since it started.
+func (e *Engine) Damage() (damage []api.Damage) {
+	for _, j := range e.all() {
+		if cause := j.damage.Load(); cause != nil {
+			damage = append(damage, api.Damage{Stream: j.stream.Name(), Reason: (*cause).Error()})
+		}
+	}
+	return damage
 }
 
 // ledHere names the journals whose streams this node leads. A sequencer there saves a hop, and every node can reach it.

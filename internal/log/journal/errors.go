@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/codec/wire"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // maxAttempts bounds how often a read starts over because upkeep moved what it was reading.
@@ -20,17 +21,21 @@ var ErrDamaged = errors.New("stored data is damaged")
 
 func damaged(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause) }
 
+func isDamage(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, broker.ErrLost) }
+
 // explain turns a failure to read into the error for a caller, once it is known that the state is current.
 func (j *journal) explain(err error) error {
-	if errors.Is(err, errVanished) || errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt) {
-		if !errors.Is(err, ErrDamaged) {
-			err = damaged(err)
-		}
+	corrupt := errors.Is(err, errVanished) || errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt)
+	if corrupt && !isDamage(err) {
+		err = damaged(err)
 	}
-	if !errors.Is(err, ErrDamaged) {
+	if !isDamage(err) {
 		return err
 	}
-	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the gateway's log says which").
+	if j.damage.CompareAndSwap(nil, &err) {
+		j.engine.cfg.Logger.Error("stored data is missing or damaged", "journal", j.number, "error", err)
+	}
+	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the operator can see it with weir cluster status").
 		Because(fmt.Errorf("journal %d: %w", j.number, err))
 }
 

@@ -43,6 +43,8 @@ type journal struct {
 	syncedAt atomic.Pointer[time.Time] // when the last sync that succeeded began; nil if one is needed
 	heardOf  atomic.Uint64             // the latest entry that is known to exist
 
+	damage atomic.Pointer[error] // the first that was found
+
 	sequencer *sequencer
 	upkeep    *upkeep
 	retention *retention
@@ -110,7 +112,7 @@ func (j *journal) catchUp(ctx context.Context) error {
 	began := time.Now()
 	first, last, err := j.stream.Range(ctx)
 	if err != nil && !errors.Is(err, broker.ErrNoStream) {
-		return err
+		return j.explain(err)
 	}
 	// A replay from the start would work until the first purge, but a snapshot is quicker.
 	needSnapshot := last > 0 && (j.seq() == 0 || broker.Seq(j.seq())+1 < first)

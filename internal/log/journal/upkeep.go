@@ -202,7 +202,7 @@ func (u *upkeep) flush(ctx context.Context) (worked bool, err error) {
 		}
 	})
 	if err := u.rewrite(ctx, j.flushJobs(topics, through), through); err != nil {
-		u.flushFailure.CompareAndSwap(nil, &failure{time.Now(), j.explain(err)})
+		u.flushFailure.CompareAndSwap(nil, &failure{time.Now(), err})
 		return false, err
 	}
 	u.flushFailure.Store(nil)

@@ -79,6 +79,9 @@ func (c *Conn) Objects(name string) Stream {
 	return Stream{conn: c, name: streamPrefix + name, subject: objectSubjects + name + ".", kind: objectStream}
 }
 
+// Name is the stream's in JetStream.
+func (s Stream) Name() string { return s.name }
+
 // LedHere reports whether this process's own server leads the stream in a cluster.
 func (s Stream) LedHere() bool { return s.conn.leads != nil && s.conn.leads(s.name) }
 

@@ -1,37 +1,25 @@
 package testkit
 
 import (
+	"os"
+	"os/exec"
+	"path/filepath"
 	"testing"
-
-	"github.com/nats-io/nats-server/v2/server"
-
-	"github.com/weir/weir/internal/store/broker"
 )
 
-// OutsideNATS starts a NATS server on loopback, and returns what links one more gateway to it. Such links are shared, as in
-// a cluster. The server does not sync, since no test of it cuts the power.
-func OutsideNATS(t testing.TB) (dial func() *broker.Conn) {
+// OldNATS returns the path of a nats-server that `make old-nats` has built, by a version such as "2.11.0". It looks in
+// the folder WEIR_TEST_TOOLS, which `make test` sets. Without it the test is skipped, or fails if WEIR_TEST_NO_SKIP=1.
+func OldNATS(t testing.TB, version string) string {
 	t.Helper()
-	ns, err := server.NewServer(&server.Options{
-		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), MaxPayload: broker.MaxPayload, NoSigs: true,
-	})
-	if err != nil {
-		t.Fatal(err)
+	tools := os.Getenv("WEIR_TEST_TOOLS")
+	path, err := exec.LookPath(filepath.Join(tools, "nats-server-v"+version, "nats-server"))
+	if tools != "" && err == nil {
+		return path
 	}
-	ns.Start()
-	t.Cleanup(func() {
-		ns.Shutdown()
-		ns.WaitForShutdown()
-	})
-	if !ns.ReadyForConnections(patience) {
-		t.Fatal("NATS did not start")
+	const missing = "nats-server %s is not in WEIR_TEST_TOOLS; run make old-nats, and then make test"
+	if os.Getenv("WEIR_TEST_NO_SKIP") == "1" {
+		t.Fatalf(missing+" (WEIR_TEST_NO_SKIP=1 forbids skipping)", version)
 	}
-	return func() *broker.Conn {
-		conn, err := broker.Dial(broker.Outside{URL: ns.ClientURL()})
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(conn.Close)
-		return conn
-	}
+	t.Skipf(missing, version)
+	return ""
 }

@@ -98,7 +98,7 @@ func (u *upkeep) round(ctx context.Context) time.Duration {
 		if err != nil && ctx.Err() == nil && !errors.Is(err, errTooSoon) {
 			u.failures.Add(1)
 			u.warnings.Do(func() {
-				j.engine.cfg.Logger.Warn("the upkeep of a journal is behind", "journal", j.number, "error", j.explain(err))
+				j.engine.cfg.Logger.Warn("the upkeep of a journal is behind", "journal", j.number, "error", err)
 			})
 		}
 		failed = failed || err != nil

@@ -159,6 +159,10 @@ func (j *journal) evacuateJobs(s *state.State, segments map[string]bool) (jobs [
 		return nil
 	}
 	for id, t := range s.Topics {
+		// One that the catalog does not have yet is being restored. So are its data key, and the other topics in its segments.
+		if _, known := j.engine.cfg.Topics.Find(id); !known {
+			continue
+		}
 		var clone *state.Topic
 		for _, piece := range t.Pieces {
 			if !segments[piece.Segment] {

@@ -120,6 +120,23 @@ groups:
         annotations:
           summary: "Copies in {{ $labels.job }} have been moving for 6 hours"
 
+  - name: weir-journals
+    rules:
+      - alert: WeirBacklogHigh
+        expr: max by (job, region, journal) (weir_journal_backlog_bytes / weir_journal_backlog_limit_bytes) > 0.8
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The backlog of journal {{ $labels.journal }} in {{ $labels.region }} is near the limit at which writers wait"
+
+      # The upkeep moves with the sequencer, so the gateways' failures are added up. One alone does not outlast the wait.
+      - alert: WeirUpkeepFailing
+        expr: sum by (job, region, journal) (increase(weir_journal_upkeep_failures_total[5m])) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: "The upkeep of journal {{ $labels.journal }} in {{ $labels.region }} keeps failing"
+
   - name: weir-disk
     rules:
       - alert: WeirDiskFull

@@ -221,3 +221,34 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, region: east }
             exp_annotations: { summary: "Consumers in east keep falling silent" }
+
+  - name: one backlog stays near its limit, and another only touches it
+    interval: 1m
+    input_series:
+      - { series: 'weir_journal_backlog_bytes{job="weir",instance="a",region="east",journal="1"}', values: 90x10 }
+      - { series: 'weir_journal_backlog_bytes{job="weir",instance="b",region="east",journal="1"}', values: 85x10 }
+      - { series: 'weir_journal_backlog_bytes{job="weir",instance="a",region="east",journal="2"}', values: 100x2 10x8 }
+      - { series: 'weir_journal_backlog_limit_bytes{job="weir",instance="a",region="east",journal="1"}', values: 100x10 }
+      - { series: 'weir_journal_backlog_limit_bytes{job="weir",instance="b",region="east",journal="1"}', values: 100x10 }
+      - { series: 'weir_journal_backlog_limit_bytes{job="weir",instance="a",region="east",journal="2"}', values: 100x10 }
+    alert_rule_test:
+      - { eval_time: 4m, alertname: WeirBacklogHigh, exp_alerts: [] }
+      - eval_time: 5m
+        alertname: WeirBacklogHigh
+        exp_alerts:
+          - exp_labels: { severity: warning, job: weir, region: east, journal: "1" }
+            exp_annotations: { summary: "The backlog of journal 1 in east is near the limit at which writers wait" }
+
+  - name: one journal's upkeep fails on two gateways in turn, and another's fails once
+    interval: 1m
+    input_series:
+      - { series: 'weir_journal_upkeep_failures_total{job="weir",instance="a",region="east",journal="1"}', values: 0+1x4 4x15 }
+      - { series: 'weir_journal_upkeep_failures_total{job="weir",instance="b",region="east",journal="1"}', values: 0x4 1+1x15 }
+      - { series: 'weir_journal_upkeep_failures_total{job="weir",instance="a",region="east",journal="2"}', values: 0 1x19 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: WeirUpkeepFailing, exp_alerts: [] }
+      - eval_time: 12m
+        alertname: WeirUpkeepFailing
+        exp_alerts:
+          - exp_labels: { severity: critical, job: weir, region: east, journal: "1" }
+            exp_annotations: { summary: "The upkeep of journal 1 in east keeps failing" }

@@ -56,7 +56,7 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 			options := prometheus.CounterOpts{Name: name, Help: help, ConstLabels: prometheus.Labels{"region": r.Name}}
 			return prometheus.NewCounterFunc(options, func() float64 { return float64(value()) })
 		}
-		m.registry.MustRegister(
+		m.registry.MustRegister(journalWatch{r.Name, r.Engine.Stats},
 			total("weir_rebalances_total", "Changes to a group that gave or freed a partition.",
 				func() uint64 { return r.Groups.Counts().Rebalances }),
 			total("weir_expired_leases_total", "Consumers that were dropped for their silence.",

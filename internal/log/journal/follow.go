@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/segment"
@@ -91,10 +92,19 @@ func (j *journal) refresh(ctx context.Context, maxAge time.Duration) error {
 	}
 	at := j.syncedAt.Load()
 	recent := at != nil && (!j.shared || time.Since(*at) < maxAge)
-	if recent && uint64(j.seq()) >= j.heardOf.Load() {
+	exists := state.Seq(j.heardOf.Load())
+	if recent && j.seq() >= exists {
 		return nil
 	}
-	return j.syncs.Do(ctx)
+	if err := j.syncs.Do(ctx); err != nil {
+		return err
+	}
+	// A leader that has been replaced, and does not know it yet, answers with an end that is out of date.
+	if seq := j.seq(); seq < exists {
+		return api.Errorf(api.Unavailable, "the log store is behind; try again").
+			Because(fmt.Errorf("journal %d has entry %d, and its leader knows of %d", j.number, exists, seq))
+	}
+	return nil
 }
 
 // noteExists makes later reads wait for an entry.

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weir/weir/internal/log/journal/state"
 )
@@ -54,6 +55,8 @@ func (u *upkeep) plan(ctx context.Context, ids []string) (jobs []job, err error)
 		return jobs, nil
 	}
 	j.read(func(s *state.State) { jobs = j.evacuateJobs(s, sparseSegments(s, budget)) })
+	// A deleted topic's pieces are not moved, so they would come up again at once, until it is dropped.
+	jobs = slices.DeleteFunc(jobs, func(work job) bool { return j.engine.cfg.Topics.Deleted(work.change.Topic) })
 	return jobs, err
 }
 

@@ -29,6 +29,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/seal"
+	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/peers"
@@ -48,6 +49,12 @@ type Config struct {
 	Tuning
 	Now    func() record.Millis // nil for the time that the gateways agree on
 	Logger *slog.Logger
+	// Segments returns the store with that name, for one journal's objects. It is nil for streams of Conn.
+	Segments func(name string) segment.Store
+
+	// With these a test comes between a journal and its stream, and takes the steps of upkeep and retention by itself.
+	wrapStream func(stream) stream
+	manual     bool
 }
 
 // Tuning has the sizes and times of the upkeep. Zero means the default.
@@ -94,6 +101,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	cfg.MaxProducers = cmp.Or(cfg.MaxProducers, DefaultMaxProducers)
 	if cfg.Now == nil {
 		cfg.Now = cfg.Peers.Now
+	}
+	if cfg.Segments == nil {
+		cfg.Segments = func(name string) segment.Store { return segment.NewJetStream(cfg.Conn, name) }
 	}
 	e := &Engine{
 		cfg: cfg, caches: newCaches(), tasks: task.NewGroup(cfg.Logger), upkeep: task.NewGroup(cfg.Logger), journals: map[int]*journal{},

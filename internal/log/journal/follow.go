@@ -25,12 +25,23 @@ const (
 	snapshotKey = "snapshot"
 )
 
+// stream is what a journal needs of a broker.Stream.
+type stream interface {
+	Create(ctx context.Context) error
+	Append(ctx context.Context, after broker.Seq, key, id string, data []byte) (seq broker.Seq, duplicate bool, err error)
+	Range(ctx context.Context) (first, last broker.Seq, err error)
+	Read(ctx context.Context, from broker.Seq, count, maxBytes int) ([]broker.Message, error)
+	Get(ctx context.Context, key string) (broker.Message, error)
+	PurgeBefore(ctx context.Context, seq broker.Seq) error
+	LedHere() bool
+}
+
 // journal is this gateway's part in one journal.
 type journal struct {
 	engine *Engine
 	number int
 	name   string
-	stream broker.Stream
+	stream stream
 	store  segment.Store
 	shared bool
 
@@ -55,11 +66,17 @@ func openJournal(e *Engine, number int) *journal {
 	name := fmt.Sprintf("%s_journal-%d", e.cfg.Region, number)
 	j := &journal{
 		engine: e, number: number, name: name, stream: e.cfg.Conn.Journal(name), shared: e.cfg.Conn.Shared(),
-		store: segment.NewJetStream(e.cfg.Conn, fmt.Sprintf("%s_segments-%d", e.cfg.Region, number)),
+		store: e.cfg.Segments(fmt.Sprintf("%s_segments-%d", e.cfg.Region, number)),
 		state: state.New(), flushed: make(chan struct{}),
+	}
+	if e.cfg.wrapStream != nil {
+		j.stream = e.cfg.wrapStream(j.stream)
 	}
 	j.syncs = task.NewShared(e.tasks, "following a journal", j.catchUp)
 	j.sequencer, j.upkeep, j.retention = newSequencer(j), newUpkeep(j), newRetention(j)
+	if e.cfg.manual {
+		return j
+	}
 	e.upkeep.Repeat("upkeep of a journal", j.upkeep.signal, j.upkeep.round)
 	e.upkeep.Every("retention", retentionEvery, j.retention.round)
 	return j

@@ -34,6 +34,7 @@ type stream interface {
 	Get(ctx context.Context, key string) (broker.Message, error)
 	PurgeBefore(ctx context.Context, seq broker.Seq) error
 	LedHere() bool
+	Name() string
 }
 
 // journal is this gateway's part in one journal.

@@ -119,6 +119,7 @@ const (
 	ConsumerReplaced = api.ConsumerReplaced
 	PartitionTaken   = api.PartitionTaken
 	StaleCommit      = api.StaleCommit
+	OutOfSequence    = api.OutOfSequence
 	LeaseExpired     = api.LeaseExpired
 	TooLarge         = api.TooLarge
 	UnsupportedType  = api.UnsupportedType
@@ -169,6 +170,7 @@ type DialCheck = api.DialCheck
 //		Endpoint   string     // with wrong_region
 //		Owner      string     // with partition_taken
 //		Partitions []Position // with stale_commit: where each checkpoint now stands
+//		Expected   uint64     // with out_of_sequence: the producer's next sequence
 //		// With already_exists for a consumer: the registration that has the name, and how long its lease outlasts silence.
 //		Registration string
 //		LeaseTimeout Seconds
@@ -699,6 +701,11 @@ const (
 //	func (m Millis) Add(d time.Duration) Millis
 //	func (m Millis) Sub(earlier Millis) time.Duration
 type Millis = record.Millis
+
+// LastMillis is the end of the year 9999.
+const (
+	LastMillis = record.LastMillis
+)
 
 // Offset is a record's place in its partition, counted from 1.
 //

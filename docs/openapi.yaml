@@ -665,8 +665,8 @@ paths:
       summary: Write records
       description: |
         The reply comes once the records are on disk, and the next read sees them. One bad record refuses the whole
-        request, naming its line. A request is atomic within each partition. Its unkeyed records go together to one
-        partition, taken in turn.
+        request, naming its line. A request is atomic: all its records are stored, in all partitions, or none. Its
+        unkeyed records go together to one partition, taken in turn.
 
         | `Content-Type` | The body holds |
         |---|---|
@@ -674,12 +674,13 @@ paths:
         | `application/json` | An array of records, or one or more values |
         | `text/plain` | A record on each line |
         | `application/octet-stream` | One record |
-        | `application/vnd.weir.batch` | Frames of records, each with its own kind and key; see `formats.md` |
+        | `application/vnd.weir.records+json` | An `Envelope` on each line |
+        | `application/vnd.weir.batch` | Frames of records, each with its own kind, key, headers and event time; see `formats.md` |
         | none, or curl's default | JSON, if it is all objects or an array of them; otherwise lines, each JSON if it is an object and text if not |
 
         Byte-order marks, UTF-16, CRLF, blank lines and a missing last newline are all accepted. With curl,
         use `--data-binary`: `-d @file` strips newlines. The limits are 1 MiB and 128 levels of nesting for a record,
-        and 16 MiB, decompressed, for a request.
+        1 KiB for its key, 1,000 headers of 256 KiB in all, and 16 MiB, decompressed, for a request.
       x-access: [write]
       parameters:
         - $ref: "#/components/parameters/recordKey"
@@ -687,6 +688,8 @@ paths:
         - $ref: "#/components/parameters/intoPartition"
         - $ref: "#/components/parameters/intoLane"
         - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/producer"
+        - $ref: "#/components/parameters/sequence"
         - $ref: "#/components/parameters/contentEncoding"
       requestBody:
         content:
@@ -698,11 +701,19 @@ paths:
           application/json: { schema: {} }
           text/plain: { schema: { type: string } }
           application/octet-stream: { schema: { type: string, format: binary } }
+          application/vnd.weir.records+json:
+            schema: { $ref: "#/components/schemas/Envelope" }
+            example: { key: ada, headers: { trace: 7f3a }, event_time: "2026-01-02T15:04:05Z", body: { path: /cart } }
           application/vnd.weir.batch: { schema: { type: string, format: binary } }
       responses:
         "200":
           description: Where the records went. An empty write has a count of 0.
           content: { application/json: { schema: { $ref: "#/components/schemas/WriteReply" } } }
+        "409":
+          description: |
+            `out_of_sequence`: `Weir-Sequence` is neither the error's `expected` nor an unchanged repeat. `conflict`: the
+            partition is read-only, or in another lane.
+          content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         "429": { $ref: "#/components/responses/Retry" }
         "503": { $ref: "#/components/responses/Retry" }
         default: { $ref: "#/components/responses/Error" }
@@ -725,6 +736,8 @@ paths:
         - $ref: "#/components/parameters/intoPartition"
         - $ref: "#/components/parameters/intoLane"
         - $ref: "#/components/parameters/idempotencyKey"
+        - $ref: "#/components/parameters/producer"
+        - $ref: "#/components/parameters/sequence"
         - $ref: "#/components/parameters/contentEncoding"
       requestBody:
         content:
@@ -1140,12 +1153,27 @@ components:
       in: query
       description: "`canary` sends every record to the canary partitions, if the topic has any."
       schema: { $ref: "#/components/schemas/Lane" }
+    producer:
+      name: Weir-Producer
+      in: header
+      description: |
+        The writer's name, new for each run. It needs `Weir-Sequence`, and `Idempotency-Key` is then ignored. A producer is
+        remembered for a day after its last write. Past 100,000 of them in a tenant, new ones get 429.
+      schema: { $ref: "#/components/schemas/Name" }
+    sequence:
+      name: Weir-Sequence
+      in: header
+      description: |
+        Rises by one for each request of the producer to this topic. An unchanged repeat of any of the last five stores
+        nothing, and gets the first reply. Any other number but the next is 409 `out_of_sequence`. A refused request uses
+        no number. A producer that Weir does not know may start anywhere, so wait for the first reply before sending more.
+      schema: { type: integer, format: int64, minimum: 0 }
     idempotencyKey:
       name: Idempotency-Key
       in: header
       description: |
-        A repeat with the same value within two minutes stores nothing twice, and gets the same reply, unless the
-        topic's routing changed in between.
+        A repeat with the same value within two minutes stores nothing twice, and gets the same reply. The same
+        value with other records is a different write.
       schema: { type: string }
     contentEncoding: { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
     region: { name: region, in: path, required: true, schema: { type: string }, example: local }
@@ -1219,7 +1247,7 @@ components:
     Retry:
       description: |
         `rate_limited` or `unavailable`: try again. A write that got `unavailable` may have been stored, so repeat it
-        with the same `Idempotency-Key`.
+        with the same `Weir-Sequence` or `Idempotency-Key`.
       headers:
         Retry-After: { required: true, description: Seconds to wait., schema: { type: integer, minimum: 1 } }
       content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
@@ -1361,7 +1389,7 @@ components:
                 | 403 | `network_denied`; `tenant_suspended`; `forbidden`: the call, region or logset is outside the credential's reach |
                 | 404 | `not_found` |
                 | 405 | `method_not_allowed` |
-                | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit` |
+                | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit`, `out_of_sequence` |
                 | 410 | `lease_expired` |
                 | 413 | `too_large`, for a request or a record |
                 | 415 | `unsupported_type` |
@@ -1371,12 +1399,13 @@ components:
                 | 503 | `unavailable` |
               enum: [invalid_argument, invalid_record, invalid_query, invalid_cursor, unauthenticated, forbidden, not_found,
                      method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
-                     partition_taken, too_large, unsupported_type, rate_limited, internal, unavailable,
+                     partition_taken, out_of_sequence, too_large, unsupported_type, rate_limited, internal, unavailable,
                      network_denied, tenant_suspended, wrong_region, quota_exceeded]
             endpoint: { type: string, description: "With `wrong_region`: the region's URL on the caller's network." }
             message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
             request_id: { type: string, minLength: 1, description: Finds the call in the gateway's log. }
+            expected: { type: integer, format: int64, description: "With `out_of_sequence`, the producer's next sequence." }
             owner: { type: string, description: "With `partition_taken`, the consumer that has the claim." }
             registration: { type: string, description: "With `already_exists` for a consumer, what to send as `replaces`." }
             lease_timeout: { type: number, description: "With `registration`, the seconds of silence after which its lease expires." }
@@ -1564,6 +1593,7 @@ components:
         count: { type: integer, minimum: 0 }
         partitions:
           type: array
+          description: Each partition that got records, once. Its records have consecutive offsets.
           items:
             type: object
             description: "`first_offset` is absent only for a repeated write whose records retention has removed."
@@ -1582,6 +1612,10 @@ components:
         offset: { $ref: "#/components/schemas/Offset" }
         time: { $ref: "#/components/schemas/Millis" }
         key: { type: string }
+        key_base64: { type: string, format: byte, description: In place of a `key` that is not UTF-8. }
+        headers: { type: array, description: In the order written. A name may be repeated., items: { $ref: "#/components/schemas/Header" } }
+        event_time: { type: integer, format: int64, description: "When the event happened, by its writer, in UNIX milliseconds." }
+        "null": { type: boolean, description: "True for a null body, beside an empty `base64`." }
         body: { nullable: true, description: "Any JSON value, with its key order, digits and escapes as written." }
         text: { type: string }
         base64: { type: string, format: byte, description: "Bytes that are not UTF-8, or that came as an octet stream." }
@@ -1589,6 +1623,42 @@ components:
         source: { type: string, description: Of a CLS upload. }
         filename: { type: string, description: Of a CLS upload. }
         tags: { type: object, additionalProperties: { type: string }, description: Of a CLS upload. }
+    Header:
+      type: object
+      description: It has `value`, or `base64` for bytes that are not UTF-8. A null value is an empty `base64` and `null`.
+      required: [name]
+      properties:
+        name: { type: string }
+        value: { type: string }
+        base64: { type: string, format: byte }
+        "null": { type: boolean }
+    Envelope:
+      type: object
+      description: |
+        A record to write, in the shape in which it is read. It has one of `body`, `text` and `base64`, or a true `null`.
+        Any field that is not listed here is refused. `?key` and `?key_field` take the place of its key.
+      properties:
+        body: { nullable: true, description: Any JSON value. }
+        text: { type: string }
+        base64: { type: string, format: byte }
+        "null": { type: boolean }
+        key: { type: string }
+        key_base64: { type: string, format: byte }
+        headers:
+          oneOf:
+            - { type: array, maxItems: 1000, items: { $ref: "#/components/schemas/Header" } }
+            - { type: object, additionalProperties: { type: string, nullable: true } }
+        event_time:
+          description: UNIX seconds or milliseconds, or RFC 3339.
+          oneOf: [{ type: number }, { type: string }]
+        log_time: { type: integer, format: int64 }
+        source: { type: string }
+        filename: { type: string }
+        tags: { type: object, additionalProperties: { type: string } }
+        topic: { description: Ignored. }
+        partition: { description: Ignored. }
+        offset: { description: Ignored. }
+        time: { description: Ignored. }
     Gap:
       type: object
       description: Retention removed the records from `from` up to, and not including, `to` before they were read.
@@ -1611,7 +1681,8 @@ components:
       format: binary
       description: |
         Sent for `Accept: application/vnd.weir.batch`: the JSON reply without `records`, then the records in their
-        stored zstd frames. It is never compressed again. docs/formats.md gives the bytes.
+        stored zstd frames. It is never compressed again. With `Accept: application/vnd.weir.batch;version=2` a frame may
+        hold records of several times, which spares the gateway from opening it. docs/formats.md gives the bytes.
 
     GroupSettings:
       type: object

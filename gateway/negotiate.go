@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"io"
+	"mime"
 	"net/http"
 	"strconv"
 	"strings"
@@ -61,6 +62,19 @@ func wantsBinary(header http.Header) bool {
 	binary, _ := quality(header["Accept"], record.MediaType)
 	text, _ := quality(header["Accept"], jsonType)
 	return binary > 0 && binary >= text
+}
+
+// wantsStamps reports whether the caller can read the version of the binary format in which chunks have stamps.
+func wantsStamps(header http.Header) bool {
+	for _, line := range header["Accept"] {
+		for item := range strings.SplitSeq(line, ",") {
+			mediaType, parameters, err := mime.ParseMediaType(item)
+			if err == nil && mediaType == record.MediaType {
+				return parameters["version"] == record.StampedVersion
+			}
+		}
+	}
+	return false
 }
 
 // quality returns the weight that the lines of an Accept or Accept-Encoding header give to a name.

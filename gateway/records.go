@@ -45,11 +45,13 @@ func (c *call) writeBody(size int, parse access.Parser) (any, error) {
 }
 
 func (c *call) writeOptions() (topics.WriteOptions, error) {
-	partition, err := c.positive("partition", math.MaxInt32)
+	partition, badPartition := c.positive("partition", math.MaxInt32)
+	producer, sequence, badSequence := sequenceOf(c.request.Header)
 	return topics.WriteOptions{
 		Key: c.query.Get("key"), KeyField: c.query.Get("key_field"), Partition: record.PartitionID(partition),
-		Lane: api.Lane(c.query.Get("lane")), IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
-	}, err
+		Lane: api.Lane(c.query.Get("lane")), Producer: producer, Sequence: sequence,
+		IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
+	}, cmp.Or(badPartition, badSequence)
 }
 
 func read(c *call) (any, error) {

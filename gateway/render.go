@@ -2,28 +2,24 @@ package gateway
 
 import (
 	"bytes"
-	"encoding/base64"
 	"fmt"
+	"net"
 	"net/http"
 	"strconv"
 
+	"github.com/weir/weir/internal/codec/envelope"
 	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/record"
 )
 
-// sendRecords renders a reply that carries records. The envelope is the rest of the reply, a JSON object with at
+// sendRecords renders a reply that carries records. The summary is the rest of the reply, a JSON object with at
 // least one field.
-func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
-	rest, err := appendJSON(nil, envelope)
+func (c *call) sendRecords(chunks []record.Chunk, summary any) error {
+	rest, err := appendJSON(nil, summary)
 	if err != nil {
 		return err
 	}
-	binary := wantsBinary(c.request.Header)
-	chunks, err = record.SplitByTime(chunks, binary)
-	if err != nil {
-		return err
-	}
-	if binary {
+	if wantsBinary(c.request.Header) {
 		return c.sendFrames(chunks, rest)
 	}
 	s := c.newSender(http.StatusOK, jsonType)
@@ -45,11 +41,14 @@ func (c *call) sendRecords(chunks []record.Chunk, envelope any) error {
 }
 
 // sendFrames passes stored frames on unopened. They are compressed already, so Accept-Encoding is ignored.
-func (c *call) sendFrames(chunks []record.Chunk, envelope []byte) error {
+func (c *call) sendFrames(chunks []record.Chunk, summary []byte) error {
+	pieces, err := binaryReply(c.request.Header, bytes.TrimSpace(summary), chunks)
+	if err != nil {
+		return err
+	}
 	s := c.newSender(http.StatusOK, record.MediaType)
 	defer s.release()
 	s.coding = nil
-	pieces := record.EncodeReply(bytes.TrimSpace(envelope), chunks)
 	for _, piece := range pieces {
 		s.length += len(piece)
 	}
@@ -62,11 +61,22 @@ func (c *call) sendFrames(chunks []record.Chunk, envelope []byte) error {
 	return s.finish()
 }
 
-// renderer writes records as the items of a JSON array. It relies on what record.Kind promises, so a JSON body is
-// copied with no look at it.
+// binaryReply opens a packed frame only for a caller that cannot read stamps.
+func binaryReply(header http.Header, summary []byte, chunks []record.Chunk) (net.Buffers, error) {
+	if wantsStamps(header) {
+		return record.EncodeStampedReply(summary, chunks), nil
+	}
+	split, err := record.SplitByTime(chunks, true)
+	if err != nil {
+		return nil, err
+	}
+	return record.EncodeReply(summary, split), nil
+}
+
+// renderer writes records as the items of a JSON array.
 type renderer struct {
 	begun bool
-	// What a chunk's records share: the text before the offset, and the text after it.
+	// What neighbouring records share: the text before the offset, and the text after it.
 	before, after []byte
 }
 
@@ -74,8 +84,9 @@ func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
 	before := jsonscan.AppendString(append(r.before[:0], `,{"topic":`...), []byte(chunk.Topic))
 	before = strconv.AppendUint(append(before, `,"partition":`...), uint64(chunk.Partition), 10)
 	before = append(before, `,"offset":`...)
-	after := strconv.AppendInt(append(r.after[:0], `,"time":`...), int64(chunk.Time), 10)
-	r.before, r.after = before, after
+	r.before = before
+	times, shown := chunk.Times(), chunk.Time
+	r.setTime(shown)
 
 	err := chunk.Open(func(rec *record.Reader) {
 		out, lead := b, before
@@ -83,8 +94,13 @@ func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
 			lead = before[len(","):]
 		}
 		for rec.Next() {
+			received := times.Next()
+			if received != shown {
+				shown = received
+				r.setTime(shown)
+			}
 			out = strconv.AppendUint(append(out, lead...), uint64(chunk.First)+uint64(rec.Index), 10)
-			out = appendContent(append(out, after...), &rec.Record)
+			out = envelope.AppendContent(append(out, r.after...), &rec.Record)
 			lead, r.begun = before, true
 		}
 		b = out
@@ -95,21 +111,6 @@ func (r *renderer) appendChunk(b []byte, chunk *record.Chunk) ([]byte, error) {
 	return b, nil
 }
 
-// appendContent ends a record's object with its key, its metadata and its body.
-func appendContent(b []byte, rec *record.Record) []byte {
-	if key := rec.Key; len(key) > 0 {
-		b = jsonscan.AppendRepaired(append(b, `,"key":`...), key)
-	}
-	if len(rec.Meta) > 0 {
-		b = appendMeta(b, rec.Meta)
-	}
-	switch rec.Kind {
-	case record.JSON:
-		b = append(append(b, `,"body":`...), rec.Body...)
-	case record.Text:
-		b = jsonscan.AppendString(append(b, `,"text":`...), rec.Body)
-	case record.Binary:
-		b = append(base64.StdEncoding.AppendEncode(append(b, `,"base64":"`...), rec.Body), '"')
-	}
-	return append(b, '}')
+func (r *renderer) setTime(received record.Millis) {
+	r.after = strconv.AppendInt(append(r.after[:0], `,"time":`...), int64(received), 10)
 }

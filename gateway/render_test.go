@@ -48,9 +48,9 @@ func TestChunksRenderAsOneList(t *testing.T) {
 	for _, chunk := range []record.Chunk{{Topic: "empty"}, {Topic: "a", Partition: 1, First: 7, Time: 5, Frame: frame}, {Topic: "b", Partition: 2, First: 1, Time: 6, Frame: frame}} {
 		out = must(r.appendChunk(out, &chunk))(t)
 	}
-	const want = `{"topic":"a","partition":1,"offset":9,"time":5,"key":"k` + "\ufffd" + `","body":[1, 2]},` +
+	const want = `{"topic":"a","partition":1,"offset":9,"time":5,"key_base64":"a/8=","body":[1, 2]},` +
 		`{"topic":"a","partition":1,"offset":10,"time":5,"text":""},` +
-		`{"topic":"b","partition":2,"offset":3,"time":6,"key":"k` + "\ufffd" + `","body":[1, 2]},` +
+		`{"topic":"b","partition":2,"offset":3,"time":6,"key_base64":"a/8=","body":[1, 2]},` +
 		`{"topic":"b","partition":2,"offset":4,"time":6,"text":""}`
 	if string(out) != want {
 		t.Errorf("got  %s\nwant %s", out, want)

@@ -107,6 +107,7 @@ func (d *decoder) log(log []byte) error {
 	}
 	body, meta, exact := append(d.record.Body[:0], '{'), d.record.Meta[:0], true
 	var digits [20]byte
+	var happened record.Millis
 	m := protoscan.Message{Rest: log}
 	for m.Next() {
 		switch {
@@ -119,13 +120,32 @@ func (d *decoder) log(log []byte) error {
 			body = jsonscan.AppendRepaired(append(jsonscan.AppendRepaired(body, key), ':'), value)
 		case m.Is(logTime, protowire.VarintType):
 			meta = record.AppendMeta(meta, record.LogTime, strconv.AppendInt(digits[:0], int64(m.Integer), 10))
+			happened = inMillis(int64(m.Integer))
 		case m.Is(logCollectTime, protowire.VarintType):
 			meta = record.AppendMeta(meta, record.CollectTime, strconv.AppendInt(digits[:0], int64(m.Integer), 10))
 		}
+	}
+	if happened > 0 {
+		meta = record.AppendEventTime(meta, happened)
 	}
 	if !exact {
 		meta = record.AppendMeta(meta, record.Verbatim, log)
 	}
 	d.record = record.Record{Kind: record.JSON, Body: append(body, '}'), Meta: append(meta, d.shared...)}
 	return d.check(&m, "Log")
+}
+
+// inMillis converts a log's time. Writers choose their own unit, which the size gives away for any date after 1973.
+func inMillis(t int64) record.Millis {
+	switch {
+	case t <= 0:
+		return 0
+	case t < 1e11:
+		return record.Millis(t * 1e3)
+	case t < 1e14:
+		return record.Millis(t)
+	case t < 1e17:
+		return record.Millis(t / 1e3)
+	}
+	return record.Millis(t / 1e6)
 }

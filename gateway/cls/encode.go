@@ -38,17 +38,11 @@ type encoder struct {
 
 // encodePull returns the body of a pull's reply.
 func encodePull(topic *topics.Topic, chunks []record.Chunk, next int64) ([]byte, error) {
-	chunks, err := record.SplitByTime(chunks, false)
-	if err != nil {
-		return nil, err
-	}
 	e := encoder{topic: topic, out: fmt.Appendf(nil, `{"Response":{"NextOffset":%d,"Message":[`, next)}
 	for _, chunk := range chunks {
-		if chunk.Time != e.received {
-			e.closeGroup()
-			e.received = chunk.Time
-		}
-		if err := record.Each([]record.Frame{chunk.Frame}, e.add); err != nil {
+		times := chunk.Times()
+		err := record.Each([]record.Frame{chunk.Frame}, func(r *record.Record) { e.add(r, times.Next()) })
+		if err != nil {
 			return nil, fmt.Errorf("topic %s, partition %d, offset %d: %w", topic.ID, chunk.Partition, chunk.First, err)
 		}
 	}
@@ -56,7 +50,11 @@ func encodePull(topic *topics.Topic, chunks []record.Chunk, next int64) ([]byte,
 	return snappy.Encode(nil, append(e.out, "]}}"...)), nil
 }
 
-func (e *encoder) add(r *record.Record) {
+func (e *encoder) add(r *record.Record, received record.Millis) {
+	if received != e.received {
+		e.closeGroup()
+		e.received = received
+	}
 	var log, tagName, collected []byte
 	at, shared := int64(e.received), e.next[:0]
 	for tag, value := range record.MetaFields(r.Meta) {
@@ -125,7 +123,7 @@ func appendContents(log []byte, r *record.Record) []byte {
 	return appendPair(log, logContent, []byte(contentKey), r.Body)
 }
 
-// wholeNumber reads a time from metadata, where only this package puts one.
+// wholeNumber reads a time from metadata, which was checked when it was written.
 func wholeNumber(digits []byte) int64 {
 	n, _ := strconv.ParseInt(string(digits), 10, 64)
 	return n

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/weir/weir/internal/record"
 )
 
 // Code is the machine-readable name of an error.
@@ -29,6 +31,7 @@ const (
 	ConsumerReplaced Code = "consumer_replaced"
 	PartitionTaken   Code = "partition_taken"
 	StaleCommit      Code = "stale_commit"
+	OutOfSequence    Code = "out_of_sequence"
 	LeaseExpired     Code = "lease_expired"
 	TooLarge         Code = "too_large"
 	UnsupportedType  Code = "unsupported_type"
@@ -44,7 +47,7 @@ var statuses = map[Code]int{
 	Forbidden:       403, NetworkDenied: 403, TenantSuspended: 403, QuotaExceeded: 403,
 	NotFound:         404,
 	MethodNotAllowed: 405,
-	AlreadyExists:    409, Conflict: 409, ConsumerReplaced: 409, PartitionTaken: 409, StaleCommit: 409,
+	AlreadyExists:    409, Conflict: 409, ConsumerReplaced: 409, PartitionTaken: 409, StaleCommit: 409, OutOfSequence: 409,
 	LeaseExpired:    410,
 	TooLarge:        413,
 	UnsupportedType: 415,
@@ -67,6 +70,7 @@ type Error struct {
 	Endpoint   string     `json:"endpoint,omitempty"`   // with wrong_region
 	Owner      string     `json:"owner,omitempty"`      // with partition_taken
 	Partitions []Position `json:"partitions,omitempty"` // with stale_commit: where each checkpoint now stands
+	Expected   uint64     `json:"expected,omitempty"`   // with out_of_sequence: the producer's next sequence
 	// With already_exists for a consumer: the registration that has the name, and how long its lease outlasts silence.
 	Registration string  `json:"registration,omitempty"`
 	LeaseTimeout Seconds `json:"lease_timeout,omitempty"`
@@ -90,6 +94,14 @@ func Errorf(code Code, format string, args ...any) *Error {
 // Replaced is the error for a consumer whose name another process has taken.
 func Replaced(consumer string) *Error {
 	return Errorf(ConsumerReplaced, "another process has registered as consumer %q; stop this one, or give each its own name", Clip(consumer))
+}
+
+// RefuseRecord is the error for a record that failed its check. The message starts with the subject.
+func RefuseRecord(subject string, failure error) *Error {
+	if _, large := errors.AsType[*record.TooLargeError](failure); large {
+		return Errorf(TooLarge, "%s: %v", subject, failure)
+	}
+	return Errorf(InvalidRecord, "%s: %v", subject, failure)
 }
 
 // Because records the cause, and returns e.

@@ -34,10 +34,7 @@ const (
 	End   Moment = "end"
 )
 
-const (
-	millisFrom = 1e11            // smaller numbers are seconds
-	lastMillis = 253402300799999 // the end of the year 9999
-)
+const millisFrom = 1e11 // smaller numbers are seconds
 
 var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$`)
 
@@ -58,7 +55,7 @@ func (m Moment) Time(field string) (record.Millis, error) {
 		if n < millisFrom {
 			n *= 1000
 		}
-		if err != nil || n > lastMillis {
+		if err != nil || n > float64(record.LastMillis) {
 			return 0, Errorf(InvalidArgument, "%s %s is past the year 9999; give seconds or milliseconds", field, Clip(text))
 		}
 		// The margin keeps a fraction such as .123, which a float holds as .12299…, in its own millisecond.

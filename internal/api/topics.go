@@ -106,7 +106,13 @@ type Partition struct {
 	HashLast  string `json:"hash_last,omitempty"`
 }
 
-// WriteReply says where a write's records went.
+// The headers that number a producer's writes to a topic, so that a repeat is stored once.
+const (
+	ProducerHeader = "Weir-Producer"
+	SequenceHeader = "Weir-Sequence"
+)
+
+// WriteReply says where a write's records went. It lists each partition once.
 type WriteReply struct {
 	Count      int       `json:"count"`
 	Partitions []Written `json:"partitions"`

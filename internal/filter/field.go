@@ -10,6 +10,7 @@ import (
 const (
 	contentField = "__CONTENT__"
 	tagPrefix    = "__TAG__."
+	headerPrefix = "__HEADER__."
 )
 
 func (s *state) field(name value) value {
@@ -33,6 +34,9 @@ func (s *state) lookUp(name string) (v value, found bool) {
 	if !strings.HasPrefix(name, "__") || !s.spend(len(s.record.Meta)) {
 		return value{}, false
 	}
+	if name, ok := strings.CutPrefix(name, headerPrefix); ok {
+		return header(s.record.Meta, name)
+	}
 	if written, ok := s.metadata(name); ok {
 		return textOf(written), true
 	}
@@ -50,6 +54,10 @@ func (s *state) metadata(name string) (string, bool) {
 		return metaField(r.Meta, record.Source)
 	case "__FILENAME__":
 		return metaField(r.Meta, record.Filename)
+	case "__EVENT_TIME__":
+		if t := record.EventTimeOf(r.Meta); t != 0 {
+			return s.adopt(strconv.AppendInt(s.arena, int64(t), 10)), true
+		}
 	case "__TIMESTAMP__":
 		if written, ok := metaField(r.Meta, record.LogTime); ok {
 			return written, true
@@ -62,13 +70,17 @@ func (s *state) metadata(name string) (string, bool) {
 	return "", false
 }
 
-func metaField(meta []byte, want record.MetaTag) (string, bool) {
-	for tag, written := range record.MetaFields(meta) {
-		if tag == want {
-			return view(written), true
-		}
+func header(meta []byte, name string) (v value, found bool) {
+	h, found := record.LastHeader(meta, name)
+	if !found || h.Null {
+		return value{}, found
 	}
-	return "", false
+	return textOf(view(h.Value)), true
+}
+
+func metaField(meta []byte, tag record.MetaTag) (string, bool) {
+	written, found := record.MetaField(meta, tag)
+	return view(written), found
 }
 
 func metaTag(meta []byte, name string) (string, bool) {

@@ -1,18 +1,6 @@
 package record
 
-import (
-	"bytes"
-	"encoding/binary"
-	"fmt"
-	"math"
-	"net"
-	"slices"
-)
-
-// MediaType is that of the binary formats: of a write, and of the reply to a fetch or a partition read.
-const MediaType = "application/vnd.weir.batch"
-
-var replyMagic = []byte("WEIR\x01")
+import "slices"
 
 // Chunk is a frame with the place that it was read from. A record's offset is First plus its Reader.Index.
 type Chunk struct {
@@ -31,7 +19,26 @@ type Stamp struct {
 	Time  Millis
 }
 
-// SplitByTime replaces each chunk that has stamps by a chunk for each. With compress, those that are worth it are compressed.
+// Times gives the times of a chunk's records, one after another.
+type Times struct {
+	current Stamp // with the count that is left of it
+	later   []Stamp
+}
+
+// Times starts before the chunk's first record.
+func (c *Chunk) Times() Times { return Times{current: Stamp{Time: c.Time}, later: c.Stamps} }
+
+// Next returns when the next record was received.
+func (t *Times) Next() Millis {
+	for t.current.Count <= 0 && len(t.later) > 0 {
+		t.current, t.later = t.later[0], t.later[1:]
+	}
+	t.current.Count--
+	return t.current.Time
+}
+
+// SplitByTime replaces each chunk that has stamps by a chunk for each, for a reader that knows no stamps.
+// With compress, those that are worth it are compressed.
 func SplitByTime(chunks []Chunk, compress bool) ([]Chunk, error) {
 	if !slices.ContainsFunc(chunks, func(c Chunk) bool { return c.Stamps != nil }) {
 		return chunks, nil
@@ -60,43 +67,4 @@ func SplitByTime(chunks []Chunk, compress bool) ([]Chunk, error) {
 		}
 	}
 	return split, nil
-}
-
-// EncodeReply lays out a binary reply: the envelope, which is the JSON reply less its records, and then the chunks.
-// The pieces share the chunks' bytes. No chunk may have stamps.
-func EncodeReply(envelope []byte, chunks []Chunk) net.Buffers {
-	pieces := make(net.Buffers, 0, 2+2*len(chunks))
-	pieces = append(pieces, binary.AppendUvarint(bytes.Clone(replyMagic), uint64(len(envelope))), envelope)
-	for _, c := range chunks {
-		b := make([]byte, 0, len(c.Topic)+48)
-		b = append(binary.AppendUvarint(b, uint64(len(c.Topic))), c.Topic...)
-		b = binary.AppendUvarint(b, uint64(c.Partition))
-		b = binary.AppendUvarint(b, uint64(c.First))
-		b = binary.AppendUvarint(b, uint64(c.Time))
-		pieces = append(pieces, c.appendHeader(b), c.Data)
-	}
-	return pieces
-}
-
-// DecodeReply reads a binary reply. The results point into data.
-func DecodeReply(data []byte) (envelope []byte, chunks []Chunk, err error) {
-	rest, ok := bytes.CutPrefix(data, replyMagic)
-	if !ok {
-		return nil, nil, fmt.Errorf("%w: not a reply of type %s, version 1", ErrCorrupt, MediaType)
-	}
-	c := cutter{rest: rest}
-	envelope = c.sized()
-	for len(c.rest) > 0 {
-		chunks = append(chunks, Chunk{
-			Topic:     string(c.sized()),
-			Partition: PartitionID(c.bounded(math.MaxInt32)),
-			First:     Offset(c.uvarint()),
-			Time:      Millis(c.uvarint()),
-			Frame:     c.frame(),
-		})
-	}
-	if c.bad {
-		return nil, nil, fmt.Errorf("%w: the reply is cut short", ErrCorrupt)
-	}
-	return envelope, chunks, nil
 }

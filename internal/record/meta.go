@@ -20,6 +20,11 @@ const (
 	TagName     MetaTag = 'k' // followed by its TagValue
 	TagValue    MetaTag = 'v'
 	Verbatim    MetaTag = 'x' // the writer's own encoding of the body, where JSON cannot hold it exactly
+
+	ValueHeader MetaTag = 'H' // a header: its name's length as a varint, its name, and its value
+	NullHeader  MetaTag = 'N' // a header with a null value: its name
+	EventTime   MetaTag = 'e' // when the event happened, in UNIX milliseconds from 1 to LastMillis, as a varint
+	NullBody    MetaTag = '0' // no value; the record is binary and empty, and stands for null
 )
 
 // AppendMeta appends a field to metadata.
@@ -38,4 +43,39 @@ func MetaFields(meta []byte) iter.Seq2[MetaTag, []byte] {
 			}
 		}
 	}
+}
+
+// MetaField returns the first field of metadata that has a tag.
+func MetaField(meta []byte, want MetaTag) (value []byte, found bool) {
+	for tag, field := range MetaFields(meta) {
+		if tag == want {
+			return field, true
+		}
+	}
+	return nil, false
+}
+
+// AppendEventTime appends an event time to metadata.
+func AppendEventTime(meta []byte, t Millis) []byte {
+	var buf [binary.MaxVarintLen64]byte
+	return AppendMeta(meta, EventTime, binary.AppendUvarint(buf[:0], uint64(t)))
+}
+
+// EventTimeOf returns the event time in metadata, or zero if there is none.
+func EventTimeOf(meta []byte) Millis {
+	field, _ := MetaField(meta, EventTime)
+	t, _ := binary.Uvarint(field)
+	return Millis(t)
+}
+
+// AppendNullBody marks metadata as that of a record with a null body.
+func AppendNullBody(meta []byte) []byte { return AppendMeta(meta, NullBody, "") }
+
+// IsNull reports whether the record's body is null, as distinct from empty.
+func (r *Record) IsNull() bool {
+	if len(r.Body) > 0 {
+		return false
+	}
+	_, null := MetaField(r.Meta, NullBody)
+	return null
 }

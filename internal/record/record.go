@@ -19,6 +19,9 @@ const (
 	MaxMeta    = 2 << 20  // bytes of metadata beside one record
 	MaxRequest = 16 << 20 // bytes in one request, decompressed
 	MaxDepth   = 128      // levels of nesting in a JSON record
+
+	MaxHeaders     = 1000      // headers of one record
+	MaxHeaderBytes = 256 << 10 // bytes in their names and values together
 )
 
 // Offset is a record's place in its partition, counted from 1.
@@ -40,6 +43,9 @@ func (k PartitionKey) Compare(other PartitionKey) int {
 
 // Millis is a time in UNIX milliseconds.
 type Millis int64
+
+// LastMillis is the end of the year 9999.
+const LastMillis Millis = 253402300799999
 
 // Now is the wall clock in milliseconds.
 func Now() Millis { return Millis(time.Now().UnixMilli()) }
@@ -63,8 +69,8 @@ const (
 // Record is what an application wrote.
 type Record struct {
 	Kind Kind
-	Key  []byte // empty for a record with no key
-	Meta []byte // what the writer's protocol sent beside the body; usually empty
+	Key  []byte // any bytes; empty for a record with no key
+	Meta []byte // headers, an event time and the like, as fields with a MetaTag; often empty
 	Body []byte
 }
 

@@ -75,6 +75,8 @@ func explainSequence(err error, options WriteOptions) error {
 	if !is {
 		return err
 	}
-	return api.Errorf(api.Conflict, "sequence %d is neither producer %q's next, which is %d, nor an unchanged repeat of one of its last five",
+	refusal := api.Errorf(api.OutOfSequence, "sequence %d is neither producer %q's next, which is %d, nor an unchanged repeat of one of its last five",
 		options.Sequence, api.Clip(options.Producer), wrong.Expected)
+	refusal.Expected = wrong.Expected
+	return refusal
 }

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/envelope"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -24,10 +25,11 @@ var contentTypes = map[string]format{
 	"":                                  {split: (*parser).untyped},
 	"application/x-www-form-urlencoded": {split: (*parser).untyped}, // what curl sends by default
 	"application/octet-stream":          {split: (*parser).wholeBody, binary: true},
+	envelope.MediaType:                  {split: (*parser).envelopes},
 	record.MediaType:                    {split: (*parser).frames, binary: true},
 }
 
 func unsupportedType(mediaType string) error {
 	return api.Errorf(api.UnsupportedType, "Content-Type %q is not supported; use application/x-ndjson, "+
-		"application/json, text/plain or application/octet-stream", api.Clip(mediaType))
+		"application/json, text/plain, application/octet-stream or %s", api.Clip(mediaType), envelope.MediaType)
 }

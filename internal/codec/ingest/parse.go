@@ -86,7 +86,11 @@ func (p *parser) put(kind record.Kind, body []byte, at int) error {
 			plaintext.Line(p.body, at), len(body), record.MaxBody)
 	}
 	p.record = record.Record{Kind: kind, Body: body}
-	err := p.emit(&p.record)
+	return p.withLine(p.emit(&p.record), at)
+}
+
+// withLine adds a record's line to its refusal. Any other error passes unchanged.
+func (p *parser) withLine(err error, at int) error {
 	if err == nil {
 		return nil
 	}

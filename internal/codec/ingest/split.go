@@ -21,17 +21,20 @@ func (p *parser) line(i int) (end, next int) {
 }
 
 // jsonLines takes a JSON value a line.
-func (p *parser) jsonLines() error {
+func (p *parser) jsonLines() error { return p.eachJSONLine(record.MaxDepth, p.putJSON) }
+
+// eachJSONLine checks that each line is a JSON value, and passes its place to put.
+func (p *parser) eachJSONLine(maxDepth int, put func(start, end int) error) error {
 	for start := plaintext.SkipGap(p.body, 0); start < len(p.body); {
 		lineEnd, next := p.line(start)
-		end, f := jsonscan.Line(p.body[:lineEnd], start, record.MaxDepth)
+		end, f := jsonscan.Line(p.body[:lineEnd], start, maxDepth)
 		if f != "" {
 			return p.refuse(end, f)
 		}
 		if end > p.valid {
 			return p.notUTF8()
 		}
-		if err := p.putJSON(start, end); err != nil {
+		if err := put(start, end); err != nil {
 			return err
 		}
 		start = plaintext.SkipGap(p.body, next)

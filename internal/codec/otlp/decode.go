@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"encoding/hex"
 	"fmt"
 	"strconv"
@@ -57,7 +58,7 @@ func (d *decoder) damaged(name string) error {
 }
 
 func (d *decoder) put(log []byte) error {
-	d.log.log(log)
+	happened := d.log.log(log)
 	size := len("}") + len(d.log.text) + len(d.scope.text) + len(d.resource.text)
 	switch worst := max(d.log.fault, d.scope.fault, d.resource.fault); {
 	case worst == damaged:
@@ -73,7 +74,10 @@ func (d *decoder) put(log []byte) error {
 		}
 		body[0] = '{'
 		d.count++
-		d.record = record.Record{Kind: record.JSON, Body: append(body, '}')}
+		d.record = record.Record{Kind: record.JSON, Body: append(body, '}'), Meta: d.record.Meta[:0]}
+		if happened != 0 {
+			d.record.Meta = record.AppendEventTime(d.record.Meta, happened)
+		}
 		return d.emit(&d.record)
 	}
 	return nil
@@ -131,10 +135,11 @@ func (o *members) scope(scopeLogs []byte) {
 	o.string("scope_schema_url", schemaURL)
 }
 
-// log writes the fields in an order of its own, so that a record does not depend on its exporter's.
-func (o *members) log(log []byte) {
+// log writes the fields in an order of its own, so that a record does not depend on its exporter's. It returns the
+// log's time or, as OpenTelemetry advises for one that has none, when it was observed.
+func (o *members) log(log []byte) record.Millis {
 	if !o.reset(len(log)) {
-		return
+		return 0
 	}
 	var (
 		integers [logEventName + 1]uint64
@@ -176,6 +181,7 @@ func (o *members) log(log []byte) {
 	o.id("trace_id", sized[logTraceID])
 	o.id("span_id", sized[logSpanID])
 	o.integer("flags", integers[logFlags])
+	return record.Millis(cmp.Or(integers[logTime], integers[logObservedTime]) / uint64(time.Millisecond))
 }
 
 func (o *members) time(name string, unixNano uint64) {

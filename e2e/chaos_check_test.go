@@ -15,7 +15,6 @@ type violation struct{ Rule, Detail string }
 type findings struct {
 	Violations []violation
 	Repeats    map[string]int // records delivered again, by the cause that excuses them
-	Copies     int            // records stored again, because the routing changed between attempts
 	Stale      int            // commits sent after their tenure had ended
 }
 
@@ -27,9 +26,9 @@ type checker struct {
 	releases  map[int]time.Duration // when each first tried to release
 }
 
-// check is a pure function of a history in which every write was acknowledged and the group read to the end.
+// check is a pure function of a history in which the group read to the end.
 func check(h *history) findings {
-	c := &checker{history: h, calls: h.byEnd(), findings: findings{Repeats: map[string]int{}}}
+	c := &checker{history: h.withAcks(), calls: h.byEnd(), findings: findings{Repeats: map[string]int{}}}
 	c.claimants, c.releases = map[int]bool{}, map[int]time.Duration{}
 	for _, call := range slices.Backward(c.calls) {
 		if call.Claims != 0 {
@@ -40,6 +39,7 @@ func check(h *history) findings {
 		}
 	}
 	c.writesAreStored()
+	c.writesAreWhole()
 	for _, p := range slices.Sorted(maps.Keys(h.Ends)) {
 		c.logIsDense(p)
 		c.oneOwner(p)
@@ -56,44 +56,6 @@ func check(h *history) findings {
 
 func (c *checker) broke(rule, format string, args ...any) {
 	c.Violations = append(c.Violations, violation{rule, fmt.Sprintf(format, args...)})
-}
-
-// writesAreStored: the log holds what was acknowledged, once, where the reply said, stamped while the call lasted.
-// Each retry may have left one more copy, if the routing changed between the attempts.
-func (c *checker) writesAreStored() {
-	type copyAt struct {
-		partition int
-		storedRecord
-	}
-	copies := map[string][]copyAt{}
-	for _, p := range slices.Sorted(maps.Keys(c.Log)) {
-		for _, r := range c.Log[p] {
-			copies[r.Body] = append(copies[r.Body], copyAt{p, r})
-		}
-	}
-	for _, w := range c.Writes {
-		for i, body := range w.Bodies {
-			found := copies[body]
-			delete(copies, body)
-			acked := slices.IndexFunc(found, func(at copyAt) bool { return at.partition == w.Ack.Partition && at.Offset == w.Ack.FirstOffset+i })
-			if acked < 0 || len(found) > 1+w.Retries {
-				c.broke("L1", "record %d of a write acknowledged as %+v after %d retries is stored as %v", i, w.Ack, w.Retries, found)
-				continue
-			}
-			at := found[acked]
-			for _, extra := range slices.Delete(found, acked, acked+1) {
-				if c.Copies++; !c.changedDuring(interval{w.Start, storedBy(&w, extra.storedRecord)}, func(changeEvent) bool { return true }) {
-					c.broke("L1", "%v is stored again as %v, though the routing had not changed", at, extra)
-				}
-			}
-			if at.Time < w.Start.Milliseconds() || at.Time > w.End.Milliseconds() {
-				c.broke("L3", "%v was written from %d to %d", at, w.Start.Milliseconds(), w.End.Milliseconds())
-			}
-		}
-	}
-	for _, body := range slices.Sorted(maps.Keys(copies)) {
-		c.broke("L1", "nobody wrote %v", copies[body])
-	}
 }
 
 func (c *checker) logIsDense(p int) {

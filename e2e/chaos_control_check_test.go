@@ -25,17 +25,11 @@ func (h *history) steadyCanary(i interval) (partitions []int) {
 	return partitions
 }
 
-// storedBy is the latest that a copy of a write was stored. An abandoned attempt can land after the acknowledgement.
-func storedBy(w *writeEvent, r storedRecord) time.Duration {
-	return max(w.End, time.Duration(r.Time+1)*time.Millisecond)
-}
-
 // keysArriveInOrder: the first deliveries of a key's records come in the order of their writing.
 func (c *checker) keysArriveInOrder() {
 	type arrival struct {
 		n, partition int
 		write        *writeEvent
-		record       storedRecord
 		session      int
 	}
 	waiting, count, arrived := map[string]arrival{}, map[string]int{}, map[string][]arrival{}
@@ -47,7 +41,7 @@ func (c *checker) keysArriveInOrder() {
 	}
 	// Within a partition nothing excuses it. Between two, a canary may have moved the key, or a claim not have waited.
 	mayOvertake := func(late, early arrival) bool {
-		moved := c.changedDuring(interval{late.write.Start, storedBy(early.write, early.record)}, func(e changeEvent) bool {
+		moved := c.changedDuring(interval{late.write.Start, early.write.End}, func(e changeEvent) bool {
 			return e.MovesKeys || late.write.Canary && e.aboutCanary()
 		})
 		return late.write.Ack.Partition != early.partition && (moved || c.claimants[early.session])
@@ -58,7 +52,7 @@ func (c *checker) keysArriveInOrder() {
 			return
 		}
 		delete(waiting, r.Body)
-		at.partition, at.record, at.session = p, r, call.Session
+		at.partition, at.session = p, call.Session
 		key := at.write.Key
 		if i := slices.IndexFunc(arrived[key], func(early arrival) bool { return early.n > at.n && !mayOvertake(at, early) }); i >= 0 {
 			c.broke("L4", "record %d of key %s first came from partition %d at %d, after its record %d from partition %d",

@@ -16,6 +16,7 @@ type history struct {
 	Changes      []changeEvent // in order; none overlaps another
 	Moves        []moveEvent
 	Writes       []writeEvent
+	Unanswered   [][]string // the records of each write that was tried once, and got no answer
 	Calls        []callEvent
 	Faults       []faultEvent
 	Log          map[int][]storedRecord // each partition, read back at the end
@@ -29,7 +30,7 @@ func clock() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 func (i interval) overlaps(o interval) bool { return i.Start <= o.End && o.Start <= i.End }
 
-// writeEvent is a request from its first attempt to its acknowledgement.
+// writeEvent is one key's part of a request, from the first attempt to the acknowledgement.
 type writeEvent struct {
 	interval
 	Key     string
@@ -37,6 +38,10 @@ type writeEvent struct {
 	Ack     span
 	Canary  bool // whether it asked for that lane
 	Retries int
+
+	// A request with several keys has a name. Its reply does not say which key went where, so the checker works Ack out.
+	Request string `json:",omitempty"`
+	Spans   []span `json:",omitempty"`
 }
 
 type changeKind string

@@ -58,9 +58,9 @@ var plantedInControl = []planted{
 		h.Changes[0].Kind, h.Changes[0].MovesKeys = canaryMarked, true
 	}},
 	{"a production key reordered by an added canary", "L4", "", func(h *history) { afterSplit(h, 6); h.Changes[0].Kind = canaryAdded }},
-	{"a retry stored again across a split", "", "", func(h *history) { storedTwice(h, 1, seconds(2, 3)) }},
-	{"a retry stored again before a split", "L1", "", func(h *history) { storedTwice(h, 1, seconds(6, 7)) }},
-	{"one attempt stored twice across a split", "L1", "", func(h *history) { storedTwice(h, 0, seconds(2, 3)) }},
+	{"a retry stored again across a split", "S3", "", func(h *history) { storedTwice(h, 1, seconds(2, 3)) }},
+	{"a retry stored again before a split", "S3", "", func(h *history) { storedTwice(h, 1, seconds(6, 7)) }},
+	{"one attempt stored twice across a split", "S3", "", func(h *history) { storedTwice(h, 0, seconds(2, 3)) }},
 
 	{"a canary", "", "", func(h *history) { inCanary(h, "B@canary", true) }},
 	{"a lent canary record", "", "", func(h *history) { inCanary(h, "B", false) }},

@@ -60,7 +60,7 @@ func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 	for _, tc := range append([]planted{
 		{"nothing", "", "", func(*history) {}},
 		{"a lost record", "L1", "", func(h *history) { h.Log[1], h.Ends[1], h.Calls = h.Log[1][:2], 3, h.Calls[:2] }},
-		{"a record stored twice", "L1", "", func(h *history) {
+		{"a record stored twice", "S3", "", func(h *history) {
 			h.Log[1], h.Ends[1] = append(h.Log[1], storedRecord{4, 3000, "c"}), 5
 			h.Calls[2] = fetchAt(14, "B", 2, 2, h.Log[1][2:])
 		}},
@@ -112,7 +112,7 @@ func TestChaosCheckerCatchesPlantedViolations(t *testing.T) {
 			repeatAt(h, 14)
 			h.Faults = []faultEvent{{interval: seconds(12, 13)}, {interval: seconds(16, 17), Rewinds: true}}
 		}},
-	}, plantedInControl...) {
+	}, slices.Concat(plantedInControl, plantedInWrites)...) {
 		t.Run(tc.name, func(t *testing.T) {
 			h := soundHistory()
 			tc.plant(h)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,9 @@ const (
 	// progressWrites is enough keyed writes to reach nearly every partition.
 	progressWrites = 60
 )
+
+// tinySegments keep flushing and merging going at all times.
+var tinySegments = []string{"--segment-bytes", "32768", "--flush-after", "200ms"}
 
 // deployment is the servers, which live through all the rounds.
 type deployment struct {
@@ -88,7 +92,7 @@ func runChaos(t *testing.T, faults []fault) {
 func newDeployment(t *testing.T) *deployment {
 	redis := testkit.RedisSentinel(t)
 	d := &deployment{
-		cluster: prepareCluster(t, redis.URL), seed: *chaosSeed, long: *chaosDuration > 0,
+		cluster: prepareCluster(t, redis.URL, tinySegments...), seed: *chaosSeed, long: *chaosDuration > 0,
 		master: redis.Master, replica: redis.Replica, sentinel: redis.Sentinel, redisDirs: map[*testkit.RedisProcess]string{},
 	}
 	// The Sentinel acts only when told, so that the history knows of every rewind.
@@ -213,10 +217,11 @@ func (r *round) await(what string, condition func() bool) {
 	}
 }
 
-// awaitProgress waits until a run of writes that began after now has been acknowledged and delivered. A writer goes no
-// further than a partition that refuses it.
+// awaitProgress waits until a run of writes that began after now has been acknowledged and delivered, and there has been a
+// flush and a merge. A writer goes no further than a partition that refuses it.
 func (r *round) awaitProgress(when string) {
 	since, writes, calls, counted := clock(), 0, 0, 0
+	flushes, merges := r.upkeepDone()
 	awaited, delivered := map[string]bool{}, map[string]bool{}
 	r.await("records are written and read "+when, func() bool {
 		r.edit(func(h *history) {
@@ -237,6 +242,27 @@ func (r *round) awaitProgress(when string) {
 		maps.DeleteFunc(awaited, func(body string, _ bool) bool { return delivered[body] })
 		return counted == progressWrites && len(awaited) == 0
 	})
+	r.await("records are flushed and merged "+when, func() bool {
+		nowFlushes, nowMerges := r.upkeepDone()
+		return nowFlushes > flushes && nowMerges > merges
+	})
+}
+
+// upkeepDone adds up the nodes' counters, each of which starts again with its node.
+func (r *round) upkeepDone() (flushes, merges float64) {
+	for _, p := range r.nodes {
+		for line := range strings.Lines(string(operator(r.t, p).call("GET", "/metrics", nil).body)) {
+			name, _, _ := strings.Cut(line, "{")
+			total := map[string]*float64{"weir_journal_flushes_total": &flushes, "weir_journal_merges_total": &merges}[name]
+			if total == nil {
+				continue
+			}
+			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
+			must(r.t, err)
+			*total += value
+		}
+	}
+	return flushes, merges
 }
 
 // readBack reads a whole topic through the gateways in turn.

@@ -12,6 +12,12 @@ import (
 func (r *round) count(found findings, totals map[string]int) {
 	for _, w := range r.h.Writes {
 		totals["records acknowledged"] += len(w.Bodies)
+		if len(w.Spans) > 1 {
+			totals["records in writes across partitions"] += len(w.Bodies)
+		}
+		if w.Retries > 0 {
+			totals["records in repeated writes"] += len(w.Bodies)
+		}
 	}
 	for _, f := range r.h.Faults {
 		totals["fault: "+f.Name]++
@@ -36,7 +42,7 @@ func (r *round) count(found findings, totals map[string]int) {
 			}
 		}
 	}
-	totals["records stored again after a change of routing"] += found.Copies
+	totals["writes left unanswered"] += len(r.h.Unanswered)
 	for cause, n := range found.Repeats {
 		totals["records repeated: "+cause] += n
 	}

@@ -18,6 +18,7 @@ var workloads = []struct {
 	run    func(a *actor, id int)
 }{
 	{4, writeKeyed},
+	{1, writeOnce},
 	{1, watchCheckpoints},
 	{1, changeGroup},
 	{1, steer},
@@ -90,38 +91,111 @@ func (a *actor) send(ctx context.Context, method, path string, body any, headers
 
 func (r reply) retryable() bool { return r.status == 0 || r.status == http.StatusServiceUnavailable }
 
-// writeKeyed writes to keys of its own, an eighth of them in the canary lane, and repeats each request until it is acknowledged.
-func writeKeyed(a *actor, id int) {
-	for n := 0; rest(a.busy, a.between(5, 40)); n++ {
-		key, lane := a.random.IntN(32), ""
-		w := writeEvent{Key: fmt.Sprintf("w%d-%d", id, key), Canary: key < 4, Retries: -1}
-		if w.Canary {
-			lane = "&lane=canary"
-		}
+// newWrite returns a few records for each of that many keys of a writer. An eighth of its keys are in the canary lane, and
+// are written one at a time.
+func (a *actor) newWrite(writer string, n, keys int) (parts []writeEvent, query string) {
+	const canaryKeys, allKeys = 4, 32
+	chosen := []int{a.random.IntN(allKeys)}
+	if keys > 1 {
+		chosen = slices.DeleteFunc(a.random.Perm(allKeys), func(key int) bool { return key < canaryKeys })[:keys]
+	}
+	for _, key := range chosen {
+		w := writeEvent{Key: fmt.Sprintf("%s-%d", writer, key), Canary: key < canaryKeys}
 		for i := range 1 + a.random.IntN(5) {
 			w.Bodies = append(w.Bodies, fmt.Sprintf(`{"key":%q,"n":%d,"i":%d,"noise":"%x"}`, w.Key, n, i, a.random.Uint64()))
 		}
-		w.Start = clock()
+		if keys > 1 {
+			w.Request = fmt.Sprintf("%s-%d", writer, n)
+		}
+		parts = append(parts, w)
+	}
+	switch {
+	case keys > 1:
+		return parts, "key_field=key"
+	case parts[0].Canary:
+		return parts, "lane=canary&key=" + parts[0].Key
+	}
+	return parts, "key=" + parts[0].Key
+}
+
+func bodiesOf(parts []writeEvent) (bodies []string) {
+	for _, w := range parts {
+		bodies = append(bodies, w.Bodies...)
+	}
+	return bodies
+}
+
+func (a *actor) sendWrite(parts []writeEvent, query string, headers ...string) reply {
+	r, _ := a.send(a.alive, "POST", "topics/"+a.name+"/records?"+query, strings.Join(bodiesOf(parts), "\n"), append(headers, ndjson)...)
+	return r
+}
+
+// acknowledge adds a write that has just been answered to the history.
+func (a *actor) acknowledge(parts []writeEvent, r reply, start time.Duration, retries int) {
+	var ack written
+	err := json.Unmarshal(r.body, &ack)
+	count := 0
+	for _, s := range ack.Partitions {
+		count += s.Count
+	}
+	if r.status != http.StatusOK || err != nil || len(ack.Partitions) > len(parts) || count != len(bodiesOf(parts)) {
+		a.fail("%s\nwant %d records acknowledged, in %d partitions at most", r, len(bodiesOf(parts)), len(parts))
+		return
+	}
+	during := interval{start, clock()}
+	a.edit(func(h *history) {
+		for _, w := range parts {
+			w.interval, w.Retries = during, retries
+			if w.Request == "" {
+				w.Ack = ack.Partitions[0]
+			} else {
+				w.Spans = ack.Partitions
+			}
+			h.Writes = append(h.Writes, w)
+		}
+	})
+}
+
+// writeKeyed writes to keys of its own, and repeats each request until it is acknowledged. Every other writer is a producer,
+// and the rest send an Idempotency-Key.
+func writeKeyed(a *actor, id int) {
+	writer := fmt.Sprint("w", id)
+	for n := 0; rest(a.busy, a.between(5, 40)); n++ {
+		parts, query := a.newWrite(writer, n, []int{1, 1, 1, 1, 1, 3}[a.random.IntN(6)])
+		headers := []string{fmt.Sprintf("Idempotency-Key: %d-%d", id, n)}
+		if id%2 == 1 {
+			headers = []string{"Weir-Producer: " + writer, fmt.Sprint("Weir-Sequence: ", n+1)}
+		}
 		var r reply
-		for ; r.retryable(); w.Retries++ {
+		start, retries := clock(), -1
+		for ; r.retryable(); retries++ {
 			if a.alive.Err() != nil {
 				return
 			}
 			// After two minutes Weir may forget the key, and a second copy would be the writer's fault.
-			if clock()-w.Start > 2*patience {
-				a.fail("a write to key %s got no acknowledgement: %s", w.Key, r)
+			if clock()-start > 2*patience {
+				a.fail("a write to key %s got no acknowledgement: %s", parts[0].Key, r)
 				return
 			}
-			r, _ = a.send(a.alive, "POST", "topics/"+a.name+"/records?key="+w.Key+lane, strings.Join(w.Bodies, "\n"),
-				ndjson, fmt.Sprintf("Idempotency-Key: %d-%d", id, n))
+			r = a.sendWrite(parts, query, headers...)
 		}
-		var ack written
-		if r.status != http.StatusOK || json.Unmarshal(r.body, &ack) != nil || len(ack.Partitions) != 1 || ack.Partitions[0].Count != len(w.Bodies) {
-			a.fail("%s\nwant %d records acknowledged in one partition", r, len(w.Bodies))
-			return
+		a.acknowledge(parts, r, start, retries)
+	}
+}
+
+// writeOnce writes across partitions and never repeats, since a repeat would complete half a write and so hide it. It
+// abandons no attempt, which could then land after the round has ended.
+func writeOnce(a *actor, _ int) {
+	a.patient = true
+	for n := 0; rest(a.busy, a.between(20, 120)); n++ {
+		parts, query := a.newWrite("once", n, 4)
+		start := clock()
+		r := a.sendWrite(parts, query)
+		if r.retryable() {
+			a.edit(func(h *history) { h.Unanswered = append(h.Unanswered, bodiesOf(parts)) })
+		} else {
+			a.acknowledge(parts, r, start, 0)
 		}
-		w.End, w.Ack = clock(), ack.Partitions[0]
-		a.edit(func(h *history) { h.Writes = append(h.Writes, w) })
 	}
 }
 

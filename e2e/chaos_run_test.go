@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -251,16 +250,8 @@ func (r *round) awaitProgress(when string) {
 // upkeepDone adds up the nodes' counters, each of which starts again with its node.
 func (r *round) upkeepDone() (flushes, merges float64) {
 	for _, p := range r.nodes {
-		for line := range strings.Lines(string(operator(r.t, p).call("GET", "/metrics", nil).body)) {
-			name, _, _ := strings.Cut(line, "{")
-			total := map[string]*float64{"weir_journal_flushes_total": &flushes, "weir_journal_merges_total": &merges}[name]
-			if total == nil {
-				continue
-			}
-			value, err := strconv.ParseFloat(strings.TrimSpace(line[strings.LastIndex(line, " "):]), 64)
-			must(r.t, err)
-			*total += value
-		}
+		flushes += sumOfSamples(r.t, p, "weir_journal_flushes_total{")
+		merges += sumOfSamples(r.t, p, "weir_journal_merges_total{")
 	}
 	return flushes, merges
 }

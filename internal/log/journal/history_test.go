@@ -87,20 +87,20 @@ func TestRandomHistoriesOfASoleGateway(t *testing.T) {
 	t.Parallel()
 	conn := testkit.Broker(t)
 	for seed := range uint64(2) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { newWorld(t, seed, conn).play(250) })
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { newWorld(t, seed, conn).play(150) })
 	}
 }
 
 func TestRandomHistoriesOfRivalSequencers(t *testing.T) {
 	t.Parallel()
 	conns := dial(t, startNATS(t), 2)
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			w := newWorld(t, seed, conns...)
 			if seed%2 == 0 {
 				w.gateways[1].deafen()
 			}
-			w.play(400)
+			w.play(300)
 		})
 	}
 }

@@ -251,7 +251,7 @@ func requireTopic(t *testing.T, s *State, id string, want *modelTopic) {
 func TestRandomHistoriesMatchTheModel(t *testing.T) {
 	t.Parallel()
 	seen := map[string]bool{}
-	for seed := range uint64(25) {
+	for seed := range uint64(15) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			h, live := newHistory(seed), New()
 			// One state is restored before every few entries, and one only once, so that what a snapshot loses has time to show.

@@ -1,7 +1,9 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -140,4 +142,95 @@ func TestRestoreRefusesWhatItCannotServeAndChangesNothing(t *testing.T) {
 	target.crash()
 	equal(t, "the records after a restart", c.stored("logs"), want)
 	added.createTopic("logs", 1)
+}
+
+func TestBackupsAmidFlushesAndMergesAreWhole(t *testing.T) {
+	t.Parallel()
+	source := serveWithClusterKey(t, "--segment-bytes", "4096", "--flush-after", "100ms")
+	tenants := []*client{onboard(t, source), onboard(t, source)}
+	ctx, stop := context.WithCancel(t.Context())
+	var load sync.WaitGroup
+	defer func() { stop(); load.Wait() }()
+	for _, c := range tenants {
+		c.createTopic("logs", 3)
+		load.Go(func() {
+			for n := 1; ctx.Err() == nil; n += 10 {
+				c.try(ctx, "POST", "topics/logs/records?key_field=n", strings.Join(numbered(n, n+9), "\n"), ndjson)
+			}
+		})
+	}
+	type taken struct {
+		archive []byte
+		before  []topic // by tenant
+	}
+	var backups []taken
+	merges := func() int { return int(sumOfSamples(t, source, "weir_journal_merges_total{")) }
+	for i := range 3 {
+		earlier := merges()
+		eventually(t, "segments have been merged", func() bool { return merges() > earlier })
+		tenants[0].call("POST", fmt.Sprintf("topics/logs/partitions/%d/split", i+1), nil).is(200)
+		before := []topic{tenants[0].topic("logs"), tenants[1].topic("logs")}
+		backups = append(backups, taken{archiveOf(t, source), before})
+	}
+	stop()
+	load.Wait()
+
+	for _, backup := range backups {
+		// Its logsets are on more journals than this gateway would use.
+		target := serveWithClusterKey(t, "--journals", "1")
+		operator(t, target).call("POST", "/v1/restore", backup.archive).is(200)
+		for i, c := range tenants {
+			original, restored := c.stored("logs"), c.through(target).stored("logs")
+			partitions := c.through(target).topic("logs").Partitions
+			equal(t, "partitions", len(partitions), len(backup.before[i].Partitions))
+			for j, p := range partitions {
+				equal(t, "all that came before the backup is restored", p.End >= backup.before[i].Partitions[j].End, true)
+			}
+			original = slices.DeleteFunc(original, func(r record) bool {
+				return r.Partition > len(partitions) || r.Offset >= partitions[r.Partition-1].End
+			})
+			equal(t, "the records", restored, original)
+			equal(t, "records of writes that are not whole", len(restored)%10, 0)
+			c.through(target).write("logs", "key_field=n", numbered(1, 10))
+		}
+		target.stop()
+	}
+}
+
+func TestAnArchiveHoldsNoRecordInClear(t *testing.T) {
+	t.Parallel()
+	source := serve(t)
+	c := onboard(t, source)
+	c.createTopic("payments", 1)
+	// It is too short to be compressed.
+	c.write("payments", "key_field=k", []string{`{"k":"Zq7-key","v":"Xw9-body"}`})
+	archive := archiveOf(t, source)
+	for text, want := range map[string]bool{"payments": true, "Zq7-key": false, "Xw9-body": false} {
+		equal(t, "the archive shows "+text, bytes.Contains(archive, []byte(text)), want)
+	}
+}
+
+// format1Archive returns the archive that the last release of format 1 made, and what it holds.
+func format1Archive(t *testing.T) (file string, f facts) {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(fixtureDir(1), fixtureFacts))
+	must(t, err)
+	must(t, json.Unmarshal(text, &f))
+	return filepath.Join(fixtureDir(1), fixtureBackup), f
+}
+
+// The second backup races with the copying of the restored streams.
+func TestAFormat1ArchiveThatIsRestoredCanBeBackedUpAtOnce(t *testing.T) {
+	t.Parallel()
+	file, f := format1Archive(t)
+	first, second := newProcess(t), newProcess(t)
+	for _, server := range []*process{first, second} {
+		server.env = []string{"WEIR_MASTER_KEY=" + f.MasterKey}
+		server.start()
+	}
+	mustAdminister(t, first, "restore", file)
+	operator(t, second).call("POST", "/v1/restore", archiveOf(t, first)).is(200)
+	c := f.areAllThere(t, second)
+	f.groupResumes(c)
+	f.keysKeepTheirPartitions(c)
 }

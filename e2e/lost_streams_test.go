@@ -78,6 +78,9 @@ func TestLostSegmentsAreAnErrorAndNeverAnEmptyLog(t *testing.T) {
 	must(t, os.RemoveAll(p.streamFolder("local_segments-1")))
 	p.start()
 	c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing")
+	if backup := operator(t, p).call("GET", "/v1/backup", nil); backup.err == nil && backup.status == 200 {
+		t.Error("a backup left the lost segments out in silence")
+	}
 	awaitStatus(t, p, "the loss shows", func(s clusterStatus) bool { return len(s.Damage) > 0 })
 }
 

@@ -81,7 +81,7 @@ func newWorld(t *testing.T) *world {
 		kit := regionkit.Open(t, conn, name, func(tenantID string) api.Quotas { return w.gateway.tenancy.Quotas(tenantID) })
 		r := &regions.Region{
 			Name: name, PublicEndpoint: "https://" + name + ".example", Catalog: kit.Catalog, Peers: kit.Peers,
-			Directory: kit.Directory, Topics: kit.Service, Writer: kit.Writer, Reader: kit.Reader,
+			Engine: kit.Engine, Directory: kit.Directory, Topics: kit.Service, Writer: kit.Writer, Reader: kit.Reader,
 			Backends: []regions.Backend{{Name: "Redis", Ping: w.ping}},
 		}
 		r.Limiter = quota.New(redis, name, func() int { return 1 })

@@ -9,12 +9,14 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"regexp"
 	"slices"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -24,9 +26,14 @@ const ContentType = "application/octet-stream"
 
 const (
 	magic    = "WEIRBACK"
-	version  = 1
 	headSize = 1 + 4
 	maxFrame = broker.MaxPayload
+)
+
+// The versions of an archive.
+const (
+	snapshotsVersion = 1 // holds a JetStream snapshot of each partition's log, and is only read
+	version          = 2 // holds segments, and each topic's state
 )
 
 // The kinds of frame.
@@ -34,9 +41,11 @@ const (
 	manifestFrame = 'M' // a Manifest
 	tableFrame    = 'T' // a table's name; its entries follow
 	entryFrame    = 'E' // a key, a space and a value
-	chunkFrame    = 'C' // a piece of a log's snapshot
-	logFrame      = 'L' // a logEntry, for the chunks before it
-	dropFrame     = 'X' // disowns the chunks before it, or the earlier log that it names
+	chunkFrame    = 'C' // a part of a segment, or of a log's snapshot
+	segmentFrame  = 'S' // the name of the segment in the chunks before it
+	stateFrame    = 'P' // a topicState, which follows its segments
+	logFrame      = 'L' // in version 1: a logEntry, for the chunks before it
+	dropFrame     = 'X' // in version 1: disowns the chunks before it, or the earlier log that it names
 	endFrame      = 'Z' // the SHA-256 of all that comes before this frame
 )
 
@@ -64,7 +73,13 @@ type logEntry struct {
 	// Keep is the first message that retention had left when the snapshot ended. Before it the snapshot may have holes.
 	Keep broker.Seq `json:"keep"`
 
-	from, to int64 // where its chunks lie in the archive
+	chunks chunks
+}
+
+// chunks is a run of chunk frames.
+type chunks struct {
+	from, to int64 // where they lie in the archive
+	size     int64 // of their data
 }
 
 type writer struct {
@@ -85,6 +100,9 @@ func (a *writer) write(b []byte) error {
 }
 
 func (a *writer) frame(kind byte, data []byte) error {
+	if len(data) > maxFrame {
+		return fmt.Errorf("a frame of kind %c has %d bytes, and an archive's may have %d", kind, len(data), maxFrame)
+	}
 	if err := a.write(binary.BigEndian.AppendUint32([]byte{kind}, uint32(len(data)))); err != nil {
 		return err
 	}
@@ -132,13 +150,13 @@ func (f *frames) next() (kind byte, data []byte, err error) {
 	return head[0], f.buf.Bytes(), err
 }
 
-// snapshotReader joins the chunks of one log.
-type snapshotReader struct {
+// chunkReader joins the chunks of one segment or log.
+type chunkReader struct {
 	chunks *frames
 	rest   []byte
 }
 
-func (r *snapshotReader) Read(p []byte) (int, error) {
+func (r *chunkReader) Read(p []byte) (int, error) {
 	for len(r.rest) == 0 {
 		_, data, err := r.chunks.next()
 		if err != nil {
@@ -154,8 +172,10 @@ func (r *snapshotReader) Read(p []byte) (int, error) {
 // contents is where things lie in an archive that has been verified.
 type contents struct {
 	Summary
-	tables []tableEntry
-	logs   []logEntry
+	tables   []tableEntry
+	logs     []logEntry
+	segments map[string]chunks                  // by name
+	states   map[string]map[string]*state.Topic // by region, and then by id
 }
 
 type tableEntry struct {
@@ -191,9 +211,10 @@ func scan(r io.Reader) (c contents, err error) {
 		return c, api.Errorf(api.InvalidArgument, "this is not an archive that weir backup made; if it is compressed, decompress it")
 	}
 	c.Bytes = int64(len(magic))
-	chunksFrom := c.Bytes
+	c.segments, c.states = map[string]chunks{}, map[string]map[string]*state.Topic{}
+	run := chunks{from: c.Bytes, to: c.Bytes}
 	for {
-		before, at := sum.Sum(nil), c.Bytes
+		before := sum.Sum(nil)
 		kind, data, err := f.next()
 		if err != nil {
 			return c, err
@@ -210,27 +231,32 @@ func scan(r io.Reader) (c contents, err error) {
 			}
 			return c, err
 		}
-		if err := c.note(kind, data, chunksFrom, at); err != nil {
+		if err := c.note(kind, data, run); err != nil {
 			return c, err
 		}
+		run.to, run.size = c.Bytes, run.size+int64(len(data))
 		if kind != chunkFrame {
-			chunksFrom = c.Bytes
+			run = chunks{from: c.Bytes, to: c.Bytes}
 		}
 	}
 }
 
-// note takes in the frame that lies between at and c.Bytes.
-func (c *contents) note(kind byte, data []byte, chunksFrom, at int64) error {
+// note takes in the frame that ends at c.Bytes, and follows a run of chunks, which may be empty.
+func (c *contents) note(kind byte, data []byte, run chunks) error {
 	if (kind == manifestFrame) != (c.Version == 0) {
 		return damaged("its manifest is out of place")
+	}
+	ofSnapshots, ofSegments := kind == logFrame || kind == dropFrame, kind == segmentFrame || kind == stateFrame
+	if ofSnapshots && c.Version != snapshotsVersion || ofSegments && c.Version == snapshotsVersion {
+		return damaged("a frame belongs to another format")
 	}
 	switch kind {
 	case manifestFrame:
 		if json.Unmarshal(data, &c.Manifest) != nil {
 			return damaged("its manifest cannot be read")
 		}
-		if c.Version != version {
-			return api.Errorf(api.InvalidArgument, "the archive has format %d, and this release reads %d; "+
+		if c.Version < snapshotsVersion || c.Version > version {
+			return api.Errorf(api.InvalidArgument, "the archive has format %d, and this release reads 1 to %d; "+
 				"restore it with the release that made it", c.Version, version)
 		}
 	case tableFrame:
@@ -240,14 +266,18 @@ func (c *contents) note(kind byte, data []byte, chunksFrom, at int64) error {
 		c.tables = append(c.tables, tableEntry{name: string(data), from: c.Bytes, to: c.Bytes})
 	case entryFrame:
 		key, _, _ := bytes.Cut(data, []byte(" "))
-		if len(c.tables) == 0 || c.tables[len(c.tables)-1].to != at || !validKey.Match(key) {
+		if len(c.tables) == 0 || c.tables[len(c.tables)-1].to != run.to || !validKey.Match(key) {
 			return damaged("a table's entry cannot be read")
 		}
 		table := &c.tables[len(c.tables)-1]
 		table.to = c.Bytes
 		c.count(table.name, string(key))
+	case segmentFrame:
+		return c.noteSegment(string(data), run)
+	case stateFrame:
+		return c.noteState(data)
 	case logFrame:
-		log := logEntry{from: chunksFrom, to: at}
+		log := logEntry{chunks: run}
 		if json.Unmarshal(data, &log) != nil || !validName.MatchString(log.Name) {
 			return damaged("a log's description cannot be read")
 		}

@@ -12,16 +12,14 @@ import (
 // FuzzScan: a restore reads the spans that scan reports with no further check, so each must be whole frames of one kind.
 // The checksum is added here, or the fuzzer would never get an archive accepted.
 func FuzzScan(f *testing.F) {
-	var seed bytes.Buffer
-	a := newWriter(&seed)
-	if err := errors.Join(
-		a.json(manifestFrame, Manifest{Version: version}), a.frame(tableFrame, []byte(controlTable)), a.entry("tenant.1", []byte("{}")),
-		a.frame(chunkFrame, []byte("a")), a.json(logFrame, logEntry{Name: "one"}), a.frame(chunkFrame, []byte("b")),
-		a.frame(dropFrame, []byte("one")), a.frame(chunkFrame, nil), a.json(logFrame, logEntry{Name: "two"}), a.out.Flush(),
-	); err != nil {
-		f.Fatal(err)
+	for _, frames := range []func(*writer) error{snapshotFrames, segmentFrames} {
+		var seed bytes.Buffer
+		a := newWriter(&seed)
+		if err := errors.Join(frames(a), a.out.Flush()); err != nil {
+			f.Fatal(err)
+		}
+		f.Add(seed.Bytes()[len(magic):])
 	}
-	f.Add(seed.Bytes()[len(magic):])
 	f.Fuzz(func(t *testing.T, content []byte) {
 		var archive bytes.Buffer
 		a := newWriter(&archive)
@@ -36,15 +34,16 @@ func FuzzScan(f *testing.F) {
 			}
 			return
 		}
-		if c.Bytes != int64(len(whole)) || c.Partitions != len(c.logs) || c.Version != version {
+		if c.Bytes != int64(len(whole)) || c.Version != version && c.Version != snapshotsVersion || c.Version == snapshotsVersion && c.Partitions != len(c.logs) {
 			t.Fatalf("an archive of %d bytes gave %+v", len(whole), c)
 		}
-		holdsOnly := func(want byte, from, to int64) {
+		holdsOnly := func(want byte, from, to int64) (size int64) {
 			for span := (frames{in: bytes.NewReader(whole[from:to])}); ; {
-				kind, _, err := span.next()
+				kind, data, err := span.next()
 				if errors.Is(err, io.EOF) {
-					return
+					return size
 				}
+				size += int64(len(data))
 				if err != nil || kind != want {
 					t.Fatalf("bytes %d to %d hold a frame %q, want %q: %v", from, to, kind, want, err)
 				}
@@ -54,7 +53,21 @@ func FuzzScan(f *testing.F) {
 			holdsOnly(entryFrame, table.from, table.to)
 		}
 		for _, log := range c.logs {
-			holdsOnly(chunkFrame, log.from, log.to)
+			holdsOnly(chunkFrame, log.chunks.from, log.chunks.to)
+		}
+		for name, segment := range c.segments {
+			if size := holdsOnly(chunkFrame, segment.from, segment.to); size != segment.size {
+				t.Fatalf("segment %s has %d bytes, and is said to have %d", name, size, segment.size)
+			}
+		}
+		for _, states := range c.states {
+			for _, topic := range states {
+				for _, piece := range topic.Pieces {
+					if uint64(piece.Offset)+uint64(piece.Length) > uint64(c.segments[piece.Segment].size) {
+						t.Fatalf("the piece %+v lies outside its segment", piece)
+					}
+				}
+			}
 		}
 	})
 }

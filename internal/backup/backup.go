@@ -16,12 +16,9 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// attempts bounds how often something that keeps changing is copied.
-const attempts = 5
-
 // Backup writes an archive of the running deployment. What refers to something is taken before what it refers to:
-// checkpoints and other tables, the regions' catalogs, the control catalog, and then the logs. The catalogs are written
-// last, because a topic's routing may have to be taken again with its logs.
+// plain tables, the regions' catalogs, the control catalog, and then the journals. The catalogs are written last, because
+// they are amended to fit the journals.
 func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 	// This moves the regions' outboxes into the ledger, so they need no copy.
 	for _, region := range s.cfg.Regions.All() {
@@ -41,7 +38,7 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 	for _, name := range tables {
 		if region, ok := strings.CutSuffix(name, catalogSuffix); ok {
 			catalogs, manifest.Regions = append(catalogs, name), append(manifest.Regions, region)
-		} else if name != controlTable && !strings.HasSuffix(name, outboxSuffix) {
+		} else if name != controlTable && !strings.HasSuffix(name, outboxSuffix) && !strings.HasSuffix(name, checkpointsSuffix) {
 			plain = append(plain, name)
 		}
 	}
@@ -61,12 +58,19 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 			return err
 		}
 	}
-	c := topicCopier{Service: s, archive: a}
-	if err := c.listLogs(ctx); err != nil {
+	if err := s.checkServed(manifest.Regions, contents); err != nil {
 		return err
 	}
-	for i, region := range manifest.Regions {
-		if err := c.copyRegion(ctx, region, contents[i]); err != nil {
+	// The caller learns that the backup has begun, and one that has gone pins nothing.
+	if err := a.out.Flush(); err != nil {
+		return err
+	}
+	for i, name := range manifest.Regions {
+		region, served := s.cfg.Regions.Get(name)
+		if !served {
+			continue
+		}
+		if err := s.exportRegion(ctx, a, region, contents[i]); err != nil {
 			return err
 		}
 	}
@@ -76,6 +80,22 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 		}
 	}
 	return a.finish()
+}
+
+// checkServed refuses to leave out the records of a region that is stored here, since only its engine can read them.
+func (s *Service) checkServed(regions []string, catalogs []documents) error {
+	for i, name := range regions {
+		if _, served := s.cfg.Regions.Get(name); served {
+			continue
+		}
+		for key := range catalogs[i] {
+			if kindOf(key) == topicKind {
+				return api.Errorf(api.Conflict, "region %q has topics in this deployment's store, and this gateway does not serve it; "+
+					"add it to --regions", name)
+			}
+		}
+	}
+	return nil
 }
 
 func (a *writer) entry(key string, value []byte) error {
@@ -121,6 +141,16 @@ func (s *Service) copyTable(ctx context.Context, a *writer, name string) error {
 // documents are a catalog's, by key.
 type documents map[string][]byte
 
+// each puts the documents in the order of their keys.
+func (d documents) each(put putFunc) error {
+	for _, key := range slices.Sorted(maps.Keys(d)) {
+		if err := put(key, d[key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // readCatalog follows a catalog until it has caught up with the leader, which gives the documents as they all stood at
 // one moment.
 func (s *Service) readCatalog(ctx context.Context, name string) (documents, error) {
@@ -149,36 +179,5 @@ func (a *writer) table(name string, entries documents) error {
 	if err := a.frame(tableFrame, []byte(name)); err != nil {
 		return err
 	}
-	for _, key := range slices.Sorted(maps.Keys(entries)) {
-		if err := a.entry(key, entries[key]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// copyLog takes a log's snapshot. It starts over if retention removed all of that meanwhile, because the snapshot may
-// then lack the batch that holds the next offset.
-func (s *Service) copyLog(ctx context.Context, a *writer, name string) error {
-	log := s.log(name)
-	for range attempts {
-		state, failure := log.Snapshot(ctx, func(chunk []byte) error { return a.frame(chunkFrame, chunk) })
-		first, _, err := log.Range(ctx)
-		switch {
-		case errors.Is(err, broker.ErrNoStream): // Its topic has been deleted.
-			return a.frame(dropFrame, nil)
-		case failure != nil:
-			return failure
-		case err != nil:
-			return err
-		case state.Last == 0:
-			return a.frame(dropFrame, nil)
-		case first <= state.Last:
-			return a.json(logFrame, logEntry{Name: name, State: state, Keep: first})
-		}
-		if err := a.frame(dropFrame, nil); err != nil {
-			return err
-		}
-	}
-	return api.Errorf(api.Unavailable, "retention empties log %s faster than it is copied; keep its records longer", name)
+	return entries.each(a.entry)
 }

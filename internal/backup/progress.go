@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"slices"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/catalog"
@@ -22,7 +23,10 @@ type progress struct {
 }
 
 func (r *restore) runStages(ctx context.Context) error {
-	stages := []func(context.Context) error{r.restoreLogs, r.restoreTables, r.restoreTenants}
+	stages := []func(context.Context) error{r.restoreJournals, r.restoreTables, r.restoreTenants}
+	if r.Version == snapshotsVersion {
+		stages = []func(context.Context) error{r.restoreLogs, r.restoreTables, r.importFormat1, r.restoreTenants}
+	}
 	p, err := r.claim(ctx)
 	r.regionsOnly = p.RegionsOnly
 	for err == nil && p.Stage < len(stages) {
@@ -95,11 +99,12 @@ func (s *Service) checkEmpty(ctx context.Context) (hasTenants bool, err error) {
 			list.Tenants[0].Name)
 	}
 	for _, region := range s.cfg.Regions.All() {
-		_, last, err := s.table(region.Name + catalogSuffix).Range(ctx)
+		keys, err := s.table(region.Name + catalogSuffix).Keys(ctx)
 		if err != nil {
 			return false, err
 		}
-		if last > 0 {
+		// Every topic and group has had a logset, and a deleted document keeps its key.
+		if slices.ContainsFunc(keys, func(key string) bool { return kindOf(key) == logsetKind }) {
 			return false, api.Errorf(api.Conflict, "region %q has been in use; restore into a new deployment, with empty data", region.Name)
 		}
 	}

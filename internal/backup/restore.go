@@ -5,11 +5,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"slices"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,13 +19,12 @@ import (
 	"github.com/weir/weir/tenancy"
 )
 
-const parallelLogs = 4
-
 // restore is one run of Service.Restore.
 type restore struct {
 	*Service
 	contents
 	archive io.ReaderAt
+	regions []*archivedRegion
 	run     string
 	// regionsOnly is set where a shared control store has its tenants still, and is left as it is.
 	regionsOnly bool
@@ -81,8 +80,15 @@ func (r *restore) checkFit() error {
 			}
 		}
 	}
+	for _, region := range r.cfg.Regions.All() {
+		archived, err := r.readRegion(region)
+		if err != nil {
+			return damaged(fmt.Sprintf("region %q cannot be read (%v)", region.Name, err))
+		}
+		r.regions = append(r.regions, archived)
+	}
 	for _, entry := range r.logs {
-		if err := r.home(entry.Name).CheckSnapshot(r.snapshot(entry)); err != nil {
+		if err := r.home(entry.Name).CheckSnapshot(r.joined(entry.chunks)); err != nil {
 			return err
 		}
 	}
@@ -108,8 +114,8 @@ func (r *restore) section(from, to int64) *frames {
 	return &frames{in: bufio.NewReader(io.NewSectionReader(r.archive, from, to-from))}
 }
 
-func (r *restore) snapshot(entry logEntry) io.Reader {
-	return &snapshotReader{chunks: r.section(entry.from, entry.to)}
+func (r *restore) joined(c chunks) io.Reader {
+	return &chunkReader{chunks: r.section(c.from, c.to)}
 }
 
 // entries calls fn with each entry of a table.
@@ -133,38 +139,6 @@ func (r *restore) entries(table string, fn func(key string, value []byte) error)
 	}
 }
 
-func (r *restore) restoreLogs(ctx context.Context) error {
-	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(parallelLogs)
-	var turn sync.Mutex
-	for _, entry := range r.logs {
-		g.Go(func() error {
-			// Outside a cluster, nats-server 2.15 crashes if a stream is added or deleted just as it begins a restore.
-			if !r.home(entry.Name).Replicated() {
-				turn.Lock()
-				defer turn.Unlock()
-			}
-			if err := errors.Join(ctx.Err(), r.stillRunning()); err != nil {
-				return err
-			}
-			log := r.log(entry.Name)
-			// An earlier run may have left a part of it.
-			if err := log.Delete(ctx); err != nil {
-				return err
-			}
-			if err := log.Restore(ctx, entry.State, r.snapshot(entry)); err != nil {
-				return err
-			}
-			first, _, err := log.Range(ctx)
-			if err != nil || entry.Keep <= first {
-				return err
-			}
-			return log.PurgeBefore(ctx, entry.Keep)
-		})
-	}
-	return g.Wait()
-}
-
 // restoreTables writes all but the tenants. It uses ordinary writes, which running gateways follow as they do any other.
 func (r *restore) restoreTables(ctx context.Context) error {
 	for _, t := range r.tables {
@@ -175,17 +149,22 @@ func (r *restore) restoreTables(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, region := range r.cfg.Regions.All() {
-		if err := r.restoreRegion(ctx, region); err != nil {
-			return err
-		}
-	}
-	return r.entries(controlTable, func(key string, value []byte) error {
+	// The lock comes before the regions, whose data keys it opens.
+	err := r.entries(controlTable, func(key string, value []byte) error {
 		if r.regionsOnly || kindOf(key) == tenantKind {
 			return nil
 		}
 		return r.store(ctx, r.cfg.Control, key, value)
 	})
+	if err != nil {
+		return err
+	}
+	for _, region := range r.regions {
+		if err := r.restoreRegion(ctx, region); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // restoreTenants opens the doors: until its tenant exists, a key opens nothing.

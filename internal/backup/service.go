@@ -20,6 +20,8 @@ const (
 	outboxSuffix      = "_usage"
 
 	tenantKind  = "tenant"
+	logsetKind  = "logset"
+	dataKeyKind = "datakey"
 	topicKind   = "topic"
 	groupKind   = "group"
 	lockKind    = "lock"

@@ -127,9 +127,6 @@ var (
 	ErrNoLeader = errors.New("no server answers for the stream")
 )
 
-// errIDInFlight is the ErrConflict of a message whose id the leader has seen and not stored.
-var errIDInFlight = fmt.Errorf("%w, with the same id", ErrConflict)
-
 // JetStream's codes for a write that lost to one still in flight, which only replicated streams give.
 const (
 	codeDuplicateInFlight jetstream.ErrorCode = 10158
@@ -149,10 +146,8 @@ func translate(err error) error {
 			return fmt.Errorf("the NATS account that Weir connects to may not use JetStream: %w", err)
 		case jetstream.JSErrCodeMessageNotFound:
 			return ErrNoMessage
-		case jetstream.JSErrCodeStreamWrongLastSequence, codeSequenceInFlight, codeSubjectInFlight:
+		case jetstream.JSErrCodeStreamWrongLastSequence, codeDuplicateInFlight, codeSequenceInFlight, codeSubjectInFlight:
 			return ErrConflict
-		case codeDuplicateInFlight:
-			return errIDInFlight
 		case codeMaxStreams:
 			return errMaxStreams(err)
 		case codeAccountStorage:

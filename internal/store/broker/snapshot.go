@@ -17,9 +17,8 @@ import (
 )
 
 const (
-	// JetStream gives up on a snapshot when no chunk is taken for five seconds, so chunks are small.
 	snapshotChunk = 128 << 10
-	// transferTimeout bounds one step of a snapshot or a restore, and replicateTimeout the copying to replicas.
+	// transferTimeout bounds one step of a restore, and replicateTimeout the copying to replicas.
 	transferTimeout  = time.Minute
 	replicateTimeout = time.Hour
 )
@@ -69,52 +68,6 @@ type SnapshotState struct {
 	Last     Seq    `json:"last_seq"`
 }
 
-// Snapshot passes JetStream's snapshot of a log to emit, a chunk at a time. The stream is not frozen: a message that is
-// removed before its turn is left out. So a snapshot cannot copy a table, where a key that is rewritten would vanish.
-func (s Stream) Snapshot(ctx context.Context, emit func([]byte) error) (SnapshotState, error) {
-	var reply struct {
-		State SnapshotState `json:"state"`
-	}
-	nc := s.conn.reads.Conn()
-	reconnects := nc.Stats().Reconnects
-	sub, err := nc.SubscribeSync(nc.NewInbox())
-	if err != nil {
-		return reply.State, translate(err)
-	}
-	defer func() { _ = sub.Unsubscribe() }() // It fails only on a connection that is already closed.
-	// NATS 2.12.0 refuses a request with a field that it does not know, such as window_size.
-	request := map[string]any{"deliver_subject": sub.Subject, "no_consumers": true, "chunk_size": snapshotChunk}
-	if err := s.transferCall(ctx, "SNAPSHOT", request, &reply); err != nil {
-		return reply.State, err
-	}
-	for index := 1; ; index++ {
-		wait, cancel := context.WithTimeout(ctx, transferTimeout)
-		m, err := sub.NextMsgWithContext(wait)
-		cancel()
-		if err != nil {
-			return reply.State, translate(err)
-		}
-		// Each chunk but the last is numbered in its reply subject.
-		if m.Reply != "" && !strings.HasSuffix(m.Reply, fmt.Sprint(".", index)) || nc.Stats().Reconnects != reconnects {
-			return reply.State, translate(errors.New("a part of the snapshot was lost on its way"))
-		}
-		if len(m.Data) == 0 {
-			if status := m.Header.Get("Status"); status != "" && status != "204" {
-				return reply.State, translate(fmt.Errorf("the snapshot ended with %s %s", status, m.Header.Get("Description")))
-			}
-			return reply.State, nil
-		}
-		if err := emit(m.Data); err != nil {
-			return reply.State, err
-		}
-		if m.Reply != "" {
-			if err := m.Respond(nil); err != nil {
-				return reply.State, translate(err)
-			}
-		}
-	}
-}
-
 // Replicated reports whether streams get more than one copy, which takes a cluster.
 func (c *Conn) Replicated() bool { return c.replicas > 1 }
 
@@ -124,7 +77,11 @@ func (s Stream) Restore(ctx context.Context, state SnapshotState, snapshot io.Re
 	var reply struct {
 		Subject string `json:"deliver_subject"`
 	}
-	if err := s.transferCall(ctx, "RESTORE", map[string]any{"config": s.config(), "state": state}, &reply); err != nil {
+	request, err := json.Marshal(map[string]any{"config": s.config(), "state": state})
+	if err != nil {
+		return err
+	}
+	if err := s.transfer(ctx, "$JS.API.STREAM.RESTORE."+s.name, request, &reply); err != nil {
 		return err
 	}
 	send := chunkWriter(func(chunk []byte) error { return s.transfer(ctx, reply.Subject, chunk, nil) })
@@ -139,7 +96,7 @@ func (s Stream) Restore(ctx context.Context, state SnapshotState, snapshot io.Re
 	if err := send(nil); err != nil {
 		return err
 	}
-	return s.awaitReplicas(ctx, state.Last)
+	return s.AwaitReplicas(ctx, state.Last)
 }
 
 // chunkWriter is called with what is written to it, in chunks that are never empty.
@@ -154,8 +111,9 @@ func (send chunkWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// awaitReplicas waits because a restore fills one server, which the others then copy from.
-func (s Stream) awaitReplicas(ctx context.Context, last Seq) error {
+// AwaitReplicas returns once every replica is current, and fails if they end before last. A restore of a snapshot fills one
+// server, which the others then copy from.
+func (s Stream) AwaitReplicas(ctx context.Context, last Seq) error {
 	ctx, cancel := context.WithTimeout(ctx, replicateTimeout)
 	defer cancel()
 	for {
@@ -184,15 +142,7 @@ func (s Stream) awaitReplicas(ctx context.Context, last Seq) error {
 	}
 }
 
-func (s Stream) transferCall(ctx context.Context, verb string, request map[string]any, reply any) error {
-	body, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	return s.transfer(ctx, "$JS.API.STREAM."+verb+"."+s.name, body, reply)
-}
-
-// transfer makes one request of a snapshot or a restore, away from the connection that carries writes.
+// transfer makes one request of a restore, away from the connection that carries writes.
 func (s Stream) transfer(ctx context.Context, subject string, body []byte, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()

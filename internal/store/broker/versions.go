@@ -8,8 +8,6 @@ type release struct{ major, minor int }
 // The first releases with what Weir relies on. docs/nats.md says what is tested.
 var (
 	batchGetsSince = release{2, 11}
-	// The leader of a replicated stream forgets the id of a message that it has refused.
-	forgetsRefusedIDsSince = release{2, 12}
 	// A snapshot is a list of messages. An older one is a copy of the stream's files, which every release restores.
 	messageSnapshotsSince = release{2, 15}
 )

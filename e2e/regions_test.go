@@ -168,9 +168,8 @@ func TestBackupCoversARegionOnItsOwnNATS(t *testing.T) {
 	}
 	source, _ := split()
 	c := onboard(t, source)
-	logs := map[string]topic{}
 	for i, region := range []string{"west", "east"} {
-		logs[region] = c.at(region, source).createTopic("logs", 1)
+		c.at(region, source).createTopic("logs", 1)
 		c.at(region, source).writeTo(1, numbered(i, 5))
 	}
 	eventually(t, "partitions are metered in both regions", func() bool {
@@ -188,7 +187,7 @@ func TestBackupCoversARegionOnItsOwnNATS(t *testing.T) {
 	equal(t, "west's records", bodies(c.at("west", target).stored("logs")), numbered(0, 5))
 	equal(t, "east's records", bodies(c.at("east", target).stored("logs")), numbered(1, 6))
 	equal(t, "east's log is in the data folder", folderHolds(t, target.data, "WEIR_east"), false)
-	equal(t, "east's log is in its NATS", holdsLog(t, filepath.Join(nats.options.StoreDir, "jetstream"), "east", logs["east"]), true)
+	equal(t, "east's segments are in its NATS", folderHolds(t, nats.options.StoreDir, "WEIR_east_segments"), true)
 }
 
 func TestRestoreLeavesASharedControlStoreAlone(t *testing.T) {

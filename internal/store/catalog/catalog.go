@@ -6,10 +6,13 @@
 //
 // The copy follows the stream with direct gets, prompted by a broadcast and by a timer. A JetStream consumer would
 // stall for many seconds whenever its server died.
+//
+// A deletion stays on record for a day or two (forget.go). A document keeps the fields of later releases (unknown.go).
 package catalog
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -52,6 +55,11 @@ type Catalog struct {
 	revision  Revision
 	tables    map[string]func(id string, m broker.Message) error
 	unclaimed map[string]broker.Message // by key: documents of kinds that have no Table yet
+	// The revisions of the documents, and of the deletions that are on record.
+	live, deleted map[docKey]Revision
+	horizon       horizon
+	complete      Revision                                              // the copy is known to have missed no deletion up to here
+	cleanUps      map[string]func(ctx context.Context, id string) error // by kind
 
 	stop func()
 }
@@ -62,6 +70,7 @@ func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger)
 		conn: conn, stream: conn.Table(name), subject: "weir.changed." + name, log: log,
 		changing: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
 		tables: map[string]func(string, broker.Message) error{}, unclaimed: map[string]broker.Message{},
+		live: map[docKey]Revision{}, deleted: map[docKey]Revision{}, cleanUps: map[string]func(context.Context, string) error{},
 		stop: func() {},
 	}
 	if err := c.stream.Create(ctx); err != nil {
@@ -140,8 +149,11 @@ func (c *Catalog) SyncSince(ctx context.Context, t time.Time) error {
 func (c *Catalog) catchUp(ctx context.Context) error {
 	for {
 		_, last, err := c.stream.Range(ctx)
-		if err != nil || last <= c.current() {
+		if err != nil {
 			return err
+		}
+		if last <= c.current() {
+			return c.dropMissed(ctx, last)
 		}
 		messages, err := c.stream.Read(ctx, c.current()+1, broker.MaxGet, 4<<20)
 		if err != nil {
@@ -155,6 +167,9 @@ func (c *Catalog) catchUp(ctx context.Context) error {
 	}
 }
 
+// Revision is that of the copy, and grows with each change.
+func (c *Catalog) Revision() Revision { return c.current() }
+
 func (c *Catalog) current() Revision {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
@@ -167,20 +182,40 @@ func (c *Catalog) apply(m broker.Message) error {
 	if m.Seq <= c.revision {
 		return nil
 	}
+	var err error
+	if m.Key == horizonKey {
+		err = json.Unmarshal(m.Data, &c.horizon)
+	} else {
+		err = c.applyDocument(m)
+	}
+	if err == nil {
+		c.revision = m.Seq
+	}
+	return err
+}
+
+func (c *Catalog) applyDocument(m broker.Message) error {
 	kind, id, _ := strings.Cut(m.Key, ".")
 	if table, ok := c.tables[kind]; !ok {
 		c.unclaimed[m.Key] = m
 	} else if err := table(id, m); err != nil {
 		return err
 	}
-	c.revision = m.Seq
+	key := docKey{kind, id}
+	if len(m.Data) == 0 {
+		c.deleted[key] = m.Seq
+		delete(c.live, key)
+	} else {
+		c.live[key] = m.Seq
+		delete(c.deleted, key)
+	}
 	return nil
 }
 
 // Write is one document's new value, as made by a Table. The zero Write changes nothing.
 type Write struct {
 	key  string
-	data []byte // empty for a deletion, which stays in the stream so that every copy learns of it
+	data []byte // empty for a deletion, which stays in the stream until Forget
 	err  error
 }
 

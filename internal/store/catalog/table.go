@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -41,14 +42,14 @@ type Table[T any, D Document[T]] struct {
 	kind     string
 	byID     map[string]D
 	children map[string]map[string]D // by parent, then by name
-	deleted  map[string]bool
+	newer    map[string][]byte       // by id: as stored, those that have fields which T lacks
 	onChange []func(id string)
 }
 
 // NewTable claims a kind of document. The kind is part of the stored keys, and is the noun in errors.
 func NewTable[T any, D Document[T]](c *Catalog, kind string) (*Table[T, D], error) {
 	t := &Table[T, D]{catalog: c, kind: kind, byID: map[string]D{}, children: map[string]map[string]D{},
-		deleted: map[string]bool{}}
+		newer: map[string][]byte{}}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, m := range c.unclaimed {
@@ -65,11 +66,17 @@ func NewTable[T any, D Document[T]](c *Catalog, kind string) (*Table[T, D], erro
 
 func (t *Table[T, D]) apply(id string, m broker.Message) error {
 	var doc D
+	var hasUnknown bool
 	if len(m.Data) > 0 {
-		doc = new(T)
-		if err := json.Unmarshal(m.Data, doc); err != nil {
+		var err error
+		doc, hasUnknown, err = decode[T](m.Data)
+		if err != nil {
 			return fmt.Errorf("read %s %s from the catalog: %w", t.kind, id, err)
 		}
+	}
+	delete(t.newer, id)
+	if hasUnknown {
+		t.newer[id] = m.Data
 	}
 	for _, fn := range t.onChange {
 		fn(id)
@@ -85,7 +92,6 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 		}
 	}
 	if doc == nil {
-		t.deleted[id] = true
 		return nil
 	}
 	e := doc.entry()
@@ -119,12 +125,12 @@ func (t *Table[T, D]) Get(id string) *T {
 	return t.byID[id]
 }
 
-// Deleted reports whether the document once existed and was deleted. Clean-ups go by this and never by absence, so
-// that a catalog that is lost or half restored cannot take other data along.
+// Deleted reports whether the document's deletion is on record. Clean-ups go by this and never by absence, so that a
+// catalog that is lost or half restored cannot take other data along. Catalog.BeforeForgetting gives them a last chance.
 func (t *Table[T, D]) Deleted(id string) bool {
 	t.catalog.mu.RLock()
 	defer t.catalog.mu.RUnlock()
-	return t.deleted[id]
+	return t.catalog.deleted[docKey{t.kind, id}] != 0
 }
 
 // Child returns the parent's document that has ref as its id or its name, or nil.
@@ -185,10 +191,23 @@ func (t *Table[T, D]) Missing(ref string) error {
 	return api.Errorf(api.NotFound, "%s %q does not exist; check the name, or create it", t.kind, api.Clip(ref))
 }
 
-// Put is the Write that stores doc.
+// Put is the Write that stores doc. It keeps any fields of the stored document that only a later release knows.
 func (t *Table[T, D]) Put(doc *T) Write {
-	data, err := json.Marshal(doc)
-	return Write{key: t.kind + "." + D(doc).entry().ID, data: data, err: err}
+	id := D(doc).entry().ID
+	t.catalog.mu.RLock()
+	stored, old := t.newer[id], t.byID[id]
+	t.catalog.mu.RUnlock()
+	w := Write{key: t.kind + "." + id}
+	if stored == nil {
+		w.data, w.err = json.Marshal(doc)
+		return w
+	}
+	w.data, w.err = keepUnknown(stored, old, doc)
+	if errors.Is(w.err, errUnknownFields) {
+		w.err = api.Errorf(api.Unavailable, "%s %q has fields of a later release, which this change would lose; "+
+			"make it through an upgraded gateway", t.kind, old.entry().Name)
+	}
+	return w
 }
 
 // Delete is the Write that removes a document.

@@ -10,7 +10,6 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/store/broker"
-	"github.com/weir/weir/internal/task"
 )
 
 // applyEvent applies an event to the group, and carries out the effects.
@@ -132,15 +131,8 @@ func (gc *groupCache) loadInput(ctx context.Context) (in rules.Input, p *plan, e
 // applyEffects fences the old owners of what has moved, and wakes those concerned. Nothing depends on it: an owner's own
 // fetch begins any epoch that has not been begun for it.
 func (gc *groupCache) applyEffects(ctx context.Context, v *view, result rules.Result) {
-	err := errors.Join(
-		task.Each(result.Granted, func(_ int, key partitionKey) error {
-			if _, err := gc.beginEpoch(ctx, v, key); !errors.Is(err, errMoved) {
-				return err
-			}
-			return nil
-		}),
-		task.Each(result.Freed, func(_ int, key partitionKey) error { return gc.stopKeeping(ctx, key, result.Before[key]) }),
-	)
+	_, err := gc.beginEpochs(ctx, v, result.Granted)
+	err = errors.Join(err, gc.stopKeeping(ctx, result.Freed, result.Before))
 	gc.wakeConsumers(result.Affected)
 	if len(result.Freed) > 0 {
 		gc.signalCommit(v) // A claimed partition does not wait at a barrier for one that nobody owns.

@@ -27,8 +27,10 @@ type groupCache struct {
 	// One step runs at a time here, so that they collide only with other gateways'. Loads have their own lock,
 	// so that heartbeats do not queue behind a rush of joins.
 	stepLock, loadLock lock
+	queue              eventQueue
 
 	checkpoints *checkpointCache
+	confirmed   confirmedProgress
 }
 
 func (c *Coordinator) cacheFor(g *Group) *groupCache {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/task"
 )
 
 // checkpointCache reads, caches and stores one group's checkpoints. Nothing else calls the store.
@@ -61,9 +63,9 @@ func (c *checkpointCache) invalidateAll() {
 	clear(c.byKey)
 }
 
-// get returns a checkpoint as it is now.
-func (c *checkpointCache) get(ctx context.Context, key partitionKey) (rules.Checkpoint, error) {
-	checkpoints, err := c.load(ctx, []partitionKey{key}, log.Fresh)
+// get is load for one checkpoint.
+func (c *checkpointCache) get(ctx context.Context, key partitionKey, maxAge time.Duration) (rules.Checkpoint, error) {
+	checkpoints, err := c.load(ctx, []partitionKey{key}, maxAge)
 	if err != nil {
 		return rules.Checkpoint{}, err
 	}
@@ -78,6 +80,10 @@ func (c *checkpointCache) load(ctx context.Context, keys []partitionKey, maxAge 
 	}
 	checkpoints := make([]rules.Checkpoint, len(stored))
 	for i, s := range stored {
+		if cp, found := c.cached(s.Key); found && cp.Revision == s.Revision {
+			checkpoints[i] = cp
+			continue
+		}
 		checkpoints[i], err = groupstate.DecodeCheckpoint(s.Value, s.Revision)
 		if err != nil {
 			return nil, fmt.Errorf("the checkpoint of partition %d of topic %s: %w", s.Key.Partition, s.Key.Topic, err)
@@ -98,21 +104,11 @@ type checkpointChange struct {
 	keys []partitionKey
 	// trust, if set, accepts a cached copy to start from. A write that is based on a stale one merely fails, and is decided again.
 	trust func(i int, cp rules.Checkpoint) bool
+	// allow, if set, says whether to edit a checkpoint that has been read. It is called for several at once, and may wait.
+	allow func(i int, cp rules.Checkpoint) (bool, error)
 	edit  func(i int, cp rules.Checkpoint) (rules.Checkpoint, error)
 	// confirm is for a change that must rest on the current checkpoints even where it stores nothing (S4).
 	confirm bool
-}
-
-// update stores what edit makes of a checkpoint, and returns the checkpoint as it then stands.
-func (c *checkpointCache) update(ctx context.Context, key partitionKey, trust func(rules.Checkpoint) bool,
-	edit func(rules.Checkpoint) (rules.Checkpoint, error),
-) (rules.Checkpoint, error) {
-	checkpoints, err := c.updateAll(ctx, checkpointChange{
-		keys:  []partitionKey{key},
-		trust: func(_ int, cp rules.Checkpoint) bool { return trust != nil && trust(cp) },
-		edit:  func(_ int, cp rules.Checkpoint) (rules.Checkpoint, error) { return edit(cp) },
-	})
-	return checkpoints[0], err
 }
 
 // updateAll makes a change with one sync, unless it loses to another. It returns the checkpoints as they then stand.
@@ -143,6 +139,10 @@ func (c *checkpointCache) updateAll(ctx context.Context, ch checkpointChange) ([
 		for n, i := range unknown {
 			checkpoints[i] = loaded[n]
 		}
+		pending, err = ch.allowed(pending, checkpoints)
+		if err != nil {
+			return err
+		}
 		pending, err = c.swap(ctx, ch, pending, checkpoints)
 		unknown = pending
 		if err == nil && len(pending) > 0 {
@@ -151,6 +151,19 @@ func (c *checkpointCache) updateAll(ctx context.Context, ch checkpointChange) ([
 		return err
 	})
 	return checkpoints, err
+}
+
+// allowed returns those of the pending checkpoints that are to be edited.
+func (ch checkpointChange) allowed(pending []int, checkpoints []rules.Checkpoint) ([]int, error) {
+	if ch.allow == nil {
+		return pending, nil
+	}
+	allowed := make([]bool, len(checkpoints))
+	err := task.Each(pending, func(_, i int) (err error) {
+		allowed[i], err = ch.allow(i, checkpoints[i])
+		return err
+	})
+	return slices.DeleteFunc(pending, func(i int) bool { return !allowed[i] }), err
 }
 
 // swap edits and stores the pending checkpoints, and returns those that lost to another change.
@@ -205,8 +218,4 @@ func (c *checkpointCache) commit(ctx context.Context, keys []partitionKey, posit
 		},
 	})
 	return checkpoints, classes, err
-}
-
-func (c *checkpointCache) drop(ctx context.Context) error {
-	return c.store.DropCheckpoints(ctx, c.group)
 }

@@ -3,10 +3,12 @@ package groups
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/weir/weir/assignstore"
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
@@ -57,6 +59,7 @@ func Open(_ context.Context, cfg Config) (*Coordinator, error) {
 	if c.groups, err = catalog.NewTable[Group](cfg.Catalog, "group"); err != nil {
 		return nil, err
 	}
+	cfg.Catalog.BeforeForgetting("group", c.dropState)
 	c.signals = &signalBus{conn: cfg.Conn, subject: "weir.signals." + cfg.Region}
 	c.unlisten, err = cfg.Conn.Listen(c.signals.subject, c.signals.receive)
 	if err != nil {
@@ -81,11 +84,21 @@ func (c *Coordinator) Close() {
 // loadGroups starts the clock on what is kept for each group's old owners, since an embedded Redis starts empty.
 func (c *Coordinator) loadGroups(ctx context.Context) {
 	for _, g := range c.groups.All() {
-		if g.Start == "" || ctx.Err() != nil {
+		if g.Start == "" || ctx.Err() != nil || !c.mayKeepSlots(ctx, g) {
 			continue
 		}
 		if _, err := c.cacheFor(g).currentView(ctx); err != nil {
 			c.cfg.Log.Debug("a group was not loaded on start; its next call will do it", "group", g.ID, "error", err)
 		}
 	}
+}
+
+// mayKeepSlots is false for a group whose consumers had all gone. It reads only this gateway's memory, and caches nothing.
+func (c *Coordinator) mayKeepSlots(ctx context.Context, g *Group) bool {
+	var keys []partitionKey
+	for _, t := range topicsOf(c.cfg.Directory, g) {
+		keys = append(keys, t.Keys()...)
+	}
+	checkpoints, err := newCheckpointCache(c.cfg.CheckpointStore, g.ID).load(ctx, keys, log.Recent)
+	return err != nil || slices.ContainsFunc(checkpoints, func(cp rules.Checkpoint) bool { return cp.KeepFor > 0 })
 }

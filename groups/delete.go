@@ -29,13 +29,18 @@ func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
 	if err := c.cfg.Catalog.Change(ctx, func() (catalog.Write, error) { return c.groups.Delete(g.ID), nil }); err != nil {
 		return err
 	}
-	// The group is gone whatever happens next. Its id is never used again, so what is left behind harms nothing.
+	// The group is gone whatever happens next. What is left behind goes before the catalog forgets the deletion.
 	ctx = context.WithoutCancel(ctx)
-	if err := errors.Join(gc.checkpoints.drop(ctx), c.cfg.Leases.Drop(ctx, g.ID)); err != nil {
+	if err := c.dropState(ctx, g.ID); err != nil {
 		c.cfg.Log.Warn("a deleted group left some state behind", "group", g.ID, "error", err)
 	}
 	gc.wakeConsumers(consumers)
 	return nil
+}
+
+// dropState removes what a deleted group has in the journal and in Redis.
+func (c *Coordinator) dropState(ctx context.Context, id string) error {
+	return errors.Join(c.cfg.CheckpointStore.DropCheckpoints(ctx, id), c.cfg.Leases.Drop(ctx, id))
 }
 
 // DeleteTopic removes a topic and its records. One that a group subscribes to needs force, which unsubscribes it.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
@@ -31,18 +32,12 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 	v = &view{State: s.State, plan: v.plan}
 	v.index()
 
-	detail := api.GroupPage{
-		Group: c.Describe(v.plan.group), Consumers: []api.GroupConsumer{},
-		Partitions: make([]api.GroupPartition, len(v.plan.Partitions)),
-	}
-	err = task.Each(v.plan.Partitions, func(i int, key partitionKey) (err error) {
-		detail.Partitions[i], err = gc.describePartition(ctx, v, key, s.Delivered[key])
-		return err
-	})
+	partitions, err := gc.describePartitions(ctx, v, s.Delivered, log.Fresh)
 	if err != nil {
 		return api.GroupPage{}, err
 	}
-	setPartitions(&detail, detail.Partitions)
+	detail := api.GroupPage{Group: c.Describe(v.plan.group), Consumers: []api.GroupConsumer{}}
+	setPartitions(&detail, partitions)
 	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
 		detail.Consumers = append(detail.Consumers, gc.describeConsumer(v, s, name))
 	}
@@ -90,7 +85,31 @@ func (gc *groupCache) describeConsumer(v *view, s assignstore.Snapshot, name str
 	return consumer
 }
 
-func (gc *groupCache) describePartition(ctx context.Context, v *view, key partitionKey, delivered record.Offset) (api.GroupPartition, error) {
+// describePartitions describes all of the plan's, in order, as they were at most maxAge ago.
+func (gc *groupCache) describePartitions(ctx context.Context, v *view, delivered map[partitionKey]record.Offset, maxAge time.Duration,
+) ([]api.GroupPartition, error) {
+	// Checkpoints are read before ends, so that they never seem to be past them.
+	checkpoints, err := gc.checkpoints.load(ctx, v.plan.Partitions, maxAge)
+	if err != nil {
+		return nil, err
+	}
+	// After one failure the other partitions would each wait out the same one.
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	partitions := make([]api.GroupPartition, len(checkpoints))
+	err = task.Each(v.plan.Partitions, func(i int, key partitionKey) (err error) {
+		partitions[i], err = gc.describePartition(ctx, v, key, checkpoints[i], delivered[key])
+		if err != nil {
+			cancel(err)
+			return context.Cause(ctx)
+		}
+		return nil
+	})
+	return partitions, err
+}
+
+func (gc *groupCache) describePartition(ctx context.Context, v *view, key partitionKey, cp rules.Checkpoint, delivered record.Offset,
+) (api.GroupPartition, error) {
 	slot := v.Slots[key]
 	p := api.GroupPartition{
 		PartitionRef: v.plan.ref(key), Lane: v.plan.partition(key).Lane(), Owner: slot.Owner, KeptFor: slot.KeptFor,
@@ -98,12 +117,7 @@ func (gc *groupCache) describePartition(ctx context.Context, v *view, key partit
 	if slot.MovingTo != rules.Nobody {
 		p.MovingTo = slot.MovingTo
 	}
-	// The checkpoint is read before the end, so that it never seems to be past it.
-	cp, err := gc.checkpoints.get(ctx, key)
-	if err != nil {
-		return p, err
-	}
-	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
+	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Recent)
 	p.Start, p.End, p.Committed = bounds.Start, bounds.End, cmp.Or(cp.Offset, v.plan.start(key))
 	if err != nil || p.Committed == 0 {
 		return p, err
@@ -112,7 +126,7 @@ func (gc *groupCache) describePartition(ctx context.Context, v *view, key partit
 		p.Delivered = max(delivered, p.Committed)
 	}
 	if v.plan.hasBarriers && !slot.Canary {
-		w, err := gc.barrierCheck(ctx, v, v.Members[slot.Owner].EndTime).FirstUnmet(key)
+		w, err := gc.barrierEstimate(ctx, v, v.Members[slot.Owner].EndTime).FirstUnmet(key)
 		if err != nil {
 			return p, err
 		}

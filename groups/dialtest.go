@@ -68,11 +68,11 @@ func (gc *groupCache) dialPartition(ctx context.Context, p *plan, key partitionK
 }
 
 func (gc *groupCache) sample(ctx context.Context, p *plan, key partitionKey) (log.Run, error) {
-	from, err := gc.progress(ctx, p, key)
+	from, err := gc.progress(ctx, p, key, log.Fresh)
 	if err != nil {
 		return log.Run{}, err
 	}
-	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
+	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Recent)
 	if err != nil {
 		return log.Run{}, err
 	}

@@ -13,13 +13,23 @@ const maxMoves = 32
 
 // recordEvent adds a step to the group's history, if a consumer came or went or a partition moved.
 func (gc *groupCache) recordEvent(ctx context.Context, v *view, in rules.Input, result rules.Result) error {
-	if len(result.Moves) == 0 && len(in.Members) == len(v.Members) && len(result.Expired) == 0 {
+	if len(result.Moves) == 0 && len(in.Members) == len(v.Members) && len(result.Expired) == 0 && len(result.Others) == 0 {
 		return nil
 	}
 	e := api.GroupEvent{Time: in.Now, Cause: result.Cause, Consumer: result.Consumer, Moved: len(result.Moves), Moves: []api.Move{}}
 	for _, m := range result.Moves[:min(len(result.Moves), maxMoves)] {
 		e.Moves = append(e.Moves, api.Move{PartitionRef: v.plan.ref(m.Key), From: m.From, To: m.To, Pending: m.Pending})
 	}
+	err := gc.addEvent(ctx, e)
+	// The moves of a shared step are listed once, under its first cause.
+	for i := 0; i < len(result.Others) && err == nil; i++ {
+		other := result.Others[i]
+		err = gc.addEvent(ctx, api.GroupEvent{Time: in.Now, Cause: other.Cause, Consumer: other.Consumer, Moves: []api.Move{}})
+	}
+	return err
+}
+
+func (gc *groupCache) addEvent(ctx context.Context, e api.GroupEvent) error {
 	data, err := json.Marshal(e)
 	if err != nil {
 		return err

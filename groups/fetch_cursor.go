@@ -5,7 +5,6 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
-	"github.com/weir/weir/internal/task"
 )
 
 // reconcileCursor fits the cursor to the consumer's partitions, and lets go of those that are ready to move.
@@ -52,16 +51,18 @@ func (f *fetch) resumePositions(ctx context.Context) error {
 			unknown = append(unknown, key)
 		}
 	}
-	checkpoints := make([]rules.Checkpoint, len(unknown))
-	err := task.Each(unknown, func(i int, key partitionKey) (err error) {
-		checkpoints[i], err = f.group.checkpoints.get(ctx, key)
-		if err == nil && checkpoints[i].Grant != f.call.view.Slots[key].Grant {
-			checkpoints[i], err = f.group.beginEpoch(ctx, f.call.view, key)
-		}
+	// A tenure that has begun may have commits that the cache lacks.
+	if err := f.group.checkpoints.refresh(ctx, unknown); err != nil {
 		return err
-	})
+	}
+	checkpoints, err := f.group.beginEpochs(ctx, f.call.view, unknown)
 	if err != nil {
 		return err
+	}
+	for i, key := range unknown {
+		if checkpoints[i].Grant != f.call.view.Slots[key].Grant {
+			return errMoved
+		}
 	}
 	oldest := 0
 	for i, key := range unknown {

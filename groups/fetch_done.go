@@ -3,7 +3,9 @@ package groups
 import (
 	"context"
 	"slices"
+	"time"
 
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/task"
 )
 
@@ -13,6 +15,25 @@ func (f *fetch) done(ctx context.Context) (bool, error) {
 	keys := f.call.view.plan.Partitions
 	if f.call.member.Claims {
 		keys = slices.DeleteFunc(slices.Clone(keys), func(key partitionKey) bool { return f.call.view.Slots[key].Claimed != f.call.holder.Name })
+	}
+	// Only the answer that ends the consumer's work must rest on checkpoints that are known to be current (S4).
+	for _, maxAge := range []time.Duration{log.Fresh, log.Confirmed} {
+		finished, err := f.allFinished(ctx, keys, maxAge)
+		if err != nil || !finished {
+			return false, err
+		}
+	}
+	// Records from before the end time may be in a partition that this gateway has yet to hear of.
+	err := f.call.confirmPlan(ctx)
+	return err == nil, err
+}
+
+func (f *fetch) allFinished(ctx context.Context, keys []partitionKey, maxAge time.Duration) (bool, error) {
+	if len(keys) == 0 {
+		return true, nil
+	}
+	if err := f.reader.Refresh(ctx, keys[0].Topic, maxAge); err != nil {
+		return false, err
 	}
 	// A waiting fetch asks at every commit. The partition that was behind last time usually still is.
 	if slices.Contains(keys, f.unfinished) {
@@ -29,8 +50,6 @@ func (f *fetch) done(ctx context.Context) (bool, error) {
 		f.unfinished = keys[i]
 		return false, err
 	}
-	// Records from before the end time may be in a partition that this gateway has yet to hear of.
-	err = f.call.confirmPlan(ctx)
 	return err == nil, err
 }
 
@@ -59,6 +78,6 @@ func (f *fetch) finished(ctx context.Context, key partitionKey) (bool, error) {
 	case !f.call.member.Canary && (p.HoldCanary || f.call.view.hasCanary && !f.call.member.Claims):
 		closing = min(closing, partition.CanaryFrom)
 	}
-	progress, err := f.group.progress(ctx, p, key)
+	progress, err := f.group.progress(ctx, p, key, log.Recent)
 	return progress >= closing, err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/weir/weir/assignstore"
@@ -36,10 +37,16 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	sel.TurnBy = time.Now().Add(max(time.Until(f.call.arrived.Add(rules.HeartbeatInterval(f.call.member))), minQueueWait))
 	selections, failure := f.selections(ctx, sel)
 	readable := make([]bool, len(owned))
+	refresh := sync.OnceValue(func() error { return f.reader.Refresh(ctx, owned[0].Topic, maxAge) })
 	failure = cmp.Or(failure, task.Each(owned, func(i int, key partitionKey) (err error) {
-		if next := f.cursor.positions[key].Next; next < selections[i].Before {
-			readable[i], err = f.reader.Readable(ctx, key, next, selections[i], maxAge)
+		next := f.cursor.positions[key].Next
+		if next >= selections[i].Before {
+			return nil
 		}
+		if err := refresh(); err != nil {
+			return err
+		}
+		readable[i], err = f.reader.Readable(ctx, key, next, selections[i], log.Recent)
 		return err
 	}))
 	if !slices.Contains(readable, true) {

@@ -138,13 +138,12 @@ func (c *Coordinator) storeSettings(ctx context.Context, settings api.GroupSetti
 		if err := c.applySettings(g, settings); err != nil {
 			return write, err
 		}
-		if err := resolver.fixOffsets(ctx, g); err != nil {
+		if err := resolver.fixOffsets(g); err != nil {
 			return write, err
 		}
 		return c.groups.Put(g), nil
 	}
-	_, _ = decide() // This only does the searching, outside the catalog's lock.
-	err = c.cfg.Catalog.Change(ctx, decide)
+	err = resolver.change(ctx, decide)
 	return g, err
 }
 

@@ -57,6 +57,6 @@ func (c *Coordinator) Heartbeat(ctx context.Context, g *Group, name string, requ
 
 // Leave ends a lease, and moves its partitions at once. An empty lease stands for whichever the consumer has.
 func (c *Coordinator) Leave(ctx context.Context, g *Group, name, lease string) error {
-	_, err := c.cacheFor(g).applyEvent(ctx, rules.Leave(name, lease))
+	_, err := c.cacheFor(g).applyShared(ctx, name, rules.Leave(name, lease))
 	return err
 }

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
+	"maps"
 	"slices"
 
 	"github.com/weir/weir/assignstore"
@@ -12,7 +12,6 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
-	"github.com/weir/weir/internal/task"
 	"github.com/weir/weir/internal/topics"
 )
 
@@ -56,18 +55,18 @@ func (c *Coordinator) Attend(ctx context.Context, g *Group, name string, working
 	keys := slices.DeleteFunc(slices.Clone(v.owned[name]), func(key partitionKey) bool {
 		return !v.Slots[key].Told || v.Slots[key].MovingTo != ""
 	})
-	should := make([]api.PartitionRef, len(keys))
-	err = task.Each(keys, func(i int, key partitionKey) error {
-		_, err := gc.beginEpoch(ctx, v, key)
-		if errors.Is(err, errMoved) {
-			return nil
+	checkpoints, err := gc.beginEpochs(ctx, v, keys)
+	if err != nil {
+		return nil, err
+	}
+	should := make([]api.PartitionRef, 0, len(keys))
+	for i, key := range keys {
+		if checkpoints[i].Grant == v.Slots[key].Grant {
+			should = append(should, api.PartitionRef{Topic: key.Topic, Partition: key.Partition})
 		}
-		should[i] = api.PartitionRef{Topic: key.Topic, Partition: key.Partition}
-		return err
-	})
-	should = slices.DeleteFunc(should, func(ref api.PartitionRef) bool { return ref.Topic == "" })
+	}
 	slices.SortFunc(should, api.PartitionRef.Compare)
-	return should, err
+	return should, nil
 }
 
 // renewListing renews the lease of the listing consumer of that name, and reports whether there is one.
@@ -100,17 +99,27 @@ func (c *Coordinator) Offsets(ctx context.Context, g *Group, t *topics.Topic, fr
 	if _, err := p.key(api.PartitionRef{Topic: t.ID, Partition: 1}); err != nil {
 		return nil, err
 	}
-	offsets := make([]record.Offset, len(t.Partitions))
-	err = task.Each(t.Partitions, func(i int, partition topics.Partition) error {
-		key := t.Key(partition.ID)
-		cp, err := gc.checkpoints.get(ctx, key)
-		offsets[i] = cmp.Or(cp.Offset, p.start(key))
-		if err == nil && offsets[i] == 0 {
-			offsets[i], err = c.cfg.Reader.OffsetAt(ctx, key, from)
-		}
-		return err
-	})
-	return offsets, err
+	// The consumer's commits will count from there (S4).
+	keys := t.Keys()
+	checkpoints, err := gc.checkpoints.load(ctx, keys, log.Confirmed)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]record.Offset, len(keys))
+	for i, key := range keys {
+		offsets[i] = cmp.Or(checkpoints[i].Offset, p.start(key))
+	}
+	if !slices.Contains(offsets, 0) {
+		return offsets, nil
+	}
+	starts, err := c.cfg.Reader.OffsetsAt(ctx, keys, from)
+	if err != nil {
+		return nil, err
+	}
+	for i, start := range starts {
+		offsets[i] = cmp.Or(offsets[i], start)
+	}
+	return offsets, nil
 }
 
 func (gc *groupCache) startIfLive(ctx context.Context, start api.Moment) error {
@@ -140,12 +149,10 @@ func (c *Coordinator) CommitAs(ctx context.Context, g *Group, name string, posit
 	if err != nil {
 		return err
 	}
-	err = task.Each(positions, func(_ int, to api.Position) error {
-		if key, err := p.key(to.PartitionRef); err == nil {
-			return gc.commitAs(ctx, name, key, to.Offset)
-		}
-		return nil
-	})
+	offsets, err := gc.withinEnds(ctx, p, positions)
+	if err == nil {
+		err = gc.commitAs(ctx, name, offsets)
+	}
 	// A client that is shutting down stops heartbeating first, and then commits one partition a second.
 	ctx, cancel := context.WithTimeout(ctx, afterCommitTimeout)
 	defer cancel()
@@ -156,20 +163,42 @@ func (c *Coordinator) CommitAs(ctx context.Context, g *Group, name string, posit
 	return err
 }
 
-func (gc *groupCache) commitAs(ctx context.Context, name string, key partitionKey, offset record.Offset) error {
-	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Recent)
-	if err == nil && offset > bounds.End {
-		bounds, err = gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
-	}
-	if err != nil || offset > bounds.End {
-		return err
-	}
-	counts := func(cp rules.Checkpoint) bool { return cp.Owner == name && offset > cp.Offset }
-	_, err = gc.checkpoints.update(ctx, key, counts, func(cp rules.Checkpoint) (rules.Checkpoint, error) {
-		if counts(cp) {
-			cp.Offset, cp.CommittedAt = offset, record.Now()
+// withinEnds returns the highest position in each of the plan's partitions that is not past its end.
+func (gc *groupCache) withinEnds(ctx context.Context, p *plan, positions []api.Position) (map[partitionKey]record.Offset, error) {
+	offsets := map[partitionKey]record.Offset{}
+	confirmed := false
+	for _, to := range positions {
+		key, err := p.key(to.PartitionRef)
+		if err != nil {
+			continue
 		}
-		return cp, nil
+		bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Recent)
+		// A position is ignored without a word, so not for an end that may be out of date (S4).
+		if err == nil && to.Offset > bounds.End && !confirmed {
+			bounds, err = gc.cfg.Reader.Bounds(ctx, key, log.Confirmed)
+			confirmed = true
+		}
+		if err != nil {
+			return nil, err
+		}
+		if to.Offset <= bounds.End {
+			offsets[key] = max(offsets[key], to.Offset)
+		}
+	}
+	return offsets, nil
+}
+
+func (gc *groupCache) commitAs(ctx context.Context, name string, offsets map[partitionKey]record.Offset) error {
+	keys := slices.SortedFunc(maps.Keys(offsets), partitionKey.Compare)
+	counts := func(i int, cp rules.Checkpoint) bool { return cp.Owner == name && offsets[keys[i]] > cp.Offset }
+	_, err := gc.checkpoints.updateAll(ctx, checkpointChange{
+		keys: keys, trust: counts, confirm: true,
+		edit: func(i int, cp rules.Checkpoint) (rules.Checkpoint, error) {
+			if counts(i, cp) {
+				cp.Offset, cp.CommittedAt = offsets[keys[i]], record.Now()
+			}
+			return cp, nil
+		},
 	})
 	return err
 }

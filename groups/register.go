@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"slices"
 	"strings"
 
@@ -42,7 +43,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 	stopKeepAlive := keepLeaseAlive(ctx, &c.cfg, holder, m.Timeout/4, m.Timeout)
 	defer stopKeepAlive()
 	asked := rules.Registration{Name: name, Member: m, Replaces: settings.Replaces}
-	v, err := c.cacheFor(g).applyEvent(ctx, asked.Apply)
+	v, err := c.cacheFor(g).applyShared(ctx, name, asked.Apply)
 	if err != nil {
 		return api.Registration{}, err
 	}
@@ -163,7 +164,7 @@ func (c *Coordinator) prepareGroup(ctx context.Context, l *topics.Logset, ref st
 			next.Topics = ids
 		}
 		g = &next
-		if err := resolver.fixOffsets(ctx, g); err != nil {
+		if err := resolver.fixOffsets(g); err != nil {
 			return write, err
 		}
 		return c.groups.Put(g), nil
@@ -171,11 +172,11 @@ func (c *Coordinator) prepareGroup(ctx context.Context, l *topics.Logset, ref st
 	if err := c.cfg.Catalog.Sync(ctx); err != nil {
 		return nil, false, err
 	}
-	// Nearly every registration finds the group ready. For the rest, this does the searching outside the catalog's lock.
-	if write, err := decide(); err != nil || write.Empty() {
-		return g, resumed, err
+	// Nearly every registration finds the group ready, and need not wait for the catalog's lock.
+	write, err := decide()
+	if errors.Is(err, errUnresolved) || err == nil && !write.Empty() {
+		err = resolver.change(ctx, decide)
 	}
-	err = c.cfg.Catalog.Change(ctx, decide)
 	return g, resumed, err
 }
 

@@ -109,7 +109,10 @@ func (gc *groupCache) resetTargets(ctx context.Context, p *plan, request api.Res
 
 // checkOffset keeps a checkpoint from being put past the end, where it would skip records yet to be written.
 func (gc *groupCache) checkOffset(ctx context.Context, key partitionKey, to api.Position) error {
-	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
+	bounds, err := gc.cfg.Reader.Bounds(ctx, key, log.Recent)
+	if err == nil && to.Offset > bounds.End {
+		bounds, err = gc.cfg.Reader.Bounds(ctx, key, log.Fresh)
+	}
 	if err == nil && (to.Offset < 1 || to.Offset > bounds.End) {
 		return api.Errorf(api.InvalidArgument, "offset %d is outside partition %d of topic %q; give %d to %d",
 			to.Offset, to.Partition, to.Topic, bounds.Start, bounds.End)

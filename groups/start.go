@@ -2,11 +2,13 @@ package groups
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/internal/topics"
 )
 
 // A start further ahead than this is taken for a mistake, such as the wrong unit or zone.
@@ -26,11 +28,15 @@ func checkAhead(field string, start api.Moment) (api.Moment, error) {
 	return start, nil
 }
 
-// startResolver turns a group's start into offsets. It remembers its answers, because a change of the catalog may be decided
-// several times.
+// errUnresolved ends a decision that needs offsets which have not been searched for yet.
+var errUnresolved = errors.New("a start has yet to be resolved")
+
+// startResolver turns a group's start into offsets. A search may read many segments, so none is made under the catalog's
+// lock: a decision notes what it lacks, and is made again once that has been found.
 type startResolver struct {
-	cfg   *Config
-	known map[startOf][]record.Offset
+	cfg     *Config
+	known   map[startOf][]record.Offset
+	missing map[startOf]*topics.Topic
 }
 
 type startOf struct {
@@ -39,45 +45,58 @@ type startOf struct {
 }
 
 func newStartResolver(cfg *Config) startResolver {
-	return startResolver{cfg: cfg, known: map[startOf][]record.Offset{}}
+	return startResolver{cfg: cfg, known: map[startOf][]record.Offset{}, missing: map[startOf]*topics.Topic{}}
+}
+
+// change is Catalog.Change, for a decision that calls fixOffsets.
+func (r startResolver) change(ctx context.Context, decide func() (catalog.Write, error)) error {
+	for {
+		clear(r.missing)
+		err := r.cfg.Catalog.Change(ctx, decide)
+		if !errors.Is(err, errUnresolved) {
+			return err
+		}
+		for start, t := range r.missing {
+			r.known[start], err = r.cfg.Reader.OffsetsAt(ctx, t.Keys(), start.at)
+			if err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // fixOffsets gives a group that has a start its starting offsets in every topic for which it has none.
-func (r startResolver) fixOffsets(ctx context.Context, g *Group) error {
+func (r startResolver) fixOffsets(g *Group) (err error) {
 	if g.Start == "" {
 		return nil
 	}
 	offsets := make(map[string][]record.Offset, len(g.Topics))
 	for _, t := range topicsOf(r.cfg.Directory, g) {
-		offsets[t.ID] = g.Offsets[t.ID]
-		if offsets[t.ID] != nil {
-			continue
+		start := startOf{t.ID, g.Start}
+		switch {
+		case g.Offsets[t.ID] != nil:
+			offsets[t.ID] = g.Offsets[t.ID]
+		case r.known[start] != nil:
+			offsets[t.ID] = r.known[start]
+		default:
+			r.missing[start], err = t, errUnresolved
 		}
-		key := startOf{t.ID, g.Start}
-		if r.known[key] == nil {
-			found, err := r.cfg.Reader.OffsetsAt(ctx, t.Keys(), g.Start)
-			if err != nil {
-				return err
-			}
-			r.known[key] = found
-		}
-		offsets[t.ID] = r.known[key]
 	}
 	g.Offsets = offsets
-	return nil
+	return err
 }
 
 // fixStart gives the group a start, unless it has one.
 func (gc *groupCache) fixStart(ctx context.Context, start api.Moment) error {
 	resolver := newStartResolver(gc.cfg)
-	return gc.cfg.Catalog.Change(ctx, func() (catalog.Write, error) {
+	return resolver.change(ctx, func() (catalog.Write, error) {
 		p, err := gc.currentPlan()
 		if err != nil || p.group.Start != "" {
 			return catalog.Write{}, err
 		}
 		next := *p.group
 		next.Start = start
-		err = resolver.fixOffsets(ctx, &next)
+		err = resolver.fixOffsets(&next)
 		return gc.groups.Put(&next), err
 	})
 }

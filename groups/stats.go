@@ -7,7 +7,7 @@ import (
 
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/task"
+	"github.com/weir/weir/internal/log"
 )
 
 // redisTimeout is how long Progress waits for Redis, which it can do without.
@@ -49,7 +49,7 @@ func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Pr
 	if err != nil {
 		return Progress{}, err
 	}
-	progress := Progress{Partitions: make([]api.GroupPartition, len(p.Partitions)), Consumers: -1}
+	progress := Progress{Consumers: -1}
 	if askRedis {
 		brief, cancel := context.WithTimeout(ctx, redisTimeout)
 		if v, err := gc.currentView(brief); err == nil {
@@ -57,16 +57,6 @@ func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Pr
 		}
 		cancel()
 	}
-	// After one failure the other partitions would each wait out the same one.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	v := &view{plan: p}
-	err = task.Each(p.Partitions, func(i int, key partitionKey) (err error) {
-		progress.Partitions[i], err = gc.describePartition(ctx, v, key, 0)
-		if err != nil {
-			cancel()
-		}
-		return err
-	})
+	progress.Partitions, err = gc.describePartitions(ctx, &view{plan: p}, nil, log.Recent)
 	return progress, err
 }

@@ -23,13 +23,15 @@ type Result struct {
 	Expired  []string
 
 	Cause    api.Cause
-	Consumer string // whom the cause is about, if anyone
+	Consumer string   // whom the cause is about, if anyone
+	Others   []Reason // of the further events that shared the step
 	Moves    []Move
 }
 
 // result compares the new state with the old.
 func (s *step) result() Result {
 	result := Result{State: s.next, Due: never, Before: s.Slots, Expired: s.expired, Cause: s.cause, Consumer: s.consumer}
+	result.Others = s.others
 	affected := map[string]bool{}
 	for name, m := range s.next.Members {
 		// One that picks its own partitions must hear of new ones.

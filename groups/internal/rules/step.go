@@ -51,6 +51,7 @@ type step struct {
 	expired         []string
 	cause           api.Cause
 	consumer        string
+	others          []Reason
 }
 
 // Apply is the rules of a group: a state and an event in, a state and its effects out.

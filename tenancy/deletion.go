@@ -3,6 +3,7 @@ package tenancy
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/weir/weir/internal/store/catalog"
 )
@@ -50,13 +51,24 @@ func (s *Service) Delete(ctx context.Context, tenantID string) error {
 	return nil
 }
 
-// Deleted lists the ids of deleted tenants. It reads this gateway's copy.
+// deletedList is the ids of the deleted tenants at one revision of the catalog.
+type deletedList struct {
+	revision catalog.Revision
+	ids      []string
+}
+
+// Deleted lists the ids of deleted tenants, in order. It reads this gateway's copy.
 func (s *Service) Deleted() []string {
-	var ids []string
-	for _, t := range s.tenants.Children(deleted) {
-		ids = append(ids, t.ID)
+	// Background work asks every few seconds, and the list seldom changes.
+	list, revision := s.deleted.Load(), s.catalog.Revision()
+	if list == nil || list.revision != revision {
+		list = &deletedList{revision: revision}
+		for _, t := range s.tenants.Children(deleted) {
+			list.ids = append(list.ids, t.ID)
+		}
+		s.deleted.Store(list)
 	}
-	return ids
+	return slices.Clone(list.ids)
 }
 
 // Billed is Find with deleted tenants included. A name means its present holder, or else its latest.

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
@@ -40,6 +41,7 @@ type Service struct {
 	catalog  *catalog.Catalog
 	tenants  *catalog.Table[Tenant, *Tenant]
 	keys     *catalog.Table[key, *key]
+	deleted  atomic.Pointer[deletedList]
 	vault    *vault
 	audit    *Audit
 	operator [sha256.Size]byte // the token's digest, so that comparing takes the same time for any length

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -40,7 +41,7 @@ var (
 )
 
 func measureGroups(ctx context.Context, names *tenantNames, served *regions.Set, log *slog.Logger) (found []prometheus.Metric) {
-	names.earlier, names.known, names.unreachable = names.known, map[string]string{}, false
+	names.asked = false
 	for _, r := range served.All() {
 		all := r.Groups.All()
 		missing, failures, askRedis := len(all), 0, true
@@ -71,28 +72,38 @@ func measureGroups(ctx context.Context, names *tenantNames, served *regions.Set,
 }
 
 // tenantNames remembers names by id. While the control store is out of reach, groups are still measured, under the names
-// of the survey before or else under ids.
+// of an earlier survey or else under ids.
 type tenantNames struct {
-	tenants        *tenancy.Service
-	known, earlier map[string]string
-	unreachable    bool
+	tenants *tenancy.Service
+	known   map[string]string
+	// Whether this survey has asked the control store, which it does once for all tenants, and whether that answered.
+	asked, current bool
+}
+
+func (n *tenantNames) load(ctx context.Context) {
+	list, err := n.tenants.List(ctx, api.Page{Limit: math.MaxInt})
+	n.asked, n.current = true, err == nil
+	if err != nil {
+		return
+	}
+	n.known = make(map[string]string, len(list.Tenants))
+	for _, tenant := range list.Tenants {
+		n.known[tenant.ID] = tenant.Name
+	}
 }
 
 func (n *tenantNames) labels(ctx context.Context, r *regions.Region, g *groups.Group) ([]string, error) {
-	if n.known[g.Tenant] == "" && !n.unreachable {
-		tenant, err := n.tenants.Describe(ctx, g.Tenant)
-		n.unreachable = api.CodeOf(err) == api.Unavailable
-		if err != nil && !n.unreachable {
-			return nil, err
-		}
-		n.known[g.Tenant] = tenant.Name
+	if !n.asked {
+		n.load(ctx)
 	}
-	n.known[g.Tenant] = cmp.Or(n.known[g.Tenant], n.earlier[g.Tenant], g.Tenant)
+	if n.current && n.known[g.Tenant] == "" {
+		return nil, api.Errorf(api.NotFound, "the group's tenant has been deleted")
+	}
 	logset, err := r.Directory.Logset(ctx, g.Tenant, g.Parent)
 	if err != nil {
 		return nil, err
 	}
-	return []string{r.Name, n.known[g.Tenant], logset.Name, g.Name}, nil
+	return []string{r.Name, cmp.Or(n.known[g.Tenant], g.Tenant), logset.Name, g.Name}, nil
 }
 
 func appendGroup(found []prometheus.Metric, labels []string, progress groups.Progress) []prometheus.Metric {

@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/weir/weir/billing"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/regions"
 )
 
 // openMeter starts a region's meter. It is opened after the services and so closed before them, once calls have finished.
 func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing.Ledger) (err error) {
+	var last atomic.Pointer[sample]
 	r.Meter, err = billing.OpenMeter(ctx, billing.MeterConfig{
 		Region: r.Name, Conn: r.Conn, Ledger: ledger, Log: n.log.With("region", r.Name),
 		Prices:   func(tenantID string) billing.Prices { return n.pricesOf(tenantID, r.Name) },
-		Holdings: func(ctx context.Context) ([]billing.Holding, error) { return n.holdings(ctx, r) },
+		Holdings: func(ctx context.Context) ([]billing.Holding, error) { return n.holdings(ctx, r, &last) },
 	})
 	if err == nil {
 		n.onClose(r.Meter.Close)
@@ -34,14 +38,46 @@ func (n *Node) pricesOf(tenantID, region string) billing.Prices {
 	return prices
 }
 
-// holdings measures this gateway's share of a region's topics. One that cannot be measured still counts its partitions.
-func (n *Node) holdings(ctx context.Context, r *regions.Region) (held []billing.Holding, failure error) {
+// sample is a region's holdings, with what they were measured from.
+type sample struct {
+	from sampleInputs
+	held []billing.Holding
+}
+
+// sampleInputs changes whenever the holdings may have.
+type sampleInputs struct {
+	catalog           catalog.Revision
+	entries           uint64 // of all journals
+	gateways, deleted int
+	// minute covers what the rest miss, such as one gateway taking another's place.
+	minute time.Time
+}
+
+// holdings returns this gateway's share of a region's topics. It walks them only if something has changed.
+func (n *Node) holdings(ctx context.Context, r *regions.Region, last *atomic.Pointer[sample]) ([]billing.Holding, error) {
 	// A restore brings topics before their tenants, whose plans are unknown until then.
 	if n.backups.Restoring() {
 		return nil, nil
 	}
 	deleted := n.tenancy.Deleted()
-	slices.Sort(deleted)
+	from := sampleInputs{
+		catalog: r.Catalog.Revision(), gateways: r.Peers.Count(), deleted: len(deleted), minute: time.Now().Truncate(time.Minute),
+	}
+	for _, journal := range r.Engine.Stats() {
+		from.entries += journal.Entries
+	}
+	if s := last.Load(); s != nil && s.from == from {
+		return s.held, nil
+	}
+	held, err := measureHoldings(ctx, r, deleted)
+	if err == nil {
+		last.Store(&sample{from, held})
+	}
+	return held, err
+}
+
+// measureHoldings leaves out the deleted tenants, which are sorted. A topic that cannot be measured still counts its partitions.
+func measureHoldings(ctx context.Context, r *regions.Region, deleted []string) (held []billing.Holding, failure error) {
 	for _, l := range r.Directory.AllLogsets() {
 		if _, gone := slices.BinarySearch(deleted, l.Parent); gone {
 			continue

@@ -38,7 +38,7 @@ func startWeirCluster(ctx context.Context, binary, data string, load *workload) 
 			node := fmt.Sprint("n", i+1)
 			w.nodes[i], matches[i], failures[i] = startProcess(ctx, weirReady, env, binary, "serve",
 				"--data", filepath.Join(data, node), "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0",
-				"--node", node, "--cluster-listen", route, "--cluster-peers", strings.Join(routes, ","))
+				flushFlag(), "--node", node, "--cluster-listen", route, "--cluster-peers", strings.Join(routes, ","))
 		})
 	}
 	starting.Wait()

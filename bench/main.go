@@ -108,6 +108,9 @@ func runFlags() (err error) {
 	if *records < 1 || p.runs < 1 || p.span < pace || flag.NArg() > 0 {
 		return errors.New("give -records and -runs of 1 or more, a -span of 1ms or more, and no other arguments; see -help")
 	}
+	if *costScale <= 0 || *flushAfter <= 0 {
+		return errors.New("give -scale and -flush-after above 0")
+	}
 	if *only != "" {
 		p.only = strings.Split(*only, ",")
 	}
@@ -154,9 +157,9 @@ func (p *plan) execute(ctx context.Context) error {
 	entered := slices.DeleteFunc(slices.Clone(contenders), func(c contender) bool {
 		return !slices.ContainsFunc(c.measures, func(m measure) bool { return p.takes(c, m) })
 	})
-	if p.cluster || slices.ContainsFunc(entered, func(c contender) bool { return c.program == redisProgram }) {
+	if p.cluster || slices.Contains(p.only, "fleet") || slices.ContainsFunc(entered, func(c contender) bool { return c.program == redisProgram }) {
 		if _, err := exec.LookPath(redisProgram); err != nil {
-			return fmt.Errorf("install Redis, or leave out write, read and json with -only: %w", err)
+			return fmt.Errorf("install Redis, or leave out write, read, json and fleet with -only: %w", err)
 		}
 	}
 	p.binaries[redisProgram] = redisProgram

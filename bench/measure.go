@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"runtime"
 	"time"
 
@@ -93,13 +91,7 @@ func (p *plan) onServer(ctx context.Context, c contender, use func(context.Conte
 	if err := errors.Join(err, s.stop(ctx)); err != nil {
 		return 0, err
 	}
-	err = filepath.Walk(data, func(_ string, file fs.FileInfo, err error) error {
-		if err == nil && file.Mode().IsRegular() {
-			stored += file.Size()
-		}
-		return err
-	})
-	return stored, err
+	return folderSize(data)
 }
 
 // bulk writes the workload, and reads it back in each way that is asked for. Workers are prepared off the clock.
@@ -134,6 +126,9 @@ func (p *plan) bulk(ctx context.Context, c contender, s system, keep recorder) e
 			return fmt.Errorf("%s: %w", m, err)
 		}
 		keep(figure{measure: m}, float64(p.load.want.count)/took.Seconds())
+	}
+	if w, isWeir := s.(*weir); isWeir && p.takes(c, diskUse) {
+		return settle(ctx, w.client, w.internal)
 	}
 	return nil
 }

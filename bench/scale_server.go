@@ -24,6 +24,14 @@ var scenarios = []scenario{
 	{"seek", seekScenario},
 	{"large-group", crowdScenario},
 	{"memory", memoryScenario},
+	{"keyed", keyedScenario},
+	{"repeats", repeatsScenario},
+	{"spread", spreadScenario},
+	{"commit", commitScenario},
+	{"unwritten", unwrittenScenario},
+	{"history", historyScenario},
+	{"freeing", freeingScenario},
+	{"fleet", fleetScenario},
 }
 
 const (
@@ -37,22 +45,27 @@ var (
 	errLeaseExpired = errors.New("the lease has expired")
 )
 
-// deployment is the real binary with its defaults and one tenant. It keeps its data over a restart.
+// deployment is the real binary with one tenant, and its defaults but for -flush-after. It keeps its data over a restart.
 type deployment struct {
 	binary, data, operator string
+	env, flags             []string
 	process                *process // nil while it is stopped
 	internal               string
 	config                 client.Config
 	sdk                    *client.Client
 }
 
-// withDeployment runs use on an empty deployment, and removes it afterwards.
-func withDeployment(ctx context.Context, binary, dir string, use func(*deployment) error) (err error) {
-	d := &deployment{binary: binary, data: filepath.Join(dir, "weir-"+rand.Text()), operator: rand.Text()}
-	d.config = client.Config{
-		Key: d.operator, Region: "local",
+func newDeployment(binary, data, operator string) *deployment {
+	return &deployment{binary: binary, data: data, operator: operator, config: client.Config{
+		Key: operator, Region: "local",
 		HTTPClient: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2048, DisableCompression: true}},
-	}
+	}}
+}
+
+// withDeployment runs use on an empty deployment, and removes it afterwards.
+func withDeployment(ctx context.Context, binary, dir string, use func(*deployment) error, flags ...string) (err error) {
+	d := newDeployment(binary, filepath.Join(dir, "weir-"+rand.Text()), rand.Text())
+	d.flags = flags
 	defer func() { err = errors.Join(err, d.stop(), os.RemoveAll(d.data)) }()
 	if err := d.start(ctx); err != nil {
 		return err
@@ -66,20 +79,27 @@ func withDeployment(ctx context.Context, binary, dir string, use func(*deploymen
 		return err
 	}
 	d.config.Key = tenant.Key.Token()
-	if d.sdk, err = client.New(d.config); err != nil {
+	if err := d.connect(); err != nil {
 		return err
 	}
 	return use(d)
 }
 
+// connect points the SDK at the present endpoint, with the present key.
+func (d *deployment) connect() (err error) {
+	d.sdk, err = client.New(d.config)
+	return err
+}
+
 func (d *deployment) start(ctx context.Context) error {
-	p, match, err := startProcess(ctx, deploymentReady, []string{"WEIR_OPERATOR_TOKEN=" + d.operator},
-		d.binary, "serve", "--data", d.data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0")
+	args := []string{"serve", "--data", d.data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0", flushFlag()}
+	env := append([]string{"WEIR_OPERATOR_TOKEN=" + d.operator}, d.env...)
+	p, match, err := startProcess(ctx, deploymentReady, env, d.binary, append(args, d.flags...)...)
 	if err != nil {
 		return err
 	}
 	d.process, d.config.Endpoint, d.internal = p, match[1], match[2]
-	if d.sdk, err = client.New(d.config); err != nil {
+	if err := d.connect(); err != nil {
 		return err
 	}
 	return pollUntil(ctx, "the server to be ready", patience, func() bool {
@@ -95,6 +115,12 @@ func (d *deployment) stop() error {
 	}
 	d.config.HTTPClient.CloseIdleConnections()
 	return p.stop()
+}
+
+func (d *deployment) kill() {
+	_ = d.process.cmd.Process.Kill() // It fails only if the server has already gone.
+	<-d.process.exited
+	d.process = nil
 }
 
 // restart empties the server's caches, though not the operating system's.

@@ -19,11 +19,12 @@ var weirReady = regexp.MustCompile(`"msg":"listening".*"public":"([^"]+)".*"inte
 
 const logsetPath = "/v1/regions/local/logsets/default"
 
-// weir is the real binary with its defaults.
+// weir is the real binary with its defaults, but for -flush-after.
 type weir struct {
 	process   *process   // the server, or a cluster's Redis
 	nodes     []*process // a cluster's
 	endpoints []string
+	internal  string // the first node's
 	load      *workload
 	client    *http.Client
 	token     string
@@ -52,7 +53,7 @@ func (w *weir) recordsURL(partition int) string {
 func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
 	w := newWeir(load)
 	p, match, err := startProcess(ctx, weirReady, []string{"WEIR_OPERATOR_TOKEN=" + w.token},
-		binary, "serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0")
+		binary, "serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0", flushFlag())
 	if err != nil {
 		return nil, err
 	}
@@ -64,6 +65,7 @@ func startWeir(ctx context.Context, binary, data string, load *workload) (system
 }
 
 func (w *weir) onboard(ctx context.Context, internal string) error {
+	w.internal = internal
 	var tenant struct{ Key struct{ ID, Secret string } }
 	if err := w.call(ctx, http.MethodPost, internal+"/v1/tenants", map[string]string{"name": "bench"}, &tenant); err != nil {
 		return err

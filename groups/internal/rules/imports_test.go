@@ -16,7 +16,9 @@ const module = "github.com/weir/weir/"
 // The rules use only the number and key types of record. Its frames need net.Buffers and zstd, which import context, so
 // the standard library and that one module are excused.
 func TestNothingThatTheRulesImportIsAStoreOrUsesAContext(t *testing.T) {
-	allowed := []string{"groups/internal/rules", "internal/groupstate", "internal/api", "internal/record", "internal/codec/jsonscan"}
+	allowed := []string{
+		"groups/internal/rules", "internal/groupstate", "internal/api", "internal/record", "internal/codec/jsonscan", "internal/codec/wire",
+	}
 	format := `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, ".").Output()
 	if err != nil || len(out) == 0 {

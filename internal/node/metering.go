@@ -14,7 +14,7 @@ import (
 
 // openMeter starts a region's meter. It is opened after the services and so closed before them, once calls have finished.
 func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing.Ledger) (err error) {
-	var last atomic.Pointer[sample]
+	var last atomic.Pointer[holdingsSample]
 	r.Meter, err = billing.OpenMeter(ctx, billing.MeterConfig{
 		Region: r.Name, Conn: r.Conn, Ledger: ledger, Log: n.log.With("region", r.Name),
 		Prices:   func(tenantID string) billing.Prices { return n.pricesOf(tenantID, r.Name) },
@@ -38,8 +38,8 @@ func (n *Node) pricesOf(tenantID, region string) billing.Prices {
 	return prices
 }
 
-// sample is a region's holdings, with what they were measured from.
-type sample struct {
+// holdingsSample is a region's holdings, with what they were measured from.
+type holdingsSample struct {
 	from sampleInputs
 	held []billing.Holding
 }
@@ -54,7 +54,7 @@ type sampleInputs struct {
 }
 
 // holdings returns this gateway's share of a region's topics. It walks them only if something has changed.
-func (n *Node) holdings(ctx context.Context, r *regions.Region, last *atomic.Pointer[sample]) ([]billing.Holding, error) {
+func (n *Node) holdings(ctx context.Context, r *regions.Region, last *atomic.Pointer[holdingsSample]) ([]billing.Holding, error) {
 	// A restore brings topics before their tenants, whose plans are unknown until then.
 	if n.backups.Restoring() {
 		return nil, nil
@@ -71,7 +71,7 @@ func (n *Node) holdings(ctx context.Context, r *regions.Region, last *atomic.Poi
 	}
 	held, err := measureHoldings(ctx, r, deleted)
 	if err == nil {
-		last.Store(&sample{from, held})
+		last.Store(&holdingsSample{from, held})
 	}
 	return held, err
 }

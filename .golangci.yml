@@ -148,6 +148,18 @@ linters:
             - { pkg: sync, desc: "the rules have no store, clock or context" }
             - { pkg: os, desc: "the rules have no store, clock or context" }
             - { pkg: net, desc: "the rules have no store, clock or context" }
+        # So is a journal's state.
+        journal-state:
+          files:
+            - "!$test"
+            - "${config-path}/internal/log/journal/state/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/codec/wire
+            - github.com/weir/weir/internal/record
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "the state has no store, clock or context" }
+            - { pkg: context, desc: "the state has no store, clock or context" }
         # Services reach the engine only through the interfaces of internal/log.
         services:
           files:
@@ -208,6 +220,7 @@ linters:
             - "${config-path}/internal/backup/**"
             - "${config-path}/internal/metrics/**"
             - "${config-path}/internal/config/**"
+            - "${config-path}/internal/upgrade/**"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
@@ -229,6 +242,7 @@ linters:
             - github.com/weir/weir/tenancy
             - github.com/weir/weir/billing
             - github.com/weir/weir/regions
+            - github.com/weir/weir/internal/upgrade
           deny:
             - { pkg: github.com/weir/weir/, desc: "this layer imports only regions, services and below" }
             - { pkg: net/http, desc: "this layer imports only regions, services and below" }
@@ -323,6 +337,7 @@ linters:
             - "!${config-path}/internal/backup/**"
             - "!${config-path}/internal/metrics/**"
             - "!${config-path}/internal/config/**"
+            - "!${config-path}/internal/upgrade/**"
             - "!${config-path}/gateway/**"
             - "!${config-path}/internal/node/**"
             - "!${config-path}/internal/cli/**"

@@ -2,14 +2,10 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -22,31 +18,39 @@ type batcher struct {
 	// filled says that there is something to send, and urgent that it should not linger.
 	filled, urgent signal
 
+	// These belong to run while it lasts.
+	sequence sequence
+	pending  []record.Frame // the batch that is on its way, or that was when the producer failed
+	failed   bool           // it failed itself, and was not merely cut off by another connection's failure
+
 	mu      sync.Mutex
 	batch   record.Builder
 	size    int
 	closed  bool
 	added   uint64        // messages, ever
-	stored  uint64        // likewise
-	changed chan struct{} // closed and replaced when a batch is taken or stored
+	settled uint64        // of those, the stored and the discarded
+	changed chan struct{} // closed and replaced when a batch is taken or settled
 }
 
 func newBatcher(p *Producer) *batcher {
-	return &batcher{
+	b := &batcher{
 		producer: p, filled: make(signal, 1), urgent: make(signal, 1), batch: record.Builder{Plain: true}, changed: make(chan struct{}),
+		sequence: sequence{client: p.client, cfg: &p.cfg, topic: p.topic},
 	}
+	b.sequence.restart()
+	return b
 }
 
 // wait is called with the lock held, and returns with it held once something has changed.
 func (b *batcher) wait(ctx context.Context) error {
-	changed := b.changed
+	changed, run := b.changed, b.producer.run.Load()
 	b.mu.Unlock()
 	defer b.mu.Lock()
 	select {
 	case <-changed:
 		return nil
-	case <-b.producer.life.Done():
-		return context.Cause(b.producer.life)
+	case <-run.ctx.Done():
+		return context.Cause(run.ctx)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -65,8 +69,8 @@ func (b *batcher) add(ctx context.Context, r *record.Record) error {
 			return err
 		}
 	}
-	if b.producer.life.Err() != nil {
-		return context.Cause(b.producer.life)
+	if run := b.producer.run.Load(); run.ctx.Err() != nil {
+		return context.Cause(run.ctx)
 	}
 	if b.closed {
 		return ErrClosed
@@ -102,68 +106,75 @@ func (b *batcher) flushNow() uint64 {
 func (b *batcher) await(ctx context.Context, added uint64) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for b.stored < added {
+	for b.settled < added {
 		err := b.wait(ctx)
-		if err != nil && b.stored < added {
+		if err != nil && b.settled < added {
 			return err
 		}
 	}
 	return nil
 }
 
-func (b *batcher) run() {
-	p := b.producer
-	for {
-		select {
-		case <-b.filled:
-		case <-p.life.Done():
+// run sends batches until the run ends, beginning with any that an earlier run left.
+func (b *batcher) run(run *producerRun) {
+	b.failed = false
+	for b.pending != nil || b.take(run.ctx) {
+		err := b.sequence.write(run.ctx, b.pending)
+		if err != nil {
+			b.failed = run.ctx.Err() == nil
+			run.end(fmt.Errorf("write to topic %q: %w", b.producer.topic, err))
 			return
 		}
-		select {
-		case <-b.urgent:
-		case <-time.After(p.cfg.Linger):
-		case <-p.life.Done():
-			return
-		}
-		b.mu.Lock()
-		frames, through := b.batch.Frames(), b.added
-		b.size = 0
-		b.broadcast()
-		b.mu.Unlock()
-
-		if err := p.write(frames); err != nil {
-			p.end(fmt.Errorf("write to topic %q: %w", p.topic, err))
-			return
-		}
-		p.stored.Add(int64(record.Count(frames)))
-		b.mu.Lock()
-		b.stored = through
-		b.broadcast()
-		b.mu.Unlock()
+		b.settle(true)
 	}
 }
 
-func (p *Producer) write(frames []record.Frame) error {
-	ctx, cancel := context.WithTimeout(p.life, p.cfg.DeliveryTimeout)
-	defer cancel()
-	query := url.Values{}
-	if p.cfg.KeyField != "" {
-		query.Set("key_field", p.cfg.KeyField)
+// take waits for a batch and makes it the pending one. It reports false if ctx ends first.
+func (b *batcher) take(ctx context.Context) bool {
+	select {
+	case <-b.filled:
+	case <-ctx.Done():
+		return false
 	}
-	if p.cfg.Partition != 0 {
-		query.Set("partition", fmt.Sprint(p.cfg.Partition))
+	select {
+	case <-b.urgent:
+	case <-time.After(b.producer.cfg.Linger):
+	case <-ctx.Done():
+		b.filled.send() // The batch is still there for the next run.
+		return false
 	}
-	if p.cfg.Lane != "" {
-		query.Set("lane", string(p.cfg.Lane))
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.pending, b.size = b.batch.Frames(), 0
+	b.broadcast()
+	return true
+}
+
+// settle is done with the pending batch.
+func (b *batcher) settle(stored bool) {
+	count := record.Count(b.pending)
+	b.pending, b.failed = nil, false
+	if stored {
+		b.producer.stored.Add(int64(count))
 	}
-	var reply api.WriteReply
-	err := p.client.retry(ctx, &request{
-		method: http.MethodPost, regional: true, path: p.client.inLogset("topics", p.topic, "records"), query: query,
-		header: http.Header{"Content-Type": {record.MediaType}, "Content-Encoding": {"zstd"}, "Idempotency-Key": {rand.Text()}},
-		body:   record.EncodeWrite(frames), reply: &reply, timeout: 30 * time.Second,
-	})
-	if sent := record.Count(frames); err == nil && reply.Count != sent {
-		return fmt.Errorf("the reply counts %d of %d records, and so is not Weir's; check the endpoint", reply.Count, sent)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.settled += uint64(count)
+	b.broadcast()
+}
+
+// discard gives up the batch that failed, if there is one, between two runs.
+func (b *batcher) discard(ctx context.Context) (dropped int, err error) {
+	if !b.failed {
+		return 0, nil
 	}
-	return err
+	stored, err := b.sequence.withdraw(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if !stored {
+		dropped = record.Count(b.pending)
+	}
+	b.settle(stored)
+	return dropped, nil
 }

@@ -16,7 +16,7 @@ const (
 	aheadAll  = 8
 )
 
-var acceptBinary = http.Header{"Accept": {record.MediaType}}
+var acceptBinary = http.Header{"Accept": {record.MediaType + ";version=" + record.StampedVersion}}
 
 // fetch keeps the handlers supplied.
 func (s *session) fetch(ctx context.Context) error {

@@ -1,10 +1,8 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -12,18 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
-
-// Message is a record to write.
-type Message struct {
-	// Key is optional. Messages with one key are stored in the order in which they were sent.
-	Key  []byte
-	Body []byte
-	// Kind defaults to JSON. JSON that spans lines is put on one.
-	Kind Kind
-}
 
 // ProducerConfig is a producer's settings. Zero values mean the defaults.
 type ProducerConfig struct {
@@ -36,8 +24,8 @@ type ProducerConfig struct {
 	// Linger is how long a message waits for others. With the default, 0, a batch is whatever was sent during the last
 	// request, so a lone message goes at once.
 	Linger time.Duration
-	// DeliveryTimeout is how long a batch is retried. It defaults to 110 s, which is within the two minutes for which
-	// the service knows a repeat; with more, a batch may be stored twice.
+	// DeliveryTimeout is how long a batch is retried before the producer fails, by default 110 s. The service knows a
+	// repeat for a day.
 	DeliveryTimeout time.Duration
 	// KeyField keys each JSON message by that field, in place of its Key. It needs Connections to be 1.
 	KeyField string
@@ -52,11 +40,11 @@ const maxBatchBytes = 8 << 20
 // ErrClosed is returned by a producer that has been closed.
 var ErrClosed = errors.New("the producer is closed")
 
-// Producer writes to one topic, in compressed batches that it retries with an idempotency key. It is safe for concurrent
-// use, and must be closed.
+// Producer writes to one topic, in compressed batches that it numbers, so that each is stored once however often it is
+// retried. It is safe for concurrent use, and must be closed.
 //
 // Once a batch has failed for good nothing more is written, so that nothing overtakes it, and every call returns that
-// error. [Producer.Stored] then says how many messages got through.
+// error. [Producer.Stored] then says how many messages got through, and [Producer.Resume] or [Producer.Discard] goes on.
 type Producer struct {
 	client   *Client
 	cfg      ProducerConfig
@@ -66,9 +54,9 @@ type Producer struct {
 	turn     atomic.Uint64
 	stored   atomic.Int64
 
-	// life ends with the producer's failure as its cause, or with ErrClosed.
-	life    context.Context
-	end     context.CancelCauseFunc
+	run     atomic.Pointer[producerRun]
+	control sync.Mutex // held to start a run, and guards closed
+	closed  bool
 	running sync.WaitGroup
 }
 
@@ -87,29 +75,21 @@ func (c *Client) Producer(topic string, cfg ProducerConfig) (*Producer, error) {
 		return nil, errors.New("KeyField needs Connections to be 1, or keys would lose their order")
 	}
 	p := &Producer{client: c, cfg: cfg, topic: topic, seed: maphash.MakeSeed()}
-	p.life, p.end = context.WithCancelCause(context.Background())
 	for range cfg.Connections {
-		b := newBatcher(p)
-		p.batchers = append(p.batchers, b)
-		p.running.Go(b.run)
+		p.batchers = append(p.batchers, newBatcher(p))
 	}
+	p.start()
 	return p, nil
 }
 
 // Send copies a message into a batch, and waits only for room. A message that the service would refuse is refused here,
 // with InvalidRecord or TooLarge, and does not harm the producer. Use [Producer.Flush] to know that it is stored.
 func (p *Producer) Send(ctx context.Context, m Message) error {
-	r := record.Record{Kind: m.Kind, Key: m.Key, Body: m.Body}
-	err := r.Check()
-	if err != nil && r.Kind == JSON {
-		r.Body = oneLine(r.Body)
-		err = r.Check()
+	var r record.Record
+	if err := m.fill(&r); err != nil {
+		return err
 	}
 	switch {
-	case len(r.Body) > record.MaxBody:
-		return api.Errorf(TooLarge, "the message cannot be written: %v", err)
-	case err != nil:
-		return api.Errorf(InvalidRecord, "the message cannot be written: %v", err)
 	case len(p.batchers) == 1:
 		return p.batchers[0].add(ctx, &r)
 	case len(r.Key) > 0:
@@ -119,20 +99,7 @@ func (p *Producer) Send(ctx context.Context, m Message) error {
 	return p.batchers[p.turn.Add(1)>>10%uint64(len(p.batchers))].add(ctx, &r)
 }
 
-// oneLine puts JSON on one line. What is not JSON is left for the record's check to refuse.
-func oneLine(body []byte) []byte {
-	body = bytes.TrimSpace(body)
-	if !bytes.ContainsAny(body, "\r\n") {
-		return body
-	}
-	var compact bytes.Buffer
-	if err := json.Compact(&compact, body); err != nil {
-		return body
-	}
-	return compact.Bytes()
-}
-
-// Flush returns once every message that was sent before it is stored.
+// Flush returns once every message that was sent before it is stored, or was dropped by [Producer.Discard].
 func (p *Producer) Flush(ctx context.Context) error {
 	added := make([]uint64, len(p.batchers))
 	for i, b := range p.batchers {
@@ -151,11 +118,14 @@ func (p *Producer) Stored() int64 { return p.stored.Load() }
 
 // Close flushes, and then stops the producer. If ctx ends first, what is left is abandoned, and the error says so.
 func (p *Producer) Close(ctx context.Context) error {
+	p.control.Lock()
+	p.closed = true
+	p.control.Unlock()
 	for _, b := range p.batchers {
 		b.close()
 	}
 	err := p.Flush(ctx)
-	p.end(ErrClosed)
+	p.run.Load().end(ErrClosed)
 	p.running.Wait()
 	return err
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"github.com/weir/weir/internal/record"
@@ -19,7 +18,7 @@ type Record struct {
 	Offset    Offset
 	Time      time.Time // when Weir received it
 	Kind      Kind
-	Key       []byte // empty if it has none
+	Key       []byte // any bytes; empty if it has none
 	Body      []byte // exactly as it was written
 
 	meta []byte
@@ -27,6 +26,40 @@ type Record struct {
 
 // Decode unmarshals a JSON record's body into v.
 func (r *Record) Decode(v any) error { return json.Unmarshal(r.Body, v) }
+
+// Headers returns the record's headers, in order. Their values share the record's memory.
+func (r *Record) Headers() (headers []Header) {
+	for h := range record.Headers(r.meta) {
+		headers = append(headers, Header{Name: string(h.Name), Value: h.Value, Null: h.Null})
+	}
+	return headers
+}
+
+// Header returns the value of the last header of that name, and whether there is one.
+func (r *Record) Header(name string) (value []byte, found bool) {
+	h, found := record.LastHeader(r.meta, name)
+	return h.Value, found
+}
+
+// EventTime returns when the event happened, by its writer. It is zero if the writer did not say.
+func (r *Record) EventTime() time.Time {
+	t := record.EventTimeOf(r.meta)
+	if t == 0 {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(t))
+}
+
+// Null reports whether the body is null, as distinct from empty. Its Kind is then Binary.
+func (r *Record) Null() bool {
+	_, null := record.MetaField(r.meta, record.NullBody)
+	return null
+}
+
+// Message returns a message that writes the record again. It shares the record's memory.
+func (r *Record) Message() Message {
+	return Message{Key: r.Key, Body: r.Body, Kind: r.Kind, Headers: r.Headers(), EventTime: r.EventTime(), Null: r.Null(), Origin: r.Origin()}
+}
 
 // Origin is what a log shipper sent beside a record.
 type Origin struct {
@@ -36,28 +69,8 @@ type Origin struct {
 	Tags     map[string]string `json:"tags,omitempty"`
 }
 
-// Origin returns what the record's writer sent beside it. It is zero for one written through the native API.
-func (r *Record) Origin() (o Origin) {
-	var name string
-	for tag, value := range record.MetaFields(r.meta) {
-		switch tag { //nolint:exhaustive // The rest are not in the API's replies either.
-		case record.LogTime:
-			o.LogTime, _ = strconv.ParseInt(string(value), 10, 64) // The gateway wrote it.
-		case record.Source:
-			o.Source = string(value)
-		case record.Filename:
-			o.Filename = string(value)
-		case record.TagName:
-			name = string(value)
-		case record.TagValue:
-			if o.Tags == nil {
-				o.Tags = map[string]string{}
-			}
-			o.Tags[name] = string(value)
-		}
-	}
-	return o
-}
+// Origin returns what a CLS shipper sent beside the record. It is zero for any other record.
+func (r *Record) Origin() (o Origin) { return Origin(record.OriginOf(r.meta)) }
 
 // decoder opens chunks. With reuse, the records of one call share memory with those of the call before.
 type decoder struct {
@@ -88,9 +101,14 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 			return nil, err
 		}
 		free = free[c.Room():]
-		received := time.UnixMilli(int64(c.Time))
+		times, last := c.Times(), c.Time
+		received := time.UnixMilli(int64(last))
 		err = plain.Open(func(r *record.Reader) {
 			for r.Next() {
+				next := times.Next()
+				if next != last {
+					last, received = next, time.UnixMilli(int64(next))
+				}
 				records = append(records, Record{
 					Topic: c.Topic, Partition: c.Partition, Offset: c.First + Offset(r.Index), Time: received,
 					Kind: r.Kind, Key: r.Key, Body: r.Body, meta: r.Meta,
@@ -104,11 +122,11 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 	return records, nil
 }
 
-// decodeReply reads a binary reply into its envelope, and returns its chunks.
-func decodeReply(body []byte, envelope any) ([]record.Chunk, error) {
+// decodeReply reads a binary reply into its summary, and returns its chunks.
+func decodeReply(body []byte, summary any) ([]record.Chunk, error) {
 	rest, chunks, err := record.DecodeReply(body)
 	if err != nil {
 		return nil, err
 	}
-	return chunks, json.Unmarshal(rest, envelope)
+	return chunks, json.Unmarshal(rest, summary)
 }

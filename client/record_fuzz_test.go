@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/internal/record"
 )
@@ -20,6 +22,8 @@ func FuzzBinaryReply(f *testing.F) {
 		chunks = append(chunks, record.Chunk{Topic: "logs", Partition: 1, First: 7, Time: 9, Frame: b.Frames()[0]})
 	}
 	f.Add(bytes.Join(record.EncodeReply([]byte("{}"), chunks), nil))
+	chunks[0].Stamps = []record.Stamp{{Count: 1, Time: 9}, {Count: 1, Time: 12}}
+	f.Add(bytes.Join(record.EncodeStampedReply([]byte("{}"), chunks), nil))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		chunks, err := decodeReply(body, new(any))
 		if err != nil {
@@ -28,9 +32,16 @@ func FuzzBinaryReply(f *testing.F) {
 		var want [][]any
 		var broken error
 		for _, c := range chunks {
+			var times []Millis
+			for _, stamp := range c.Stamps {
+				times = append(times, slices.Repeat([]Millis{stamp.Time}, stamp.Count)...)
+			}
+			if c.Stamps == nil {
+				times = slices.Repeat([]Millis{c.Time}, c.Count)
+			}
 			broken = errors.Join(broken, c.Open(func(r *record.Reader) {
-				for r.Next() {
-					want = append(want, []any{c.Topic, c.First + Offset(r.Index), r.Kind, string(r.Key), string(r.Body), string(r.Meta)})
+				for i := 0; r.Next(); i++ {
+					want = append(want, []any{time.UnixMilli(int64(times[i])), c.Topic, c.First + Offset(r.Index), r.Kind, string(r.Key), string(r.Body), string(r.Meta)})
 				}
 			}))
 		}
@@ -42,8 +53,8 @@ func FuzzBinaryReply(f *testing.F) {
 			}
 			var got [][]any
 			for _, r := range records {
-				got = append(got, []any{r.Topic, r.Offset, r.Kind, string(r.Key), string(r.Body), string(r.meta)})
-				r.Origin()
+				got = append(got, []any{r.Time, r.Topic, r.Offset, r.Kind, string(r.Key), string(r.Body), string(r.meta)})
+				r.Message()
 				clear(r.Body)
 			}
 			if err != nil || broken != nil || !reflect.DeepEqual(got, want) {

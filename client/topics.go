@@ -84,14 +84,14 @@ func (c *Client) Read(ctx context.Context, topic string, partition PartitionID, 
 	return ReadResult{Records: records, NextOffset: reply.NextOffset, Gaps: reply.Gaps, Done: reply.Done}, err
 }
 
-// askRecords makes a call whose reply carries records beside its envelope.
-func (c *Client) askRecords(ctx context.Context, r *request, envelope any) ([]Record, error) {
+// askRecords makes a call whose reply carries records beside its summary.
+func (c *Client) askRecords(ctx context.Context, r *request, summary any) ([]Record, error) {
 	r.header = acceptBinary
 	body, err := ask[[]byte](ctx, c, r)
 	if err != nil {
 		return nil, err
 	}
-	chunks, err := decodeReply(body, envelope)
+	chunks, err := decodeReply(body, summary)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -54,6 +55,39 @@ func TestChunksRenderAsOneList(t *testing.T) {
 		`{"topic":"b","partition":2,"offset":4,"time":6,"text":""}`
 	if string(out) != want {
 		t.Errorf("got  %s\nwant %s", out, want)
+	}
+}
+
+func TestAPackedFrameHasItsTimesInEveryFormat(t *testing.T) {
+	var b record.Builder
+	for range 3 {
+		b.Add(&record.Record{Body: []byte("1")})
+	}
+	packed := record.Chunk{
+		Topic: "a", Partition: 1, First: 7, Time: 5, Frame: b.Frames()[0], Stamps: []record.Stamp{{Count: 2, Time: 5}, {Count: 1, Time: 1000}},
+	}
+	const want = `{"topic":"a","partition":1,"offset":7,"time":5,"body":1},{"topic":"a","partition":1,"offset":8,"time":5,"body":1},` +
+		`{"topic":"a","partition":1,"offset":9,"time":1000,"body":1}`
+	for accept, c := range map[string]struct {
+		magic  string
+		chunks int
+	}{
+		record.MediaType: {"WEIR\x01", 2}, record.MediaType + ";version=3": {"WEIR\x01", 2},
+		"application/json;q=0.5, " + record.MediaType + "; version=2": {"WEIR\x02", 1},
+	} {
+		reply := bytes.Join(must(binaryReply(http.Header{"Accept": {accept}}, []byte("{}"), []record.Chunk{packed}))(t), nil)
+		_, chunks, err := record.DecodeReply(reply)
+		if err != nil || !bytes.HasPrefix(reply, []byte(c.magic)) || len(chunks) != c.chunks {
+			t.Fatalf("Accept: %s gave %q: %v", accept, reply, err)
+		}
+		var r renderer
+		var out []byte
+		for _, chunk := range chunks {
+			out = must(r.appendChunk(out, &chunk))(t)
+		}
+		if string(out) != want {
+			t.Errorf("Accept: %s gave %s", accept, out)
+		}
 	}
 }
 

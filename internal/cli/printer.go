@@ -96,26 +96,9 @@ func (p *recordPrinter) addLine(r *client.Record) error {
 
 // addEnvelope gives a record the shape that it has in the API's replies.
 func (p *recordPrinter) addEnvelope(r *client.Record) error {
-	envelope := struct {
-		Topic     string             `json:"topic"`
-		Partition client.PartitionID `json:"partition"`
-		Offset    client.Offset      `json:"offset"`
-		Time      int64              `json:"time"`
-		Key       string             `json:"key,omitempty"`
-		client.Origin
-		Text   *string `json:"text,omitempty"`
-		Base64 *[]byte `json:"base64,omitempty"`
-	}{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Time: r.Time.UnixMilli(), Key: string(r.Key), Origin: r.Origin()}
-	switch r.Kind {
-	case client.JSON:
-	case client.Text:
-		envelope.Text = new(string(r.Body))
-	case client.Binary:
-		envelope.Base64 = new(append([]byte{}, r.Body...))
-	}
 	encoder := json.NewEncoder(&p.lines)
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(envelope); err != nil {
+	if err := encoder.Encode(printedRecordOf(r)); err != nil {
 		return err
 	}
 	p.lines.Truncate(p.lines.Len() - len("}\n"))

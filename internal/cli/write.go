@@ -21,11 +21,13 @@ import (
 const writeHelp = `Write the records in files, or in standard input, to a topic. Files may be of any size, and
 compressed with gzip or zstd. A file's name, or else its first lines, decides its format:
 
-  ndjson  a JSON value a line
-  json    the elements of an array, or values one after another
-  csv     an object a row, with the header's names and text values
-  lines   a record a line: JSON if it is an object, and otherwise text
-  text    a record a line, never JSON
+  ndjson   a JSON value a line
+  json     the elements of an array, or values one after another
+  csv      an object a row, with the header's names and text values
+  lines    a record a line: JSON if it is an object, and otherwise text
+  text     a record a line, never JSON
+  records  a record a line with its key, headers and event time, as consume --json prints it;
+           only --format chooses this one
 
 At a bad record the command stores all that came before it, and stops. The message names the
 file and the line, and says how many were stored.`
@@ -68,7 +70,7 @@ func writeCommand() *cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&job.format, "format", "auto", "the files' `format`: auto, ndjson, json, csv, lines or text")
+	flags.StringVar(&job.format, "format", "auto", "the files' `format`: auto, ndjson, json, csv, lines, text or records")
 	flags.StringVar(&job.encoding, "encoding", "utf-8", "`name` of the encoding of files with no byte-order mark, such as windows-1252")
 	flags.StringVar(&job.delimiter, "delimiter", "", "the `character` between CSV values, or tab; guessed by default")
 	flags.IntVar(&job.reading.HeaderLine, "header-line", 0, "the `line` that holds the CSV header; guessed by default")
@@ -142,7 +144,7 @@ func (j *writeJob) run(cmd *cobra.Command, c *client.Client, topic string, paths
 	}
 	switch stopped := errors.Is(readErr, source.ErrStopped); {
 	case sendErr != nil:
-		return fmt.Errorf("%w. Stored %s for certain, and perhaps some of the next batch", sendErr, recordCount(stored))
+		return fmt.Errorf("%w. Stored %s for certain, and perhaps the next batch", sendErr, recordCount(stored))
 	case readErr == nil || stopped && j.follow:
 		if !j.json {
 			cmd.PrintErrf("Stored %s in %s\n", recordCount(stored), safe(topic))
@@ -183,11 +185,15 @@ func totalSize(paths []string) (total int64, err error) {
 func (j *writeJob) readAll(cmd *cobra.Command, paths []string) error {
 	readers, ctx := errgroup.WithContext(cmd.Context())
 	key, uninterrupted := []byte(j.key), context.WithoutCancel(ctx)
-	emit := func(kind record.Kind, body []byte) error {
+	emit := func(r *record.Record) error {
 		if j.seen.Add(1) <= j.skip {
 			return nil
 		}
-		return j.producer.Send(uninterrupted, client.Message{Key: key, Kind: kind, Body: body})
+		m := messageOf(r)
+		if len(key) > 0 {
+			m.Key = key
+		}
+		return j.producer.Send(uninterrupted, m)
 	}
 	for _, path := range paths {
 		if j.follow {

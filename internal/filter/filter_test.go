@@ -177,6 +177,27 @@ func TestValues(t *testing.T) {
 	}
 }
 
+func TestHeadersAndEventTime(t *testing.T) {
+	r := jsonRecord(`{"a":1}`)
+	r.Meta = record.AppendEventTime(nil, 1700000000123)
+	for _, h := range []record.MetaHeader{
+		{Name: []byte("a.b"), Value: []byte("first")}, {Name: []byte("a.b"), Value: []byte("last")}, {Name: []byte("none"), Null: true},
+	} {
+		r.Meta = record.AppendHeader(r.Meta, h)
+	}
+	for query, r := range map[string]*record.Record{
+		`op_eq(v("__HEADER__.a.b"), "last")`:                                  r,
+		`not_has_field("__HEADER__.A.b")`:                                     r,
+		`op_and(has_field("__HEADER__.none"), op_null(v("__HEADER__.none")))`: r,
+		`op_eq(v("__EVENT_TIME__"), 1700000000123)`:                           r,
+		`not_has_field("__EVENT_TIME__")`:                                     jsonRecord(`{}`),
+	} {
+		if !mustCompile(t, query).Match(r, 99) {
+			t.Errorf("%s is false", query)
+		}
+	}
+}
+
 func TestMetadata(t *testing.T) {
 	var meta []byte
 	for _, field := range []string{"t17", "shost", "fapp.log", "kzone", "va", "kenv", "vprod"} {

@@ -227,12 +227,14 @@ func FuzzDecodeBatch(f *testing.F) {
 
 func FuzzDecodeReply(f *testing.F) {
 	f.Add(bytes.Join(record.EncodeReply([]byte("{}"), someChunks()), nil))
+	f.Add(bytes.Join(record.EncodeStampedReply([]byte("{}"), stampedChunks()), nil))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		_, chunks, err := record.DecodeReply(data)
 		if err != nil && !errors.Is(err, record.ErrCorrupt) {
 			t.Error(err)
 		}
 		for _, c := range chunks {
+			checkStamps(t, c)
 			checkOpen(t, c.Frame)
 		}
 	})

@@ -42,8 +42,8 @@ func TestFollow(t *testing.T) {
 	write(path, 0, "a,b\n1,2\n3,")
 	ctx, stop := context.WithCancel(t.Context())
 	go func() {
-		heard <- Follow(ctx, path, Options{Notice: func(text string) { heard <- text }}, func(_ record.Kind, body []byte) error {
-			heard <- string(body)
+		heard <- Follow(ctx, path, Options{Notice: func(text string) { heard <- text }}, func(r *record.Record) error {
+			heard <- string(r.Body)
 			return nil
 		}).Error()
 	}()
@@ -73,8 +73,8 @@ func TestUntilEndsAWaitingRead(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	defer stop()
 	var got []string
-	err := Read(Until(ctx, r), "stdin", Options{}, func(_ record.Kind, body []byte) error {
-		got = append(got, string(body))
+	err := Read(Until(ctx, r), "stdin", Options{}, func(r *record.Record) error {
+		got = append(got, string(r.Body))
 		go stop()
 		return nil
 	})

@@ -132,7 +132,12 @@ func (p *parser) notJSON(text []byte, at int, fault jsonscan.Fault) error {
 	}
 	r, _ := utf8.DecodeRune(text[at:])
 	found, advice := fmt.Sprintf("%q", r), "to send such lines as text, give --format lines"
+	if p.Format == Records {
+		advice = "each line must be one whole envelope"
+	}
 	switch below := bytes.Count(text[:at], []byte{'\n'}); {
+	case at == len(text) && p.Format == Records:
+		found = "the end of the line"
 	case at == len(text) && p.Format == NDJSON:
 		found, advice = "the end of the line", "if records span lines, give --format json"
 	case at == len(text):

@@ -28,6 +28,9 @@ func (p *parser) putLine(line []byte) error {
 	if start == len(line) {
 		return nil
 	}
+	if p.Format == Records {
+		return p.putEnvelope(line, start)
+	}
 	if p.Format == NDJSON || p.Format == Lines && line[start] == '{' {
 		end, fault := jsonscan.Line(line, start, record.MaxDepth)
 		switch {

@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/weir/weir/internal/codec/envelope"
 	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
@@ -22,25 +23,26 @@ type Format string
 
 // The formats.
 const (
-	Auto   Format = "auto"   // by the file's name, or else by its first lines
-	NDJSON Format = "ndjson" // a JSON value a line
-	JSON   Format = "json"   // the elements of an array, or values in sequence
-	CSV    Format = "csv"    // an object a row, with the header's names and text values
-	Lines  Format = "lines"  // a record a line: JSON if it is an object, and otherwise text
-	Text   Format = "text"   // a record a line, never JSON
+	Auto    Format = "auto"    // by the file's name, or else by its first lines
+	NDJSON  Format = "ndjson"  // a JSON value a line
+	JSON    Format = "json"    // the elements of an array, or values in sequence
+	CSV     Format = "csv"     // an object a row, with the header's names and text values
+	Lines   Format = "lines"   // a record a line: JSON if it is an object, and otherwise text
+	Text    Format = "text"    // a record a line, never JSON
+	Records Format = "records" // an envelope a line; never guessed
 )
 
 // ParseFormat reads a format's name, or another that it commonly goes by.
 func ParseFormat(name string) (Format, error) {
 	switch f := Format(strings.ToLower(name)); f {
-	case Auto, NDJSON, JSON, CSV, Lines, Text:
+	case Auto, NDJSON, JSON, CSV, Lines, Text, Records:
 		return f, nil
 	case "jsonl":
 		return NDJSON, nil
 	case "tsv":
 		return CSV, nil
 	}
-	return "", fmt.Errorf("%q is not a format; give auto, ndjson, json, csv, lines or text", name)
+	return "", fmt.Errorf("%q is not a format; give auto, ndjson, json, csv, lines, text or records", name)
 }
 
 // Options override what would be guessed. The zero value guesses everything.
@@ -53,8 +55,8 @@ type Options struct {
 	Notice func(string)
 }
 
-// Emit takes a record, whose body is valid only until it returns. Its error stops the reading, and is returned as it is.
-type Emit func(kind record.Kind, body []byte) error
+// Emit takes a record, which is valid only until it returns. Its error stops the reading, and is returned as it is.
+type Emit func(*record.Record) error
 
 // Error is a fault in the input. Every record before it has been emitted.
 type Error struct {
@@ -90,10 +92,12 @@ func Read(r io.Reader, name string, opts Options, emit Emit) error {
 type parser struct {
 	*window
 	Options
-	name    string
-	emit    Emit
-	object  []byte // of the current CSV row
-	compact bytes.Buffer
+	name      string
+	emit      Emit
+	object    []byte // of the current CSV row
+	compact   bytes.Buffer
+	record    record.Record
+	envelopes envelope.Decoder
 }
 
 func (p *parser) fail(line int, format string, args ...any) error {
@@ -131,5 +135,6 @@ func (p *parser) put(line int, kind record.Kind, body []byte) error {
 	if len(body) > record.MaxBody {
 		return p.fail(line, "the record has %d bytes, and the most is %d; shorten or split it", len(body), record.MaxBody)
 	}
-	return p.emit(kind, body)
+	p.record = record.Record{Kind: kind, Body: body}
+	return p.emit(&p.record)
 }

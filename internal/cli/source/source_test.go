@@ -19,9 +19,9 @@ import (
 
 // collect gives JSON records as they are, and marks the other kinds.
 func collect(r io.Reader, name string, opts Options) (got []string, err error) {
-	err = Read(r, name, opts, func(kind record.Kind, body []byte) error {
-		got = append(got, [...]string{"", "text:", "binary:"}[kind]+string(body))
-		return (&record.Record{Kind: kind, Body: body}).Check()
+	err = Read(r, name, opts, func(r *record.Record) error {
+		got = append(got, [...]string{"", "text:", "binary:"}[r.Kind]+string(r.Body))
+		return r.Check()
 	})
 	return got, err
 }
@@ -136,6 +136,7 @@ func TestOptionsOverrideTheGuess(t *testing.T) {
 		opts       Options
 		text, want string
 	}{
+		{Options{Format: Records}, "\ufeff{\"text\":\"a\"}\r\n\r\n", `text:a`},
 		{Options{Format: Text}, `{"a":1}`, `text:{"a":1}`},
 		{Options{Format: NDJSON}, `[{"a":1}]`, `[{"a":1}]`},
 		{Options{Format: Lines}, "caf\xe9", "binary:caf\xe9"},
@@ -182,8 +183,8 @@ func TestReadsOnlyABoundedWayAhead(t *testing.T) {
 		}
 	}
 	input, emitted, enough := &endless{text: `{"a":1},`}, 0, errors.New("enough")
-	err := Read(io.MultiReader(strings.NewReader("["), input), "a.json", Options{}, func(_ record.Kind, body []byte) error {
-		if emitted += len(body) + 1; emitted > maxWindow || input.read-emitted > 2*firstWindow {
+	err := Read(io.MultiReader(strings.NewReader("["), input), "a.json", Options{}, func(r *record.Record) error {
+		if emitted += len(r.Body) + 1; emitted > maxWindow || input.read-emitted > 2*firstWindow {
 			return enough
 		}
 		return nil
@@ -199,7 +200,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(s.text)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, format := range []Format{Auto, NDJSON, JSON, CSV, Lines} {
+		for _, format := range []Format{Auto, NDJSON, JSON, CSV, Lines, Records} {
 			_, err := collect(strings.NewReader(text), "stdin", Options{Format: format})
 			if _, ok := errors.AsType[*Error](err); err != nil && !ok {
 				t.Errorf("as %s: %v", format, err)

@@ -148,22 +148,34 @@ func (d *deployment) as(key string) *deployment {
 // addTenants makes tenants that each have a topic named logs, with records in every partition. It returns their keys.
 func (d *deployment) addTenants(ctx context.Context, count, partitions int) ([]string, error) {
 	keys := make([]string, count)
-	return keys, eachOf(ctx, count, func(ctx context.Context, i int) error {
-		reply, err := d.as(d.operator).send(ctx, http.MethodPost, d.internal+"/v1/tenants", nil, fmt.Appendf(nil, `{"name":"t%d"}`, i))
-		if err != nil {
-			return err
+	return keys, eachOf(ctx, count, func(ctx context.Context, i int) (err error) {
+		// This is off the clock, and a cluster that has just started may still be electing its leaders.
+		for try := 1; ; try++ {
+			keys[i], err = d.addTenant(ctx, fmt.Sprintf("t%d-%d", i, try), partitions)
+			if err == nil || try == setupTries || ctx.Err() != nil {
+				return err
+			}
+			fmt.Fprintln(os.Stderr, "making another tenant, after:", err)
 		}
-		var created api.NewTenant
-		if err := json.Unmarshal(reply, &created); err != nil {
-			return err
-		}
-		keys[i] = created.Key.Token()
-		tenant := d.as(keys[i])
-		if _, err := tenant.call(ctx, http.MethodPost, "/topics", nil, api.TopicSettings{Name: "logs", Partitions: &partitions}); err != nil {
-			return err
-		}
-		return tenant.writeEverywhere(ctx, "logs", partitions)
 	})
+}
+
+const setupTries = 5
+
+func (d *deployment) addTenant(ctx context.Context, name string, partitions int) (key string, err error) {
+	reply, err := d.as(d.operator).send(ctx, http.MethodPost, d.internal+"/v1/tenants", nil, fmt.Appendf(nil, `{"name":%q}`, name))
+	if err != nil {
+		return "", err
+	}
+	var created api.NewTenant
+	if err := json.Unmarshal(reply, &created); err != nil {
+		return "", err
+	}
+	tenant := d.as(created.Key.Token())
+	if _, err := tenant.call(ctx, http.MethodPost, "/topics", nil, api.TopicSettings{Name: "logs", Partitions: &partitions}); err != nil {
+		return "", err
+	}
+	return tenant.config.Key, tenant.writeEverywhere(ctx, "logs", partitions)
 }
 
 // keysPerPartition is enough for no partition to be missed.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,11 +25,14 @@ type process struct {
 	data string
 	args []string
 	env  []string
+	// program is the one under test, unless it is set.
+	program string
 	// group is the group id that it runs under, by which a firewall knows its connections. Zero leaves the tests' own.
 	group uint32
 
 	stdout, stderr transcript // of all runs
 	urls           atomic.Pointer[listeners]
+	latest         atomic.Pointer[os.Process]
 
 	cmd    *exec.Cmd
 	exited chan struct{}
@@ -120,7 +124,7 @@ var errExited = errors.New("weir exited before it was ready")
 
 func (p *process) launch() error {
 	args := []string{"serve", "--data", p.data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0"}
-	cmd := exec.Command(binary, append(args, p.args...)...)
+	cmd := exec.Command(cmp.Or(p.program, binary), append(args, p.args...)...)
 	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "WEIR_") })
 	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0", "WEIR_PROFILE_DIR=" + p.data + "-profiles"}, p.env)
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &p.stdout, &p.stderr, dieWithTests()
@@ -131,6 +135,7 @@ func (p *process) launch() error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
+	p.latest.Store(cmd.Process)
 	exited := make(chan struct{})
 	p.cmd, p.exited = cmd, exited
 	go func() {
@@ -168,10 +173,14 @@ func (p *process) shutDown() error {
 	return nil
 }
 
+// standingBy is logged by a gateway that is ready, and serves no data.
+const standingBy = "waiting for the gateways of format 1 to stop"
+
 func findListeners(log string) *listeners {
 	for line := range strings.Lines(log) {
 		var urls listeners
-		if strings.Contains(line, `"msg":"listening"`) && json.Unmarshal([]byte(line), &urls) == nil {
+		answers := strings.Contains(line, `"msg":"listening"`) || strings.Contains(line, `"msg":"`+standingBy)
+		if answers && json.Unmarshal([]byte(line), &urls) == nil {
 			return &urls
 		}
 	}
@@ -224,11 +233,16 @@ func (p *process) excerpt(about string) string {
 type transcript struct {
 	mu   sync.Mutex
 	text bytes.Buffer
+	// watch, if set, sees each piece of output as it comes.
+	watch func([]byte)
 }
 
 func (s *transcript) Write(b []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.watch != nil {
+		s.watch(b)
+	}
 	return s.text.Write(b)
 }
 

@@ -15,7 +15,7 @@ import (
 )
 
 // FormatVersion is the newest layout of a data folder that this program can open, and the one that it creates.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // What a data folder holds, besides the secrets.
 const (
@@ -42,9 +42,10 @@ type format struct {
 
 // folder is a data folder that this process has locked. The lock goes with the process, however it ends.
 type folder struct {
-	dir  string
-	node string
-	lock *flock.Flock
+	dir     string
+	node    string
+	lock    *flock.Flock
+	version int // as stored
 }
 
 // openFolder creates or opens a data folder. One that it refuses is left as it was.
@@ -75,11 +76,23 @@ func (f *folder) open(m mode) error {
 	if found, err := f.checkFormat(m); found || err != nil {
 		return err
 	}
+	return f.raise(m)
+}
+
+// raise gives the folder this program's version. An older one keeps its own for as long as its release can still run on it.
+func (f *folder) raise(m mode) error {
+	if f.version == FormatVersion {
+		return nil
+	}
 	data, err := json.Marshal(format{Version: FormatVersion, Mode: m, Node: f.node})
 	if err != nil {
 		return err
 	}
-	return f.save(formatFile, string(data))
+	if err := f.save(formatFile, string(data)); err != nil {
+		return err
+	}
+	f.version = FormatVersion
+	return nil
 }
 
 func (f *folder) close() { _ = f.lock.Close() } // Exiting releases the lock in any case.
@@ -117,6 +130,7 @@ func (f *folder) checkFormat(m mode) (found bool, err error) {
 	case have.Node != f.node:
 		return true, fmt.Errorf("it belongs to node %q, not %q; give that --node, or another --data", have.Node, f.node)
 	}
+	f.version = have.Version
 	return true, nil
 }
 

@@ -41,7 +41,7 @@ func TestFolderKeepsItsMode(t *testing.T) {
 
 func TestRefusedFolderIsUntouched(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
-		{formatFile, `{"version":2,"mode":"standalone"}`, "version is 2, newer"},
+		{formatFile, `{"version":3,"mode":"standalone"}`, "version is 3, newer"},
 		{formatFile, `{"mode":{"new":"shape"},"version":7}`, "version is 7, newer"},
 		{formatFile, `{"version":1,"mode":"clustered"}`, `mode is "clustered"`},
 		{formatFile, `{"version":`, "damaged"},

@@ -20,6 +20,7 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/cluster"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
 )
@@ -39,6 +40,8 @@ type Node struct {
 	failed           chan error // has room for each listener
 	cluster          *cluster.Service
 	control          *catalog.Catalog
+	controlVersion   *upgrade.Control
+	upgrades         []*upgrade.Region
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 	backups          *backup.Service
@@ -115,6 +118,9 @@ func (n *Node) open(ctx context.Context) error {
 		if !b.anyShared() || api.CodeOf(err) != api.Unavailable && !errors.Is(err, broker.ErrNoStream) {
 			return err
 		}
+		for _, l := range n.listeners() {
+			l.handler.Store(new(gateway.Starting()))
+		}
 		n.closeFrom(opened)
 		n.log.Info("waiting for JetStream", "public", n.public.url, "internal", n.internal.url, "error", err)
 		select {
@@ -135,6 +141,7 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 	if err != nil {
 		return err
 	}
+	n.upgrades = nil
 	served := make([]*regions.Region, len(n.cfg.Regions))
 	for i, name := range n.cfg.Regions {
 		served[i], err = n.openRegion(ctx, name, b)
@@ -154,6 +161,9 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 			return withPrefix("region "+r.Name, err)
 		}
 		n.onClose(n.followDeletions(r))
+	}
+	if err := n.finishUpgrade(ctx, control); err != nil {
+		return err
 	}
 	return n.openGateway(ledger)
 }
@@ -185,8 +195,13 @@ func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
 	}
 	n.onClose(control.Close)
 	n.control = control
+	n.controlVersion, err = upgrade.OpenControl(control, func() error { return n.openTenants(ctx, conn) })
+	return err
+}
+
+func (n *Node) openTenants(ctx context.Context, conn *broker.Conn) (err error) {
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
-		Catalog: control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
+		Catalog: n.control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
 		Regions: n.cfg.KnownRegions(), Plans: n.cfg.PlanQuotas(), OnDelete: n.deleteTenant,
 	})
 	if err != nil {

@@ -9,12 +9,14 @@ import (
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/log/format1"
 	"github.com/weir/weir/internal/log/journal"
 	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/store/redisconn"
 	"github.com/weir/weir/internal/topics"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/regions"
 )
 
@@ -69,9 +71,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 
 // openTopics opens a region's storage engine, and the topics above it.
 func (n *Node) openTopics(ctx context.Context, r *regions.Region, logger *slog.Logger) (err error) {
-	r.Directory, err = topics.OpenDirectory(topics.DirectoryConfig{
-		Region: r.Name, Catalog: r.Catalog, Journals: n.cfg.Journals, Quotas: n.tenancy.Quotas,
-	})
+	u, err := n.openDirectory(ctx, r, logger)
 	if err != nil {
 		return err
 	}
@@ -93,10 +93,32 @@ func (n *Node) openTopics(ctx context.Context, r *regions.Region, logger *slog.L
 		return err
 	}
 	n.onClose(r.Peers.Leave)
+	if err := u.Switch(ctx); err != nil {
+		return err
+	}
 
 	filters := log.NewFilters()
 	r.Topics = topics.Open(topics.Config{Directory: r.Directory, Log: r.Engine, Filters: filters, Peers: r.Peers, Logger: logger})
 	n.onClose(r.Topics.Close)
 	r.Writer, r.Reader = topics.NewWriter(r.Topics), log.NewReader(r.Engine, filters)
+	r.Writer.HonourFormat1(format1.NewRepeats(r.Conn, r.Name, u.SwitchedAt()))
 	return nil
+}
+
+// openDirectory loads a region's logsets and topics, and returns once no program of format 1 can change them.
+func (n *Node) openDirectory(ctx context.Context, r *regions.Region, logger *slog.Logger) (*upgrade.Region, error) {
+	u, err := upgrade.Open(r, logger, func() (err error) {
+		r.Directory, err = topics.OpenDirectory(topics.DirectoryConfig{
+			Region: r.Name, Catalog: r.Catalog, Journals: n.cfg.Journals, Quotas: n.tenancy.Quotas,
+		})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := u.LockOut(ctx, func() { n.standBy(r) }); err != nil {
+		return nil, err
+	}
+	n.upgrades = append(n.upgrades, u)
+	return u, withPrefix("data folder", n.folder.raise(n.mode()))
 }

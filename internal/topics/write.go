@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/log/format1"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -33,6 +34,7 @@ type Writer struct {
 	service *Service
 	dir     *Directory
 	storage storageTotals
+	format1 *format1.Repeats
 }
 
 // NewWriter returns the writer of a service's topics.
@@ -54,6 +56,19 @@ func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, sour
 	}
 	write := &log.Write{Topic: t.ID}
 	source = identify(write, options, source)
+	if options.IdempotencyKey == "" || options.Producer != "" || !w.format1.Possible() || options.check(t) != nil {
+		return w.store(ctx, t, write, options, source)
+	}
+	stored, rest, err := w.skipFormat1(ctx, t, options, source)
+	if err != nil {
+		return api.WriteReply{}, err
+	}
+	reply, err := w.store(ctx, t, write, options, rest)
+	return withFormat1(reply, stored), err
+}
+
+// store routes and appends, and does so again if the routing has changed meanwhile.
+func (w *Writer) store(ctx context.Context, t *Topic, write *log.Write, options WriteOptions, source Source) (api.WriteReply, error) {
 	for range maxReroutes {
 		if err := options.check(t); err != nil {
 			return w.answerRepeat(ctx, write, options, source, err)
@@ -84,17 +99,22 @@ func (w *Writer) route(ctx context.Context, t *Topic, options WriteOptions, sour
 	if err != nil {
 		return nil, err
 	}
-	if r.when != nil {
-		endTurn, err := w.service.filters.TakeTurn(ctx, t.Tenant)
-		if err != nil {
-			return nil, err
-		}
-		defer endTurn()
-	}
-	if err := source(r.add); err != nil {
+	if err := w.feed(ctx, t, r, source, r.add); err != nil {
 		return nil, err
 	}
 	return r.close()
+}
+
+// feed runs a source, in the tenant's turn if the router has a filter to run.
+func (w *Writer) feed(ctx context.Context, t *Topic, r *router, source Source, add func(*record.Record) error) error {
+	if r.when != nil {
+		endTurn, err := w.service.filters.TakeTurn(ctx, t.Tenant)
+		if err != nil {
+			return err
+		}
+		defer endTurn()
+	}
+	return source(add)
 }
 
 // recordsOf is the source for routing frames again. Records with one key keep their order.

@@ -27,20 +27,30 @@ func Import(ctx context.Context, r *regions.Region) error {
 	if err := r.Catalog.Sync(ctx); err != nil {
 		return err
 	}
-	sealed, err := sealStreams(ctx, r)
-	if err != nil {
-		return fmt.Errorf("seal the format-1 streams: %w", err)
-	}
-	if err := r.Directory.PlaceLogsets(ctx); err != nil {
-		return fmt.Errorf("place the logsets on journals: %w", err)
-	}
-	if err := importEnds(ctx, r, sealed); err != nil {
-		return fmt.Errorf("import the ends of format-1 partitions: %w", err)
-	}
-	if err := importCheckpoints(ctx, r); err != nil {
-		return fmt.Errorf("import the format-1 checkpoints: %w", err)
+	for _, s := range importSteps() {
+		if err := s.run(ctx, r); err != nil {
+			return fmt.Errorf("import format 1: %s: %w", s.name, err)
+		}
 	}
 	return nil
+}
+
+type step struct {
+	name string
+	run  func(context.Context, *regions.Region) error
+}
+
+func importSteps() []step {
+	var sealed []log.Key
+	return []step{
+		{"seal the partitions", func(ctx context.Context, r *regions.Region) (err error) {
+			sealed, err = sealStreams(ctx, r)
+			return err
+		}},
+		{"place the logsets", func(ctx context.Context, r *regions.Region) error { return r.Directory.PlaceLogsets(ctx) }},
+		{"import the ends", func(ctx context.Context, r *regions.Region) error { return importEnds(ctx, r, sealed) }},
+		{"import the checkpoints", importCheckpoints},
+	}
 }
 
 // liveStreams lists the format-1 streams of the topics that exist.

@@ -63,6 +63,19 @@ func (p Partition) Seal(ctx context.Context) error {
 	})
 }
 
+// SealIfEmpty seals a stream that never had a message, and reports whether the stream is sealed.
+func (p Partition) SealIfEmpty(ctx context.Context) (bool, error) {
+	_, last, sealed, err := p.bounds(ctx)
+	if err != nil || sealed || last > 0 {
+		return sealed, err
+	}
+	_, _, err = p.stream.Append(ctx, 0, "", "", sealMessage)
+	return err == nil, err
+}
+
+// Delete removes the stream, if it exists.
+func (p Partition) Delete(ctx context.Context) error { return p.stream.Delete(ctx) }
+
 // Extent is the ends of a partition.
 type Extent struct {
 	// First and Last are its oldest and newest batches of records. If it has none, both are its last marker.

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -32,7 +33,7 @@ func writeFixture(t *testing.T, dir string) {
 	scratch := t.TempDir()
 	settings := filepath.Join(scratch, "weir.yaml")
 	must(t, os.WriteFile(settings, []byte("plans: {default: {prices: {requests: 123456.789}}}\n"), 0o600))
-	server, began := serve(t, "--config", settings), time.Now()
+	server, began := serve(t, "--config", settings, "--flush-after", "1s"), time.Now()
 
 	w := fixtureWriter{op: operator(t, server), facts: facts{MasterKey: server.secret(t, "master-key")}}
 	w.c = w.newTenant(object{"name": "acme", "allowed_cidrs": []string{"127.0.0.0/8"}, "quotas": object{"partitions": 64, "groups": 8}})
@@ -40,7 +41,9 @@ func writeFixture(t *testing.T, dir string) {
 	w.addTenantsAndKeys()
 	w.addOrders()
 	w.addClicks()
+	w.endSegments(server)
 	w.addOtherRecords()
+	w.addEnvelopes()
 	w.noteAnswers(began)
 	w.Records = map[string][]exactRecord{}
 	for _, topic := range []string{"orders", "clicks", "mixed", "cls"} {
@@ -178,6 +181,23 @@ func (w *fixtureWriter) addOtherRecords() {
 	c.createTopic("deleted", 1)
 	c.write("deleted", "", numbered(1, 1))
 	c.call("DELETE", "topics/deleted", nil).is(204)
+}
+
+// endSegments waits until records have moved to a segment, and keeps later ones in the journal's tail.
+func (w *fixtureWriter) endSegments(server *process) {
+	hasSegments := regexp.MustCompile(`(?m)^weir_\w*segments\{.*\} [1-9]`)
+	eventually(w.c.t, "there is a segment", func() bool { return hasSegments.Match(w.op.call("GET", "/metrics", nil).body) })
+	server.stop()
+	server.args = append(server.args, "--flush-after", "1h")
+	server.start()
+}
+
+// addEnvelopes stores headers, an event time, a binary key and a null body.
+func (w *fixtureWriter) addEnvelopes() {
+	w.c.createTopic("envelopes", 1, object{"retention": century})
+	lines := `{"key":"k","body":{"a":1},"headers":{"trace":"t-1"},"event_time":1700000000123}` + "\n" + `{"key_base64":"AP8=","null":true}`
+	w.c.call("POST", "topics/envelopes/records", lines, "Content-Type: application/vnd.weir.records+json").is(200)
+	w.note(w.c, "topics/envelopes/partitions/1/records", 200)
 }
 
 func (w *fixtureWriter) noteAnswers(began time.Time) {

@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/catalog"
 )
 
 // Backup writes an archive of the running deployment. What refers to something is taken before what it refers to:
@@ -171,7 +172,9 @@ func (s *Service) readCatalog(ctx context.Context, name string) (documents, erro
 			found[m.Key], seen = m.Data, m.Seq
 		}
 	}
-	maps.DeleteFunc(found, func(key string, data []byte) bool { return len(data) == 0 || kindOf(key) == restoreKind })
+	maps.DeleteFunc(found, func(key string, data []byte) bool {
+		return len(data) == 0 || kindOf(key) == restoreKind || catalog.IsVersionKey(key)
+	})
 	return found, nil
 }
 

@@ -104,7 +104,7 @@ func (s *Service) checkEmpty(ctx context.Context) (hasTenants bool, err error) {
 			return false, err
 		}
 		// Every topic and group has had a logset, and a deleted document keeps its key.
-		if slices.ContainsFunc(keys, func(key string) bool { return kindOf(key) == logsetKind }) {
+		if slices.ContainsFunc(keys, func(key string) bool { return kindOf(key) == logsetKind && !catalog.IsVersionKey(key) }) {
 			return false, api.Errorf(api.Conflict, "region %q has been in use; restore into a new deployment, with empty data", region.Name)
 		}
 	}

@@ -222,6 +222,6 @@ func (w *fixtureWriter) noteAnswers(began time.Time) {
 	}
 	// What Redis holds is not kept.
 	for _, group := range []string{"billing", "web"} {
-		w.note(w.c, "groups/"+group, 200, "consumers", "events", "owner", "delivered", "waiting_for", "lag_seconds")
+		w.note(w.c, "groups/"+group, 200, "consumers", "events", "owner", "delivered", "waiting_for", "kept_for", "lag_seconds")
 	}
 }

@@ -33,6 +33,7 @@ var sealMessage = []byte("\x02 This partition has moved to format 2, and takes n
 type placed struct {
 	record.Batch
 	seq broker.Seq
+	id  string
 }
 
 // bounds returns the first and last messages that are batches. The last is below the first if there are none.
@@ -129,7 +130,7 @@ func (p Partition) read(ctx context.Context, from broker.Seq, count, maxBytes in
 	}
 	batches := make([]placed, len(messages))
 	for i, m := range messages {
-		batches[i].seq = m.Seq
+		batches[i].seq, batches[i].id = m.Seq, m.ID
 		batches[i].Batch, err = record.DecodeBatch(m.Data)
 		if err != nil {
 			return nil, fmt.Errorf("message %d of a format-1 stream: %w", m.Seq, err)

@@ -22,6 +22,7 @@ type Message struct {
 	Seq  Seq
 	Key  string // empty in a log
 	Data []byte
+	ID   string // that it was appended with, if any
 }
 
 // Stream is a handle on a stream, which need not exist. A stream is a log, which keeps every message, or a table, which
@@ -299,7 +300,7 @@ func (s Stream) readReplica(ctx context.Context, subject string, from Seq, count
 		if len(messages) > 0 && m.Header.Get("Nats-Last-Sequence") != fmt.Sprint(messages[len(messages)-1].Seq) {
 			break
 		}
-		messages = append(messages, Message{Seq(m.Sequence), strings.TrimPrefix(m.Subject, s.subject), m.Data})
+		messages = append(messages, Message{Seq(m.Sequence), strings.TrimPrefix(m.Subject, s.subject), m.Data, m.Header.Get(jetstream.MsgIDHeader)})
 	}
 	return messages
 }
@@ -310,13 +311,20 @@ func (s Stream) leaderGet(ctx context.Context, request map[string]any) (Message,
 			Subject string `json:"subject"`
 			Seq     Seq    `json:"seq"`
 			Data    []byte `json:"data"`
+			Header  []byte `json:"hdrs"`
 		} `json:"message"`
 	}
 	err := s.call(ctx, "MSG.GET", request, &reply)
 	if errors.Is(err, ErrNoStream) {
 		err = cmp.Or(s.checkNotLost(ctx), err)
 	}
-	return Message{reply.Message.Seq, strings.TrimPrefix(reply.Message.Subject, s.subject), reply.Message.Data}, err
+	m := Message{Seq: reply.Message.Seq, Key: strings.TrimPrefix(reply.Message.Subject, s.subject), Data: reply.Message.Data}
+	if err != nil || len(reply.Message.Header) == 0 {
+		return m, err
+	}
+	header, err := nats.DecodeHeadersMsg(reply.Message.Header)
+	m.ID = header.Get(jetstream.MsgIDHeader)
+	return m, translate(err)
 }
 
 // PurgeBefore removes the messages before seq.

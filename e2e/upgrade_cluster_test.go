@@ -21,17 +21,19 @@ import (
 
 // releasedLoad is a producer and a consumer on the released SDK, behind a balancer that the test steers.
 type releasedLoad struct {
-	t        *testing.T
-	program  string
-	env      []string
-	targets  atomic.Pointer[[]*process]
-	produced atomic.Int64 // records 1 to this have been acknowledged
-	consumed transcript
+	t         *testing.T
+	program   string
+	env       []string
+	targets   atomic.Pointer[[]*process]
+	produced  atomic.Int64 // records 1 to this have been acknowledged
+	consumed  transcript
+	lockedOut atomic.Pointer[string] // the address of the old node that was paused
 }
 
 func newReleasedLoad(c *client) *releasedLoad {
 	l := &releasedLoad{t: c.t, program: testkit.ReleasedNumbers(c.t)}
 	l.sendTo(c.gateways...)
+	l.lockedOut.Store(new(""))
 	var turn atomic.Int64
 	balancer := httptest.NewServer(&httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
@@ -39,6 +41,13 @@ func newReleasedLoad(c *client) *releasedLoad {
 			target, _ := url.Parse(targets[turn.Add(1)%int64(len(targets))].urls.Load().Public) // A server logged it.
 			r.SetURL(target)
 			r.Out.Host = r.In.Host
+		},
+		// A released gateway that has been locked out answers 500, which the released SDK does not repeat.
+		ModifyResponse: func(r *http.Response) error {
+			if r.StatusCode == http.StatusInternalServerError && r.Request.URL.Host == *l.lockedOut.Load() {
+				return errors.New("the gateway has been locked out")
+			}
+			return nil
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
 	})
@@ -141,6 +150,7 @@ func TestReleasedClusterIsUpgradedUnderLoad(t *testing.T) {
 		})
 	}
 	last.pause()
+	load.lockedOut.Store(new(strings.TrimPrefix(last.urls.Load().Public, "http://")))
 	load.sendTo(first, second)
 	eventually(t, "a node is killed in the switch", func() bool { return killed.Load() != nil && !killed.Load().running() })
 	killed.Load().start()

@@ -75,7 +75,7 @@ func TestSwitchSurvivesAKillAtEachStep(t *testing.T) {
 			t.Parallel()
 			server, f := format1Folder(t)
 			server.onStep(step, func() { _ = server.latest.Load().Kill() }) // It fails only if the process has gone.
-			_ = server.launch() // It may be seen ready before the kill lands.
+			_ = server.launch()                                             // It may be seen ready before the kill lands.
 			eventually(t, "the server has been killed", func() bool { return !server.running() })
 			server.awaitLog(step)
 

@@ -23,18 +23,25 @@ func damaged(cause error) error { return fmt.Errorf("%w: %w", ErrDamaged, cause)
 
 func isDamage(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, broker.ErrLost) }
 
+func isCorrupt(err error) bool {
+	return errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt)
+}
+
+func (j *journal) noteDamage(cause error) {
+	if j.damage.CompareAndSwap(nil, &cause) {
+		j.engine.cfg.Logger.Error("stored data is missing or damaged", "journal", j.number, "error", cause)
+	}
+}
+
 // explain turns a failure to read into the error for a caller, once it is known that the state is current.
 func (j *journal) explain(err error) error {
-	corrupt := errors.Is(err, errVanished) || errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt)
-	if corrupt && !isDamage(err) {
+	if (errors.Is(err, errVanished) || isCorrupt(err)) && !isDamage(err) {
 		err = damaged(err)
 	}
 	if !isDamage(err) {
 		return err
 	}
-	if j.damage.CompareAndSwap(nil, &err) {
-		j.engine.cfg.Logger.Error("stored data is missing or damaged", "journal", j.number, "error", err)
-	}
+	j.noteDamage(err)
 	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the operator can see it with weir cluster status").
 		Because(fmt.Errorf("journal %d: %w", j.number, err))
 }

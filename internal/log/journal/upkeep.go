@@ -26,6 +26,8 @@ const (
 	// failingAfter is how long flushes must fail, with writers held up, before the gateway is not ready.
 	failingAfter = 30 * time.Second
 	warnEvery    = 30 * time.Second
+	// snapshotPaysAt is how many times its own size a snapshot must free of the journal.
+	snapshotPaysAt = 4
 )
 
 // upkeep moves a journal's records to segments, keeps those few and full, and frees what is no longer needed (S5).
@@ -55,7 +57,10 @@ type failure struct {
 	err   error
 }
 
-var errTooSoon = errors.New("another gateway has only just taken over")
+var (
+	errTooSoon    = errors.New("another gateway has only just taken over")
+	errNoSnapshot = errors.New("no snapshot has been stored for too long")
+)
 
 func newUpkeep(j *journal) *upkeep {
 	return &upkeep{journal: j, signal: task.NewSignal(), warnings: rate.Sometimes{Interval: warnEvery}}
@@ -100,6 +105,10 @@ func (u *upkeep) round(ctx context.Context) time.Duration {
 			u.warnings.Do(func() {
 				j.engine.cfg.Logger.Warn("the upkeep of a journal is behind", "journal", j.number, "error", err)
 			})
+		}
+		// What has vanished may only have been moved by another gateway. What is altered is so for all.
+		if isCorrupt(err) {
+			j.noteDamage(damaged(err))
 		}
 		failed = failed || err != nil
 	}
@@ -183,11 +192,16 @@ func (u *upkeep) flushDue(s *state.State) bool {
 
 func (u *upkeep) flush(ctx context.Context) (worked bool, err error) {
 	j := u.journal
-	var due bool
-	j.read(func(s *state.State) { due = u.flushDue(s) })
+	var due, snapshotOverdue bool
+	j.read(func(s *state.State) { due, snapshotOverdue = u.flushDue(s), u.snapshotOverdue(s) })
 	if !due {
 		u.flushFailure.Store(nil)
 		return false, nil
+	}
+	// Without snapshots, flushes would let the replay grow without bound (S8). This way writers come to wait instead.
+	if snapshotOverdue {
+		u.flushFailure.CompareAndSwap(nil, &failure{time.Now(), errNoSnapshot})
+		return false, errNoSnapshot
 	}
 	if err := u.takeOver(ctx); err != nil {
 		return false, err
@@ -211,13 +225,17 @@ func (u *upkeep) flush(ctx context.Context) (worked bool, err error) {
 	return true, nil
 }
 
+func (u *upkeep) snapshotOverdue(s *state.State) bool {
+	return s.Flushed > s.Snapshot.Flushed && u.unsnapshotted > snapshotPaysAt*s.Snapshot.Size+u.journal.engine.maxBacklog()
+}
+
 // snapshot stores the state once that frees enough of the journal to pay for it, or after a while.
 func (u *upkeep) snapshot(ctx context.Context) (worked bool, err error) {
 	j := u.journal
 	var due bool
 	_, lowOnDisk := u.window()
 	j.read(func(s *state.State) {
-		pays := u.unsnapshotted >= 4*s.Snapshot.Size
+		pays := u.unsnapshotted >= snapshotPaysAt*s.Snapshot.Size
 		due = s.Flushed > s.Snapshot.Flushed && (pays || lowOnDisk || time.Since(u.snapshotAt) >= j.engine.cfg.FlushAfter)
 	})
 	if !due {

@@ -39,6 +39,7 @@ func deployRegion(t *testing.T, control *outsideNATS, region, other string) *pro
 	t.Helper()
 	return deploy(t, fmt.Sprintf(`
 regions: [%s]
+flush-after: 10ms
 other-regions:
   %[2]s: {public-endpoint: "https://%[2]s.test", internal-endpoint: "http://%[2]s.internal.test"}
 control: %s
@@ -66,14 +67,11 @@ func folderHolds(t *testing.T, dir, text string) (found bool) {
 	return found
 }
 
-func holdsLog(t *testing.T, dir, region string, of topic) bool {
+// holdsRecords reports whether a gateway's segments have live records.
+func holdsRecords(t *testing.T, p *process) bool {
 	t.Helper()
-	found, err := filepath.Glob(filepath.Join(dir, "*", "streams", "WEIR_"+region+"_"+of.ID+"_*"))
-	must(t, err)
-	return len(found) > 0
+	return sumOfSamples(t, p, "weir_journal_live_bytes{") > 0
 }
-
-func (p *process) store() string { return filepath.Join(p.data, "nats", "jetstream") }
 
 func requestsBilled(c *client) int {
 	c.t.Helper()
@@ -143,13 +141,14 @@ func TestTwoDeploymentsShareTenantsAndInvoices(t *testing.T) {
 	}
 
 	for dir, want := range map[string][2]bool{west.data: {true, false}, east.data: {false, true}, control.options.StoreDir: {}} {
-		equal(t, "west's and east's records are in "+dir, [2]bool{folderHolds(t, dir, westRecord), folderHolds(t, dir, eastRecord)}, want)
+		equal(t, "west's and east's topics are in "+dir, [2]bool{folderHolds(t, dir, westLogs.ID), folderHolds(t, dir, eastLogs.ID)}, want)
+		equal(t, "records are in clear in "+dir, folderHolds(t, dir, westRecord) || folderHolds(t, dir, eastRecord), false)
 	}
 
-	equal(t, "logs exist", holdsLog(t, west.store(), "west", westLogs) && holdsLog(t, east.store(), "east", eastLogs), true)
+	eventually(t, "both have segments", func() bool { return holdsRecords(t, west) && holdsRecords(t, east) })
 	operator(t, west).call("DELETE", "/v1/tenants/"+c.tenant+"?force=true", nil).is(204)
-	equal(t, "west still has the log", holdsLog(t, west.store(), "west", westLogs), false)
-	eventually(t, "east follows the deletion", func() bool { return !holdsLog(t, east.store(), "east", eastLogs) })
+	equal(t, "west still has the log", holdsRecords(t, west), false)
+	eventually(t, "east follows the deletion", func() bool { return !holdsRecords(t, east) })
 	operator(t, east).call("GET", "/v1/tenants/"+c.tenant+"/invoices/"+months[0], nil).is(200)
 }
 

@@ -4,10 +4,12 @@ import (
 	"context"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/cluster"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/task"
+	"github.com/weir/weir/regions"
 )
 
 // keysStaleAfter is how long a gateway goes by its copy of the keys while their leader does not answer. It outlasts an election.
@@ -27,6 +29,24 @@ func (n *Node) openCluster(conn *broker.Conn, server *broker.Server) error {
 	n.cluster = cluster.Start(cfg)
 	n.onClose(n.cluster.Close)
 	return nil
+}
+
+// clusterAndJournals adds to the cluster's status the damage inside streams, which NATS cannot see.
+type clusterAndJournals struct {
+	*cluster.Service
+	regions *regions.Set
+}
+
+func (c clusterAndJournals) Status(ctx context.Context) (api.Cluster, error) {
+	status, err := c.Service.Status(ctx)
+	if err != nil {
+		return api.Cluster{}, err
+	}
+	for _, r := range c.regions.All() {
+		status.Damage = append(status.Damage, r.Engine.Damage()...)
+	}
+	status.Healthy = status.Healthy && len(status.Damage) == 0
+	return status, nil
 }
 
 // fence returns the check that keeps a gateway which is cut off from serving a region, whose streams are on conn.

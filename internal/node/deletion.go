@@ -5,7 +5,9 @@ import (
 	"errors"
 	"time"
 
+	"github.com/weir/weir/internal/log/format1"
 	"github.com/weir/weir/internal/task"
+	"github.com/weir/weir/internal/upgrade"
 	"github.com/weir/weir/regions"
 )
 
@@ -56,4 +58,17 @@ func (n *Node) sweep(ctx context.Context, r *regions.Region) error {
 		}
 	}
 	return errors.Join(failures...)
+}
+
+// forgetOldDeletions keeps the catalogs from growing with every topic and key that there ever was.
+func (n *Node) forgetOldDeletions() {
+	n.onClose(n.control.KeepForgetting(func(context.Context) bool { return n.controlVersion.Get().Version == upgrade.Format }))
+	for _, r := range n.regions.All() {
+		r.Catalog.BeforeForgetting("topic", func(ctx context.Context, id string) error { return r.Engine.Drop(ctx, id, 0) })
+		// A deleted topic's format-1 streams are removed only while its deletion is on record.
+		n.onClose(r.Catalog.KeepForgetting(func(ctx context.Context) bool {
+			streams, err := format1.List(ctx, r.Conn, r.Name)
+			return err == nil && len(streams) == 0
+		}))
+	}
 }

@@ -165,6 +165,7 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 	if err := n.finishUpgrade(ctx, control); err != nil {
 		return err
 	}
+	n.forgetOldDeletions()
 	return n.openGateway(ledger)
 }
 
@@ -175,10 +176,11 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	}
 	m := metrics.New(n.tenancy, n.regions, n.log)
 	n.onClose(m.Close)
-	m.WatchCluster(n.cluster)
+	status := clusterAndJournals{Service: n.cluster, regions: n.regions}
+	m.WatchCluster(status)
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
-		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: n.cluster,
+		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: status,
 		Access: access.New(access.Config{Tenancy: n.tenancy, Regions: n.regions}),
 	})
 	for _, l := range n.listeners() {

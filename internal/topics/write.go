@@ -56,7 +56,7 @@ func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, sour
 	}
 	write := &log.Write{Topic: t.ID}
 	source = identify(write, options, source)
-	if options.IdempotencyKey == "" || options.Producer != "" || !w.format1.Possible() || options.check(t) != nil {
+	if options.IdempotencyKey == "" || !w.format1.Possible() || options.check(t) != nil {
 		return w.store(ctx, t, write, options, source)
 	}
 	stored, rest, err := w.skipFormat1(ctx, t, options, source)

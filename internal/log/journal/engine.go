@@ -212,6 +212,18 @@ func (e *Engine) journalOf(topicID string) (*journal, log.TopicInfo, error) {
 	return e.journal(info.Journal), info, nil
 }
 
+// checkExists is for a topic that another gateway named. It may be newer than this one's copy of the catalog.
+func (e *Engine) checkExists(ctx context.Context, topicID string) error {
+	if _, found := e.cfg.Topics.Find(topicID); found {
+		return nil
+	}
+	if err := e.cfg.Topics.Sync(ctx); err != nil {
+		return err
+	}
+	_, _, err := e.journalOf(topicID)
+	return err
+}
+
 // Watch is log.Log's.
 func (e *Engine) Watch(keys ...log.Key) *wake.Waiter[log.Key] { return e.grown.Watch(keys...) }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
@@ -78,8 +77,8 @@ func (q *sequencer) enqueue(ctx context.Context, request state.Request, frames [
 // admit applies the limits that need not be exact, and so are no part of the state's rules.
 func (q *sequencer) admit(ctx context.Context, w *state.Write) error {
 	j := q.journal
-	if j.engine.cfg.Topics.Deleted(w.Topic) {
-		return log.ErrTopicGone()
+	if err := j.engine.checkExists(ctx, w.Topic); err != nil {
+		return err
 	}
 	var giveUp <-chan time.Time
 	for {

@@ -44,10 +44,10 @@ func (c *Catalog) BeforeForgetting(kind string, cleanUp func(ctx context.Context
 
 // KeepForgetting runs Forget now and then, until stop. Start it once every clean-up is set. allowed must be false for as
 // long as a gateway of format 1 may follow the catalog, since that would not notice a deletion which it had missed.
-func (c *Catalog) KeepForgetting(allowed func() bool) (stop func()) {
+func (c *Catalog) KeepForgetting(allowed func(context.Context) bool) (stop func()) {
 	tasks := task.NewGroup(c.log)
 	tasks.Every("forgetting deletions", forgetEvery, func(ctx context.Context) {
-		if !allowed() {
+		if !allowed(ctx) {
 			return
 		}
 		err := c.Forget(ctx, record.Now())

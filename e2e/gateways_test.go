@@ -129,7 +129,7 @@ func keyOrderSurvivesAKillDuringASplit(t *testing.T, broker *outsideNATS, gatewa
 	for intent := false; !intent; {
 		m, err := stores.NextMsg(patience)
 		must(t, err)
-		intent = bytes.Contains(m.Data, []byte(`"marked"`))
+		intent = bytes.Contains(m.Data, []byte(`"change"`))
 	}
 	gateways[1].kill()
 	split() // Its reply is almost always lost.

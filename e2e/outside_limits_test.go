@@ -80,21 +80,24 @@ func TestAnAccountAtMaxStreamsIsNotHealthy(t *testing.T) {
 	t.Parallel()
 	a := newLimitedAccount(t)
 	c := onboard(t, a.gateway)
-	c.createTopic("logs", 2)
+	c.createTopic("logs", 1)
+	// Its logset is placed on another journal, whose stream is made at its first write.
+	other := onboard(t, a.gateway)
+	other.createTopic("logs", 1)
 	a.limit(a.account.JetStreamUsage().Streams+1, unlimited)
 	a.wantHealth(true)
 
 	c.writeTo(1, numbered(1, 1))
 	a.wantHealth(false)
 	a.wantLogged("/readyz", "max_streams")
-	c.call("POST", "topics/logs/records?partition=2", numbered(3, 3)[0], ndjson).refused(503, "unavailable", "limit of streams")
+	other.call("POST", "topics/logs/records", numbered(3, 3)[0], ndjson).refused(503, "unavailable", "limit of streams")
 	a.wantLogged("/topics/logs/records", "max_streams")
 	c.writeTo(1, numbered(2, 2))
 
 	a.limit(unlimited, unlimited)
 	a.wantHealth(true)
-	c.writeTo(2, numbered(3, 3))
-	equal(t, "records", bodies(c.stored("logs")), numbered(1, 3))
+	other.writeTo(1, numbered(3, 3))
+	equal(t, "records", bodies(append(c.stored("logs"), other.stored("logs")...)), numbered(1, 3))
 }
 
 func TestAnAccountOutOfStorageIsNotHealthy(t *testing.T) {

@@ -89,7 +89,8 @@ func TestTwoDeploymentsShareTenantsAndInvoices(t *testing.T) {
 	months := []string{time.Now().UTC().Format("2006-01")}
 	c := onboard(t, west)
 	inWest, inEast := c.at("west", west), c.at("east", east)
-	westLogs, eastLogs := inWest.createTopic("logs", 1), inEast.createTopic("logs", 1)
+	inWest.createTopic("logs", 1)
+	inEast.createTopic("logs", 1)
 	// These do not compress, so they can be looked for on disk.
 	const westRecord, eastRecord = `"Kq7Zw1xRb9"`, `"Jm4Ye8vTc2"`
 	inWest.writeTo(1, []string{westRecord})
@@ -141,7 +142,7 @@ func TestTwoDeploymentsShareTenantsAndInvoices(t *testing.T) {
 	}
 
 	for dir, want := range map[string][2]bool{west.data: {true, false}, east.data: {false, true}, control.options.StoreDir: {}} {
-		equal(t, "west's and east's topics are in "+dir, [2]bool{folderHolds(t, dir, westLogs.ID), folderHolds(t, dir, eastLogs.ID)}, want)
+		equal(t, "west's and east's journals are in "+dir, [2]bool{folderHolds(t, dir, "WEIR_west_journal"), folderHolds(t, dir, "WEIR_east_journal")}, want)
 		equal(t, "records are in clear in "+dir, folderHolds(t, dir, westRecord) || folderHolds(t, dir, eastRecord), false)
 	}
 

@@ -14,7 +14,7 @@ func Starting() http.Handler {
 		var reply any = healthReply{"ok"}
 		w.Header().Set("Content-Type", jsonType)
 		if r.URL.Path != "/healthz" {
-			refusal := api.Errorf(api.Unavailable, "the gateway is waiting for JetStream; try again")
+			refusal := api.Errorf(api.Unavailable, "the gateway is waiting for JetStream, or for an upgrade to reach every node; try again")
 			if refuseInDialect(w, r, refusal) {
 				return
 			}

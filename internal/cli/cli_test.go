@@ -26,7 +26,7 @@ import (
 
 func TestVersion(t *testing.T) {
 	out, err := weir(t, "version").Output()
-	if err != nil || !regexp.MustCompile(`^weir \S+, data format 1, go`).Match(out) {
+	if err != nil || !regexp.MustCompile(`^weir \S+, data format 2, go`).Match(out) {
 		t.Errorf("got %q, %v", out, err)
 	}
 }

@@ -52,6 +52,7 @@ func TestDefaults(t *testing.T) {
 	want := Config{Data: "./weir-data", Public: "127.0.0.1:7480", Internal: "127.0.0.1:7481", Regions: []string{"local"}}
 	want.Cluster.Peers, want.TrustedProxies = []string{}, []string{}
 	want.HealAfter = 10 * time.Minute
+	want.Journals, want.FlushAfter, want.SegmentBytes = 4, time.Minute, 16<<20
 	for _, file := range []string{"", "# nothing yet\n", "data:\nregions:\n"} {
 		if got, err := load(t, file, nil); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("with file %q: %+v, %v", file, got, err)
@@ -65,14 +66,14 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		"internal-endpoint": "http://b.test", "tls-cert": "c", "tls-key": "k", "regions": "west, east",
 		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true", "trusted-proxies": "10.0.0.0/8,::1",
 		"public-tls-cert": "pc", "public-tls-key": "pk", "internal-tls-cert": "ic", "internal-tls-key": "ik",
-		"max-connections": "50", "heal-after": "90s",
+		"max-connections": "50", "heal-after": "90s", "journals": "7", "flush-after": "5s", "segment-bytes": "65536",
 	}
 	want := Config{
 		Data: "d", Public: "127.0.0.1:1", Internal: "127.0.0.1:2", PublicEndpoint: "https://a.test",
 		InternalEndpoint: "http://b.test", TLSCert: "c", TLSKey: "k", Regions: []string{"west", "east"},
 		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true, TrustedProxies: []string{"10.0.0.0/8", "::1"},
 		PublicTLSCert: "pc", PublicTLSKey: "pk", InternalTLSCert: "ic", InternalTLSKey: "ik",
-		MaxConnections: 50, HealAfter: 90 * time.Second,
+		MaxConnections: 50, HealAfter: 90 * time.Second, Journals: 7, FlushAfter: 5 * time.Second, SegmentBytes: 65536,
 	}
 	inCluster, onNATS := want, want
 	inCluster.Cluster = Cluster{

@@ -27,6 +27,20 @@ func isCorrupt(err error) bool {
 	return errors.Is(err, record.ErrCorrupt) || errors.Is(err, wire.ErrCorrupt)
 }
 
+func isUnreadable(err error) bool {
+	return isDamage(err) || isCorrupt(err) || errors.Is(err, errVanished)
+}
+
+// topicError is a failure that has to do with one topic's records.
+type topicError struct {
+	topic string
+	cause error
+}
+
+func (e *topicError) Error() string { return fmt.Sprintf("topic %s: %v", e.topic, e.cause) }
+
+func (e *topicError) Unwrap() error { return e.cause }
+
 func (j *journal) noteDamage(cause error) {
 	if j.damage.CompareAndSwap(nil, &cause) {
 		j.engine.cfg.Logger.Error("stored data is missing or damaged", "journal", j.number, "error", cause)
@@ -35,11 +49,11 @@ func (j *journal) noteDamage(cause error) {
 
 // explain turns a failure to read into the error for a caller, once it is known that the state is current.
 func (j *journal) explain(err error) error {
-	if (errors.Is(err, errVanished) || isCorrupt(err)) && !isDamage(err) {
-		err = damaged(err)
+	if !isUnreadable(err) {
+		return err
 	}
 	if !isDamage(err) {
-		return err
+		err = damaged(err)
 	}
 	j.noteDamage(err)
 	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the operator can see it with weir cluster status").

@@ -13,17 +13,36 @@ import (
 
 // flushJobs returns the work of moving the records of the entries up to through into pieces. The topics must be clones.
 func (j *journal) flushJobs(topics map[string]*state.Topic, through state.Seq) (jobs []job) {
+	window := &flushWindow{journal: j, through: through, messages: map[state.Seq][]byte{}}
 	for _, id := range slices.Sorted(maps.Keys(topics)) {
 		t := topics[id]
 		hasRecords := slices.ContainsFunc(t.Partitions, func(p *state.Partition) bool {
 			return p != nil && len(p.Tail) > 0 && p.Tail[0].Seq <= through
 		})
 		if hasRecords {
-			fill := func(ctx context.Context, p *packer) error { return j.packTail(ctx, p, t, through) }
+			fill := func(ctx context.Context, p *packer) error { return window.packTail(ctx, p, t) }
 			jobs = append(jobs, job{change: state.Change{Topic: id}, tenant: t.Tenant, fill: fill})
 		}
 	}
 	return jobs
+}
+
+// flushWindow holds the entries of one flush. It passes over them once for each partition, so they must not depend on the cache.
+type flushWindow struct {
+	journal  *journal
+	through  state.Seq
+	messages map[state.Seq][]byte
+}
+
+func (w *flushWindow) message(ctx context.Context, seq state.Seq) ([]byte, error) {
+	if message, held := w.messages[seq]; held {
+		return message, nil
+	}
+	message, err := w.journal.message(ctx, seq, w.through)
+	if err == nil {
+		w.messages[seq] = message
+	}
+	return message, err
 }
 
 // frameAt is where a frame lies in the journal.
@@ -32,7 +51,7 @@ type frameAt struct {
 	offset uint32
 }
 
-func (j *journal) packTail(ctx context.Context, p *packer, t *state.Topic, through state.Seq) error {
+func (w *flushWindow) packTail(ctx context.Context, p *packer, t *state.Topic) error {
 	// A shared frame is needed for one partition after another. Its weight has counted it in full, so all can stay open.
 	shared := map[frameAt]*record.Unpacked{}
 	for i, partition := range t.Partitions {
@@ -40,10 +59,10 @@ func (j *journal) packTail(ctx context.Context, p *packer, t *state.Topic, throu
 			continue
 		}
 		for _, b := range partition.Tail {
-			if b.Seq > through {
+			if b.Seq > w.through {
 				break
 			}
-			if err := j.packBatch(ctx, p, record.PartitionID(i+1), b, through, shared); err != nil {
+			if err := w.packBatch(ctx, p, record.PartitionID(i+1), b, shared); err != nil {
 				return fmt.Errorf("entry %d: %w", b.Seq, err)
 			}
 		}
@@ -51,10 +70,10 @@ func (j *journal) packTail(ctx context.Context, p *packer, t *state.Topic, throu
 	return nil
 }
 
-func (j *journal) packBatch(ctx context.Context, p *packer, id record.PartitionID, b state.Batch, through state.Seq, shared map[frameAt]*record.Unpacked) error {
+func (w *flushWindow) packBatch(ctx context.Context, p *packer, id record.PartitionID, b state.Batch, shared map[frameAt]*record.Unpacked) error {
 	at, batches := frameAt{b.Seq, b.Offset}, []record.Header{b.Header}
 	if shared[at] == nil {
-		message, err := j.message(ctx, b.Seq, through)
+		message, err := w.message(ctx, b.Seq)
 		if err != nil {
 			return err
 		}

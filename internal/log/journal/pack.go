@@ -69,6 +69,9 @@ func (p *packer) addBlock(id record.PartitionID, block segment.Block) error {
 		return p.copyBlock(id, block)
 	}
 	frame, err := p.key.Open(block.Sealed)
+	if isCorrupt(err) {
+		return p.copyBlock(id, block) // Its readers are told, and nobody else is held up.
+	}
 	if err != nil {
 		return err
 	}
@@ -179,7 +182,7 @@ func (j *journal) repack(ctx context.Context, out *output, jobs []job) ([]state.
 		}
 		p := &packer{key: key}
 		if err := job.fill(ctx, p); err != nil {
-			return nil, fmt.Errorf("topic %s: %w", job.change.Topic, err)
+			return nil, &topicError{topic: job.change.Topic, cause: err}
 		}
 		info, _ := cfg.Topics.Find(job.change.Topic)
 		job.change.New, err = out.add(ctx, p, info.Retention)

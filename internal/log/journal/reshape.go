@@ -2,10 +2,16 @@ package journal
 
 import (
 	"context"
+	"errors"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/log/journal/state"
 )
+
+// setAsideFor is how long the other topics are merged without one that cannot be read.
+const setAsideFor = time.Minute
 
 // reshape takes one step of the work that can wait: freeing what retention has removed, merging small pieces, and copying
 // from format 1. It looks only at the topics that have changed since it last found nothing to do for them.
@@ -26,6 +32,9 @@ func (u *upkeep) reshape(ctx context.Context) (worked bool, err error) {
 		return err == nil, err
 	}
 	if err := u.rewrite(ctx, jobs, 0); err != nil {
+		if failure, is := errors.AsType[*topicError](err); is && isUnreadable(err) {
+			u.setAside[failure.topic] = time.Now().Add(setAsideFor)
+		}
 		u.reshaped.add(ids...)
 		return false, err
 	}
@@ -37,7 +46,12 @@ func (u *upkeep) reshape(ctx context.Context) (worked bool, err error) {
 func (u *upkeep) plan(ctx context.Context, ids []string) (jobs []job, err error) {
 	j := u.journal
 	budget, _ := u.window()
+	maps.DeleteFunc(u.setAside, func(_ string, until time.Time) bool { return time.Now().After(until) })
 	for i, id := range ids {
+		if _, aside := u.setAside[id]; aside {
+			u.reshaped.add(id)
+			continue
+		}
 		if budget <= 0 {
 			u.reshaped.add(ids[i:]...)
 			break
@@ -55,8 +69,11 @@ func (u *upkeep) plan(ctx context.Context, ids []string) (jobs []job, err error)
 		return jobs, nil
 	}
 	j.read(func(s *state.State) { jobs = j.evacuateJobs(s, sparseSegments(s, budget)) })
-	// A deleted topic's pieces are not moved, so they would come up again at once, until it is dropped.
-	jobs = slices.DeleteFunc(jobs, func(work job) bool { return j.engine.cfg.Topics.Deleted(work.change.Topic) })
+	jobs = slices.DeleteFunc(jobs, func(work job) bool {
+		_, aside := u.setAside[work.change.Topic]
+		// A deleted topic's pieces are not moved, so they would come up again at once, until it is dropped.
+		return aside || j.engine.cfg.Topics.Deleted(work.change.Topic)
+	})
 	return jobs, err
 }
 

@@ -24,6 +24,8 @@ const (
 	backlogWait = 5 * time.Second
 	// maxIdempotentBytes bounds the memory for a tenant's writes with an Idempotency-Key: some two million small ones.
 	maxIdempotentBytes = 256 << 20
+	// maxProducerBytes bounds the replies that are kept for a tenant's producers: some 3,000 that write to 1,024 partitions at once.
+	maxProducerBytes = 64 << 20
 )
 
 func (e *Engine) maxBacklog() int64 { return max(backlogSegments*e.cfg.SegmentBytes, minBacklog) }
@@ -112,6 +114,9 @@ func (q *sequencer) checkMemory(w *state.Write) error {
 	case w.Producer != "" && memory.Producers >= limit && !s.Knows(w):
 		return api.Errorf(api.RateLimited, "the tenant has had %d producers within a day, which is the most; "+
 			"keep a producer for as long as its program runs", limit)
+	case w.Producer != "" && memory.ProducerBytes >= maxProducerBytes && !s.Knows(w):
+		return api.Errorf(api.RateLimited, "the tenant has had too many producers within a day for topics that wide; "+
+			"keep a producer for as long as its program runs")
 	case w.IdempotencyID != "" && memory.IdempotentBytes >= maxIdempotentBytes && !s.Knows(w):
 		return api.Errorf(api.RateLimited, "the tenant has made too many writes with an Idempotency-Key within two minutes; "+
 			"send larger ones, or use producer sequences")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal/state"
+	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
@@ -39,6 +40,8 @@ type upkeep struct {
 	signal   task.Signal
 	reshaped worklist // the topics whose pieces or starts have changed
 	garbage  worklist
+	// setAside has the topics whose records could not be read, and until when they are left out of merges.
+	setAside map[string]time.Time
 
 	generation    uint64 // this gateway's; zero until it has taken over
 	unsnapshotted int64  // the weight that has been flushed since the last snapshot
@@ -63,13 +66,17 @@ var (
 )
 
 func newUpkeep(j *journal) *upkeep {
-	return &upkeep{journal: j, signal: task.NewSignal(), warnings: rate.Sometimes{Interval: warnEvery}}
+	return &upkeep{journal: j, signal: task.NewSignal(), setAside: map[string]time.Time{}, warnings: rate.Sometimes{Interval: warnEvery}}
 }
 
-// check fails while writers are held up by flushes that keep failing.
+// check fails while writers are held up by flushes that keep failing. Damage does not count, since no gateway could do better.
 func (u *upkeep) check() error {
 	f := u.flushFailure.Load()
 	if f == nil || time.Since(f.since) < failingAfter {
+		return nil
+	}
+	if isUnreadable(f.err) {
+		u.journal.noteDamage(damaged(f.err))
 		return nil
 	}
 	var full bool
@@ -133,6 +140,7 @@ func (u *upkeep) takeOver(ctx context.Context) error {
 	}
 	outcome, err := j.sequencer.submit(ctx, &state.Takeover{}, nil)
 	u.generation = outcome.Generation
+	clear(u.setAside) // What was missing may only have been moved by another gateway.
 	return err
 }
 
@@ -244,7 +252,8 @@ func (u *upkeep) snapshot(ctx context.Context) (worked bool, err error) {
 	if err := u.takeOver(ctx); err != nil {
 		return false, err
 	}
-	note := &state.NoteSnapshot{Generation: u.generation, Copies: []string{objectName(u.generation), objectName(u.generation)}}
+	name := objectName(u.generation)
+	note := &state.NoteSnapshot{Generation: u.generation, Copies: []string{name, name + segment.SpareSuffix}}
 	var data []byte
 	j.read(func(s *state.State) { data, note.Flushed = s.Encode(), s.Flushed })
 	note.Size = int64(len(data))

@@ -56,14 +56,27 @@ func (e *Engine) withView(ctx context.Context, key log.Key, maxAge time.Duration
 		if err := j.refresh(ctx, log.Confirmed); err != nil {
 			return err
 		}
-		// Damage is reported only if the current state has the records where they were missed.
-		if j.view(key).samePlaces(v) {
-			return j.explain(failure)
+		// Damage is reported only if the records are missed where a confirmed state has them. The first read may have gone to
+		// a leader that had been replaced.
+		if attempt > 1 && j.view(key).samePlaces(v) {
+			return j.explainMissing(ctx, key.Topic, failure)
 		}
 		if attempt == maxAttempts {
 			return api.Errorf(api.Unavailable, "the partition's records keep moving between segments; try again").Because(failure)
 		}
 	}
+}
+
+// explainMissing is explain, unless the topic has been deleted. A flush drops such a topic's records.
+func (j *journal) explainMissing(ctx context.Context, topicID string, failure error) error {
+	topics := j.engine.cfg.Topics
+	if err := topics.Sync(ctx); err != nil {
+		return err
+	}
+	if topics.Deleted(topicID) {
+		return log.ErrTopicGone()
+	}
+	return j.explain(failure)
 }
 
 func (v *view) samePlaces(earlier *view) bool {

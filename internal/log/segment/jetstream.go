@@ -17,32 +17,48 @@ import (
 // parallelChunks keeps a put from taking more than its share of the disk from the journal.
 const parallelChunks = 4
 
+// SpareSuffix ends the name of an object that is a second copy of another.
+const SpareSuffix = "-spare"
+
 // JetStream is the Store that needs nothing installed. An object is chunks of PageSize, under the keys NAME.0, NAME.1
-// and so on of one stream, which is made at the first put.
+// and so on of a stream. Spare copies have a stream of their own, since NATS drops what follows a damaged message in its file.
 type JetStream struct {
-	stream broker.Stream
+	objects, spares lazyStream
+}
+
+// lazyStream is made at the first put.
+type lazyStream struct {
+	broker.Stream
 	exists atomic.Bool
 }
 
 // NewJetStream returns the store that is kept in the stream with that name.
 func NewJetStream(conn *broker.Conn, name string) *JetStream {
-	return &JetStream{stream: conn.Objects(name)}
+	return &JetStream{objects: lazyStream{Stream: conn.Objects(name)}, spares: lazyStream{Stream: conn.Objects(name + SpareSuffix)}}
+}
+
+func (s *JetStream) streamOf(name string) *lazyStream {
+	if strings.HasSuffix(name, SpareSuffix) {
+		return &s.spares
+	}
+	return &s.objects
 }
 
 func chunkKey(name string, index int64) string { return name + "." + strconv.FormatInt(index, 10) }
 
 // Put is Store's.
 func (s *JetStream) Put(ctx context.Context, name string, data []byte) error {
-	if !s.exists.Load() {
-		if err := s.stream.Create(ctx); err != nil {
+	stream := s.streamOf(name)
+	if !stream.exists.Load() {
+		if err := stream.Create(ctx); err != nil {
 			return err
 		}
-		s.exists.Store(true)
+		stream.exists.Store(true)
 	}
 	puts, ctx := errgroup.WithContext(ctx)
 	puts.SetLimit(parallelChunks)
 	for index, chunk := range slices.Collect(slices.Chunk(data, PageSize)) {
-		puts.Go(func() error { return s.stream.Put(ctx, chunkKey(name, int64(index)), chunk) })
+		puts.Go(func() error { return stream.Put(ctx, chunkKey(name, int64(index)), chunk) })
 	}
 	return puts.Wait()
 }
@@ -51,7 +67,7 @@ func (s *JetStream) Put(ctx context.Context, name string, data []byte) error {
 func (s *JetStream) Read(ctx context.Context, name string, offset, length int64) ([]byte, error) {
 	var data []byte
 	for end := offset + length; offset < end; {
-		chunk, err := s.stream.GetUnchanging(ctx, chunkKey(name, offset/PageSize))
+		chunk, err := s.streamOf(name).GetUnchanging(ctx, chunkKey(name, offset/PageSize))
 		missing := errors.Is(err, broker.ErrNoMessage) || errors.Is(err, broker.ErrNoStream)
 		if err != nil && !missing {
 			return nil, err
@@ -79,7 +95,7 @@ func (s *JetStream) Read(ctx context.Context, name string, offset, length int64)
 
 // Delete is Store's.
 func (s *JetStream) Delete(ctx context.Context, name string) error {
-	if err := s.stream.PurgeUnder(ctx, name); !errors.Is(err, broker.ErrNoStream) {
+	if err := s.streamOf(name).PurgeUnder(ctx, name); !errors.Is(err, broker.ErrNoStream) {
 		return err
 	}
 	return nil
@@ -87,14 +103,17 @@ func (s *JetStream) Delete(ctx context.Context, name string) error {
 
 // List is Store's.
 func (s *JetStream) List(ctx context.Context) ([]string, error) {
-	keys, err := s.stream.Keys(ctx)
-	if errors.Is(err, broker.ErrNoStream) {
-		return nil, nil
-	}
-	names := make([]string, len(keys))
-	for i, key := range keys {
-		names[i], _, _ = strings.Cut(key, ".")
+	var names []string
+	for _, stream := range []*lazyStream{&s.objects, &s.spares} {
+		keys, err := stream.Keys(ctx)
+		if err != nil && !errors.Is(err, broker.ErrNoStream) {
+			return nil, err
+		}
+		for _, key := range keys {
+			name, _, _ := strings.Cut(key, ".")
+			names = append(names, name)
+		}
 	}
 	slices.Sort(names)
-	return slices.Compact(names), err
+	return slices.Compact(names), nil
 }

@@ -56,6 +56,7 @@ type idempotent struct {
 // Memory is what a journal remembers of a tenant's writes. Sequencers keep it within limits.
 type Memory struct {
 	Producers       int
+	ProducerBytes   int // of the replies to their last writes
 	IdempotentBytes int
 }
 
@@ -70,6 +71,7 @@ func newRepeats() repeats { return repeats{byID: map[string]reply{}, tenants: ma
 func (r *repeats) count(tenant string, change Memory) {
 	m := r.tenants[tenant]
 	m.Producers += change.Producers
+	m.ProducerBytes += change.ProducerBytes
 	m.IdempotentBytes += change.IdempotentBytes
 	r.tenants[tenant] = m
 	if m == (Memory{}) {
@@ -77,8 +79,19 @@ func (r *repeats) count(tenant string, change Memory) {
 	}
 }
 
-func (r *repeats) countProducers(tenant string, change int) {
-	r.count(tenant, Memory{Producers: change})
+// countProducer adds a producer to its tenant's memory, or with a sign of -1 takes it out.
+func (r *repeats) countProducer(tenant string, p *producer, sign int) {
+	bytes := 0
+	for _, w := range p.recent {
+		bytes += len(w.reply)
+	}
+	r.count(tenant, Memory{Producers: sign, ProducerBytes: sign * bytes})
+}
+
+func (r *repeats) countProducers(t *Topic, sign int) {
+	for _, p := range t.producers {
+		r.countProducer(t.Tenant, p, sign)
+	}
 }
 
 func (r *repeats) add(w idempotent) {
@@ -137,13 +150,15 @@ func (s *State) remember(t *Topic, w *Write, spans []record.Span) {
 	if p == nil {
 		p = &producer{}
 		t.producers[w.Producer] = p
-		s.repeats.countProducers(t.Tenant, 1)
+	} else {
+		s.repeats.countProducer(t.Tenant, p, -1)
 	}
 	if len(p.recent) == recentWrites {
 		p.recent = slices.Delete(p.recent, 0, 1)
 	}
 	p.recent = append(p.recent, sequenced{digest: w.Digest, reply: newReply(spans)})
 	p.sequence, p.time = w.Sequence, s.Time
+	s.repeats.countProducer(t.Tenant, p, 1)
 }
 
 // forgetRepeats drops what has grown too old since the time of the entry before.
@@ -162,8 +177,8 @@ func (s *State) forgetRepeats(earlier record.Millis) {
 		return
 	}
 	for _, t := range s.Topics {
-		before := len(t.producers)
+		r.countProducers(t, -1)
 		maps.DeleteFunc(t.producers, func(_ string, p *producer) bool { return p.time.Add(producerLife) < s.Time })
-		r.countProducers(t.Tenant, len(t.producers)-before)
+		r.countProducers(t, 1)
 	}
 }

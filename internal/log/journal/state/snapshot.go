@@ -178,7 +178,7 @@ func (s *State) recount() {
 	for id, t := range s.Topics {
 		t.recount()
 		s.retain(t.Pieces)
-		s.repeats.countProducers(t.Tenant, len(t.producers))
+		s.repeats.countProducers(t, 1)
 		if slices.ContainsFunc(t.Partitions, func(p *Partition) bool { return p != nil && len(p.Tail) > 0 }) {
 			s.TailTopics[id] = true
 		}

@@ -222,7 +222,7 @@ func (d *DropTopic) apply(s *State, _ *position) (o Outcome) {
 		return o
 	}
 	o.Garbage = s.release(t.Pieces)
-	s.repeats.countProducers(t.Tenant, -len(t.producers))
+	s.repeats.countProducers(t, -1)
 	for group := range t.groups {
 		checkpoints := s.Checkpoints[group]
 		maps.DeleteFunc(checkpoints, func(key record.PartitionKey, _ Checkpoint) bool { return key.Topic == d.Topic })

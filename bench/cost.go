@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/weir/weir/internal/api"
 )
 
@@ -118,10 +120,14 @@ func (d *deployment) metrics(ctx context.Context) (metrics, error) {
 	return scrape(ctx, d.config.HTTPClient, d.internal)
 }
 
-// cpu is the seconds that the server has used.
-func (d *deployment) cpu(ctx context.Context) (float64, error) {
-	m, err := d.metrics(ctx)
-	return m["process_cpu_seconds_total"], err
+// cpu is the seconds that the server has used. It does not ask the server, whose answer would be counted.
+func (d *deployment) cpu() (float64, error) {
+	process, err := procfs.NewProc(d.process.cmd.Process.Pid)
+	if err != nil {
+		return 0, fmt.Errorf("measuring CPU needs Linux: %w", err)
+	}
+	stat, err := process.Stat()
+	return stat.CPUTime(), err
 }
 
 // folderSize skips files that a running server removes meanwhile.

@@ -82,7 +82,7 @@ func (f *fleet) idle(ctx context.Context) ([]row, error) {
 	start := time.Now()
 	for i, d := range f.nodes {
 		var err error
-		if before[i], err = d.cpu(ctx); err != nil {
+		if before[i], err = d.cpu(); err != nil {
 			return nil, err
 		}
 	}
@@ -91,12 +91,13 @@ func (f *fleet) idle(ctx context.Context) ([]row, error) {
 	}
 	var share, memory float64
 	for i, d := range f.nodes {
-		m, err := d.metrics(ctx)
-		if err != nil {
+		cpu, cpuErr := d.cpu()
+		resident, memoryErr := d.memory("VmRSS")
+		if err := errors.Join(cpuErr, memoryErr); err != nil {
 			return nil, err
 		}
-		share = max(share, (m["process_cpu_seconds_total"]-before[i])/time.Since(start).Seconds())
-		memory = max(memory, m["process_resident_memory_bytes"])
+		share = max(share, (cpu-before[i])/time.Since(start).Seconds())
+		memory = max(memory, float64(resident))
 	}
 	size := fmt.Sprintf("three nodes, %d tenants, %d written partitions, idle: ", len(f.keys), len(f.keys)*fleetPartitions)
 	return []row{

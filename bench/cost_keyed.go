@@ -66,7 +66,7 @@ func measureKeyed(ctx context.Context, binary, dir string, bodies [][]byte, part
 		if err := d.createTopic(ctx, "keyed", partitions); err != nil {
 			return 0, 0, err
 		}
-		cpuBefore, cpuErr := d.cpu(ctx)
+		cpuBefore, cpuErr := d.cpu()
 		diskBefore, diskErr := folderSize(d.data)
 		if err := errors.Join(cpuErr, diskErr); err != nil {
 			return 0, 0, err
@@ -78,7 +78,7 @@ func measureKeyed(ctx context.Context, binary, dir string, bodies [][]byte, part
 		if err == nil && flushed {
 			err = d.settle(ctx)
 		}
-		cpuAfter, cpuErr := d.cpu(ctx)
+		cpuAfter, cpuErr := d.cpu()
 		diskAfter, diskErr := folderSize(d.data)
 		cpu, disk = (cpuAfter-cpuBefore)/float64(requests), float64(diskAfter-diskBefore)/float64(requests*perRequest)
 		return cpu, disk, errors.Join(err, cpuErr, diskErr)

@@ -108,7 +108,8 @@ func (x *regionExport) readTopic(ctx context.Context, id string) (t *topics.Topi
 		return nil, nil
 	}
 	if err == nil {
-		err = json.Unmarshal(m.Data, &t)
+		t = new(topics.Topic)
+		err = decodeTopic(m.Data, t)
 	}
 	return t, err
 }

@@ -27,7 +27,7 @@ func newLayout(source func(putFunc) error) (layout, error) {
 			return json.Unmarshal(value, l.logsets[id])
 		case topicKind:
 			l.topics[id] = new(topics.Topic)
-			return json.Unmarshal(value, l.topics[id])
+			return decodeTopic(value, l.topics[id])
 		case groupKind:
 			l.groups[id] = new(groups.Group)
 			return json.Unmarshal(value, l.groups[id])
@@ -78,4 +78,11 @@ func (l layout) partitions(topicID string) int {
 		return len(t.Partitions)
 	}
 	return 0
+}
+
+func decodeTopic(stored []byte, t *topics.Topic) error {
+	if err := json.Unmarshal(stored, t); err != nil {
+		return err
+	}
+	return t.Unpack()
 }

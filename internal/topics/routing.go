@@ -13,8 +13,8 @@ import (
 type Routing struct {
 	// Version rises with each change. A partition that has seen a version refuses appends routed by an older one.
 	Version    uint32               `json:"version,omitempty"`
-	Partitions []Partition          `json:"partitions"` // partition n is at index n-1
-	Ring       []record.PartitionID `json:"ring"`       // those that tile the hash range, in its order
+	Partitions []Partition          `json:"partitions,omitempty"` // partition n is at index n-1
+	Ring       []record.PartitionID `json:"ring,omitempty"`       // those that tile the hash range, in its order
 	Canary     *Canary              `json:"canary,omitempty"`
 }
 

@@ -30,6 +30,8 @@ type Topic struct {
 	RetentionBytes int64          `json:"retention_bytes,omitempty"`
 	AutoSplit      *api.AutoSplit `json:"auto_split,omitempty"`
 	Routing
+	// Even is set only as the topic is stored. It stands for a routing of that many equal partitions.
+	Even   int     `json:"even,omitempty"`
 	Change *Change `json:"change,omitempty"`
 }
 
@@ -69,7 +71,7 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 	}
 	t := &Topic{
 		Entry: catalog.NewEntry(l.ID, settings.Name), Tenant: l.Parent, Retention: defaultRetention,
-		Routing: evenRouting(count),
+		Routing: sharedEvenRouting(count),
 	}
 	if err := t.apply(settings); err != nil {
 		return nil, err

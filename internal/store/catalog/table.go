@@ -36,6 +36,26 @@ type Document[T any] interface {
 	entry() *Entry
 }
 
+// packable is a document that has a shorter form, in which it is stored.
+type packable[T any] interface {
+	Pack() *T
+	Unpack() error
+}
+
+func pack[T any](doc *T) *T {
+	if p, is := any(doc).(packable[T]); is {
+		return p.Pack()
+	}
+	return doc
+}
+
+func unpack[T any](doc *T) error {
+	if p, is := any(doc).(packable[T]); is {
+		return p.Unpack()
+	}
+	return nil
+}
+
 // Table is the documents of one kind. Those that it returns are shared: change a copy.
 type Table[T any, D Document[T]] struct {
 	catalog  *Catalog
@@ -70,6 +90,9 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 	if len(m.Data) > 0 {
 		var err error
 		doc, hasUnknown, err = decode[T](m.Data)
+		if err == nil {
+			err = unpack[T](doc)
+		}
 		if err != nil {
 			return fmt.Errorf("read %s %s from the catalog: %w", t.kind, id, err)
 		}
@@ -199,10 +222,10 @@ func (t *Table[T, D]) Put(doc *T) Write {
 	t.catalog.mu.RUnlock()
 	w := Write{key: t.kind + "." + id}
 	if stored == nil {
-		w.data, w.err = json.Marshal(doc)
+		w.data, w.err = json.Marshal(pack(doc))
 		return w
 	}
-	w.data, w.err = keepUnknown(stored, old, doc)
+	w.data, w.err = keepUnknown[T](stored, pack(doc))
 	if errors.Is(w.err, errUnknownFields) {
 		w.err = api.Errorf(api.Unavailable, "%s %q has fields of a later release, which this change would lose; "+
 			"make it through an upgraded gateway", t.kind, old.entry().Name)

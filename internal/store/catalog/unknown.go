@@ -25,8 +25,12 @@ func decode[T any](data []byte) (doc *T, hasUnknown bool, err error) {
 	return doc, true, json.Unmarshal(data, doc)
 }
 
-// keepUnknown encodes next, with the fields of stored that were left out when it was read as old.
-func keepUnknown(stored json.RawMessage, old, next any) ([]byte, error) {
+// keepUnknown encodes next, with the fields of stored that were left out when it was read.
+func keepUnknown[T any](stored json.RawMessage, next *T) ([]byte, error) {
+	old := new(T)
+	if err := json.Unmarshal(stored, old); err != nil {
+		return nil, err
+	}
 	var trees [3]any
 	for i, doc := range []any{stored, old, next} {
 		data, err := json.Marshal(doc)

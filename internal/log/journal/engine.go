@@ -113,6 +113,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	err := e.listen()
 	if err == nil {
+		err = e.createStreams(ctx)
+	}
+	if err == nil {
 		err = e.Ping(ctx)
 	}
 	if err != nil {
@@ -121,6 +124,20 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	}
 	cfg.Peers.Prefer(e.ledHere)
 	return e, nil
+}
+
+// createStreams does not leave replicated journals to their first entries. Such a stream answers nobody while it elects its
+// first leader, so one logset's first write would fail the calls of the others.
+func (e *Engine) createStreams(ctx context.Context) error {
+	if !e.cfg.Conn.Replicated() {
+		return nil
+	}
+	return task.Each(e.all(), func(_ int, j *journal) error {
+		if err := j.stream.Create(ctx); err != nil && !isDamage(err) {
+			return fmt.Errorf("create journal %d: %w", j.number, err)
+		}
+		return nil
+	})
 }
 
 func (e *Engine) listen() error {

@@ -17,7 +17,11 @@ const (
 )
 
 // keyedCost is what a record, or for the CPU a request, costs in a topic of some width.
-type keyedCost struct{ cpu, inJournal, inSegments float64 }
+type keyedCost struct {
+	cpu, inJournal, inSegments float64
+	// inFolder has also the merged segments whose room NATS has yet to free.
+	inFolder float64
+}
 
 func keyedScenario(ctx context.Context, weirBinary, _, dir string, w *workload) ([]row, error) {
 	bodies, err := keyedBodies(w)
@@ -40,6 +44,10 @@ func keyedScenario(ctx context.Context, weirBinary, _, dir string, w *workload) 
 		compare("CPU, with flushes", "ms", wide.cpu*1000, narrow.cpu*1000, 3),
 		compare("disk in the journal", "bytes a record", wide.inJournal, narrow.inJournal, 2),
 		compare("disk in segments", "bytes a record", wide.inSegments, narrow.inSegments, 1.5),
+		{
+			measure: "the same, with the room that NATS has yet to free",
+			weir:    fmt.Sprintf("%.1f against %.1f bytes a record", wide.inFolder, narrow.inFolder),
+		},
 	}, nil
 }
 
@@ -91,7 +99,13 @@ func measureKeyed(ctx context.Context, binary, dir string, bodies [][]byte, part
 		return cost, err
 	}
 	err = withDeployment(ctx, binary, dir, func(d *deployment) (err error) {
-		cost.cpu, cost.inSegments, err = fill(d, scaled(keyedRequests, 1), true)
+		requests := scaled(keyedRequests, 1)
+		cost.cpu, cost.inFolder, err = fill(d, requests, true)
+		if err != nil {
+			return err
+		}
+		m, err := d.metrics(ctx)
+		cost.inSegments = m["weir_journal_segment_bytes"] / float64(requests*perRequest)
 		return err
 	})
 	return cost, err

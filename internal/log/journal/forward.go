@@ -19,6 +19,9 @@ import (
 // behind what was written since. A gateway whose clock is further ahead than this turns every request down.
 const forwardLife = 1500 * time.Millisecond
 
+// maxMoves bounds how often a request follows the sequencer, about which gateways may disagree while a link is down.
+const maxMoves = 3
+
 // forwarded is a request on its way to the journal's sequencer.
 type forwarded struct {
 	expires record.Millis
@@ -34,12 +37,14 @@ func (f *forwarded) layout(c *wire.Codec) {
 
 type forwardReply struct {
 	taken         bool // if not, the sender should store the request by itself
+	moved         bool // it was not taken, and the sender should choose again
 	code, message string
 	outcome       state.Outcome
 }
 
 func (r *forwardReply) layout(c *wire.Codec) {
 	wire.Bool(c, &r.taken)
+	wire.Bool(c, &r.moved)
 	wire.String(c, &r.code)
 	wire.String(c, &r.message)
 	r.outcome.Layout(c)
@@ -60,16 +65,30 @@ func (j *journal) submit(ctx context.Context, request state.Request) (state.Outc
 //
 // Any gateway can publish safely, but rivals starve each other, so a journal's requests go to one of them.
 func (j *journal) submitWithFrames(ctx context.Context, request state.Request, frames []byte) (state.Outcome, error) {
-	gateways := j.engine.cfg.Peers
-	if peer := gateways.Choose(j.name); peer != nil {
-		outcome, err := j.forward(ctx, peer, forwarded{record.Now().Add(forwardLife), request, frames})
-		if !errors.Is(err, errTurnedDown) {
-			j.noteExists(outcome.Seq)
+	for range maxMoves {
+		outcome, err := j.submitToChosen(ctx, request, frames)
+		if errors.Is(err, errTurnedDown) {
+			break
+		}
+		if !errors.Is(err, errMoved) {
 			return outcome, err
 		}
+	}
+	return j.sequencer.insist(ctx, request, frames)
+}
+
+func (j *journal) submitToChosen(ctx context.Context, request state.Request, frames []byte) (state.Outcome, error) {
+	gateways := j.engine.cfg.Peers
+	peer := gateways.Choose(j.name)
+	if peer == nil {
+		return j.sequencer.submit(ctx, request, frames)
+	}
+	outcome, err := j.forward(ctx, peer, forwarded{record.Now().Add(forwardLife), request, frames})
+	if errors.Is(err, errTurnedDown) {
 		gateways.Avoid(peer.ID)
 	}
-	return j.sequencer.submit(ctx, request, frames)
+	j.noteExists(outcome.Seq)
+	return outcome, err
 }
 
 func (j *journal) forward(ctx context.Context, peer *peers.Peer, f forwarded) (state.Outcome, error) {
@@ -88,6 +107,8 @@ func (j *journal) forward(ctx context.Context, peer *peers.Peer, f forwarded) (s
 	switch {
 	case err != nil:
 		return state.Outcome{}, errUnsure(err)
+	case reply.moved:
+		return state.Outcome{}, errMoved
 	case !reply.taken:
 		return state.Outcome{}, errTurnedDown
 	case reply.code != "":
@@ -115,12 +136,16 @@ func (j *journal) storeForwarded(life context.Context, f forwarded) forwardReply
 	turn, cancel := context.WithTimeout(life, f.expires.Sub(record.Now()))
 	defer cancel()
 	var outcome state.Outcome
-	s, err := j.sequencer.enqueue(turn, f.request, f.frames)
+	s := newSubmission(turn, f.request, f.frames)
+	err := j.sequencer.enqueue(turn, s)
 	if err == nil {
 		outcome, err = s.wait(life)
 	}
 	if err == nil {
 		return forwardReply{taken: true, outcome: outcome}
+	}
+	if errors.Is(err, errMoved) {
+		return forwardReply{moved: true}
 	}
 	// The sender may have room, and can publish by itself.
 	if errors.Is(err, broker.ErrNoRoom) {

@@ -242,20 +242,7 @@ func TestUpkeepRestsWhileADeletedTopicWaitsToBeDropped(t *testing.T) {
 func TestReadersKeepUpWhileRecordsMove(t *testing.T) {
 	t.Parallel()
 	const writes = 300
-	conns := dial(t, startNATS(t), 2)
-	w := newWorld(t, 1, conns...)
-	var engines []*Engine
-	for _, g := range w.gateways {
-		w.close(g)
-		cfg := w.config(g.conn)
-		engine, err := Open(w.ctx, cfg)
-		must(t, err)
-		t.Cleanup(engine.Close)
-		must(t, cfg.Peers.Join())
-		t.Cleanup(cfg.Peers.Leave)
-		engines = append(engines, engine)
-	}
-	testkit.Eventually(t, "one sequencer", func() bool { return engines[0].Stats()[0].Sequencer != engines[1].Stats()[0].Sequencer })
+	w, engines := twoPeers(t)
 	topic := w.topics[0]
 	var running sync.WaitGroup
 	for i := range testPartitions {
@@ -305,4 +292,46 @@ func writeAndReread(w *world, engine *Engine, topic *modelTopic, i, writes int) 
 		}
 	}
 	return nil
+}
+
+// twoPeers returns engines that run by themselves, and agree on the sequencer.
+func twoPeers(t *testing.T) (*world, []*Engine) {
+	t.Helper()
+	w := newWorld(t, 1, dial(t, startNATS(t), 2)...)
+	var engines []*Engine
+	for _, g := range w.gateways {
+		w.close(g)
+		cfg := w.config(g.conn)
+		engine, err := Open(w.ctx, cfg)
+		must(t, err)
+		t.Cleanup(engine.Close)
+		must(t, cfg.Peers.Join())
+		t.Cleanup(cfg.Peers.Leave)
+		engines = append(engines, engine)
+	}
+	testkit.Eventually(t, "one sequencer", func() bool { return engines[0].Stats()[0].Sequencer != engines[1].Stats()[0].Sequencer })
+	return w, engines
+}
+
+func TestAFormerSequencerHandsBackWhatLosesToItsSuccessor(t *testing.T) {
+	t.Parallel()
+	w, engines := twoPeers(t)
+	former, successor := engines[0].journal(1), engines[1].journal(1)
+	if former.chosen() {
+		former, successor = successor, former
+	}
+	former.engine.unlisten[0]() // so that its next entry loses
+	// The former sequencer's own retention may catch it up in between.
+	testkit.Eventually(t, "a request is handed back", func() bool {
+		_, err := successor.submit(w.ctx, &state.Mark{})
+		must(t, err)
+		_, err = former.sequencer.submit(w.ctx, &state.Mark{}, nil)
+		return errors.Is(err, errMoved)
+	})
+	last, err := successor.submit(w.ctx, &state.Mark{})
+	must(t, err)
+	stored, err := former.sequencer.insist(w.ctx, &state.Mark{}, nil)
+	if err != nil || stored.Seq <= last.Seq {
+		t.Errorf("a request that insists got entry %d and %v, after entry %d", stored.Seq, err, last.Seq)
+	}
 }

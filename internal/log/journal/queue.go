@@ -16,6 +16,7 @@ type submission struct {
 	frames    []byte // of a write
 	size      int    // about what it adds to the entry
 	abandoned <-chan struct{}
+	insists   bool // on being stored by this gateway
 
 	done    chan struct{} // closed once outcome and err are set
 	outcome state.Outcome
@@ -49,6 +50,8 @@ func (s *submission) wait(ctx context.Context) (state.Outcome, error) {
 		return state.Outcome{}, errUnsure(ctx.Err())
 	}
 }
+
+func (s *submission) isMovable() bool { return !s.insists }
 
 func (s *submission) isWrite() bool {
 	_, is := s.request.(*state.Write)

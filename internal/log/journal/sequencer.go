@@ -49,22 +49,34 @@ type ownEntry struct {
 
 func newSequencer(j *journal) *sequencer { return &sequencer{journal: j} }
 
-// submit stores a request through this gateway. It is dropped if ctx ends before its turn.
+// errMoved says that a request was not stored, since another gateway has become the sequencer.
+var errMoved = errors.New("another gateway has become the journal's sequencer")
+
+// submit stores a request through this gateway. It is dropped if ctx ends before its turn, and may get errMoved.
 func (q *sequencer) submit(ctx context.Context, request state.Request, frames []byte) (state.Outcome, error) {
-	s, err := q.enqueue(ctx, request, frames)
-	if err != nil {
+	return q.await(ctx, newSubmission(ctx, request, frames))
+}
+
+// insist is submit that competes with the sequencer, if that is another gateway.
+func (q *sequencer) insist(ctx context.Context, request state.Request, frames []byte) (state.Outcome, error) {
+	s := newSubmission(ctx, request, frames)
+	s.insists = true
+	return q.await(ctx, s)
+}
+
+func (q *sequencer) await(ctx context.Context, s *submission) (state.Outcome, error) {
+	if err := q.enqueue(ctx, s); err != nil {
 		return state.Outcome{}, err
 	}
 	return s.wait(ctx)
 }
 
-func (q *sequencer) enqueue(ctx context.Context, request state.Request, frames []byte) (*submission, error) {
-	if w, is := request.(*state.Write); is {
+func (q *sequencer) enqueue(ctx context.Context, s *submission) error {
+	if w, is := s.request.(*state.Write); is {
 		if err := q.admit(ctx, w); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	s := newSubmission(ctx, request, frames)
 	q.mu.Lock()
 	q.queue.add(s)
 	idle := !q.running
@@ -73,7 +85,7 @@ func (q *sequencer) enqueue(ctx context.Context, request state.Request, frames [
 	if idle {
 		q.journal.engine.tasks.Go("sequencer", q.run)
 	}
-	return s, nil
+	return nil
 }
 
 // admit applies the limits that need not be exact, and so are no part of the state's rules.
@@ -142,14 +154,13 @@ func (q *sequencer) next() []*submission {
 func (q *sequencer) run(ctx context.Context) {
 	for taken := q.next(); len(taken) > 0; taken = q.next() {
 		err := q.commit(ctx, taken)
+		if errors.Is(err, errMoved) {
+			taken = refuse(taken, (*submission).isMovable, err)
+			err = q.commit(ctx, taken)
+		}
 		if errors.Is(err, broker.ErrNoRoom) {
 			// The disk's reserve is for the rest.
-			for _, s := range taken {
-				if s.isWrite() {
-					s.finish(state.Outcome{}, err)
-				}
-			}
-			taken = slices.DeleteFunc(taken, (*submission).isWrite)
+			taken = refuse(taken, (*submission).isWrite, err)
 			err = q.commit(ctx, taken)
 		} else if api.CodeOf(err) == api.Unavailable {
 			// Those behind would each wait out the same failure in turn.
@@ -164,6 +175,18 @@ func (q *sequencer) run(ctx context.Context) {
 	}
 }
 
+// refuse finishes some submissions with an error, and returns the others.
+func refuse(all []*submission, refused func(*submission) bool, err error) (others []*submission) {
+	for _, s := range all {
+		if refused(s) {
+			s.finish(state.Outcome{}, err)
+		} else {
+			others = append(others, s)
+		}
+	}
+	return others
+}
+
 // commit stores submissions as one entry. Unless it fails, it finishes each with its own outcome.
 func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 	if len(taken) == 0 {
@@ -173,6 +196,10 @@ func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 	var outcomes []state.Outcome
 	err := task.Protect(func() error {
 		return broker.OnConflict(ctx, func(again bool) (err error) {
+			// A busy successor would win every time.
+			if again && !j.chosen() && slices.ContainsFunc(taken, (*submission).isMovable) {
+				return errMoved
+			}
 			// However old the state is, the publish is conditional on it.
 			if again || j.syncedAt.Load() == nil {
 				if err := j.syncs.Do(ctx); err != nil {

@@ -107,7 +107,7 @@ func (u *upkeep) round(ctx context.Context) time.Duration {
 		if worked {
 			pause = 0
 		}
-		if err != nil && ctx.Err() == nil && !errors.Is(err, errTooSoon) {
+		if err != nil && ctx.Err() == nil && !errors.Is(err, errTooSoon) && !errors.Is(err, errMoved) {
 			u.failures.Add(1)
 			u.warnings.Do(func() {
 				j.engine.cfg.Logger.Warn("the upkeep of a journal is behind", "journal", j.number, "error", err)

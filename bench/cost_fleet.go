@@ -166,7 +166,7 @@ func (f *fleet) untilWritesWork(ctx context.Context, d *deployment) error {
 	for i, key := range f.keys[:min(len(f.keys), probedTenants)] {
 		all.Go(func() error {
 			var last error
-			err := pollUntil(ctx, "a write", patience, func() bool {
+			err := pollUntil(ctx, "a write", func() bool {
 				try, cancel := context.WithTimeout(ctx, probeTimeout)
 				defer cancel()
 				last = d.as(key).writeOne(try, "logs", 1, f.load.nth(i))

@@ -142,7 +142,7 @@ func (r *relay) round(ctx context.Context, g elasticGroup, name string, running 
 }
 
 func (r *relay) await(ctx context.Context, what string, done func() bool) error {
-	return pollUntil(ctx, what, patience, func() bool {
+	return pollUntil(ctx, what, func() bool {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return done()

@@ -177,7 +177,7 @@ func readBacklog(ctx context.Context, d *deployment, want tally) error {
 	}
 	var err error
 	for seen := count.Load(); seen < int64(want.count) && err == nil; seen = count.Load() {
-		err = pollUntil(ctx, fmt.Sprintf("more than %d records of %d", seen, want.count), patience, func() bool { return count.Load() > seen })
+		err = pollUntil(ctx, fmt.Sprintf("more than %d records of %d", seen, want.count), func() bool { return count.Load() > seen })
 	}
 	stop()
 	if err := errors.Join(consumers.Wait(), err); err != nil {

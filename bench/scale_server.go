@@ -102,7 +102,7 @@ func (d *deployment) start(ctx context.Context) error {
 	if err := d.connect(); err != nil {
 		return err
 	}
-	return pollUntil(ctx, "the server to be ready", patience, func() bool {
+	return pollUntil(ctx, "the server to be ready", func() bool {
 		_, err := d.send(ctx, http.MethodGet, d.config.Endpoint+"/readyz", nil, nil)
 		return err == nil
 	})
@@ -173,8 +173,8 @@ func (d *deployment) send(ctx context.Context, method, url string, header http.H
 }
 
 // pollUntil is for waits that are off the clock.
-func pollUntil(ctx context.Context, what string, limit time.Duration, done func() bool) error {
-	ctx, cancel := context.WithTimeout(ctx, limit)
+func pollUntil(ctx context.Context, what string, done func() bool) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done() {
 		select {

@@ -18,10 +18,10 @@ func (p *process) streamFolder(suffix string) string {
 }
 
 // stoppedWithRecords returns a server that has held three records in each of two partitions, and its journal's folder.
-func stoppedWithRecords(t *testing.T, args ...string) (p *process, c *client, folder string) {
+func stoppedWithRecords(t *testing.T) (p *process, c *client, folder string) {
 	t.Helper()
 	t.Parallel()
-	p = serve(t, args...)
+	p = serve(t)
 	c = onboard(t, p)
 	c.createTopic("logs", 3)
 	c.writeTo(1, numbered(1, 3))

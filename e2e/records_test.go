@@ -23,9 +23,9 @@ var everyShape = []string{
 var placeFields = regexp.MustCompile(`^\{"topic":"[^"]*","partition":\d+,"offset":\d+,"time":\d+,`)
 
 // asEnvelopes reads the first partition, and gives each record less the place that it was read from.
-func (c *client) asEnvelopes(topic, filter string) (lines []string) {
+func (c *client) asEnvelopes(filter string) (lines []string) {
 	c.t.Helper()
-	path := "topics/" + topic + "/partitions/1/records?query=" + url.QueryEscape(filter)
+	path := "topics/logs/partitions/1/records?query=" + url.QueryEscape(filter)
 	for _, r := range decode[struct{ Records []json.RawMessage }](c.call("GET", path, nil), 200).Records {
 		lines = append(lines, placeFields.ReplaceAllString(string(r), "{"))
 	}
@@ -39,9 +39,9 @@ func TestEnvelopesComeBackAsWrittenAndCanBeFiltered(t *testing.T) {
 	c.call("POST", path, strings.Join(everyShape, "\n"), envelopeLines).is(200)
 	c.call("POST", path, everyShape[0]+"\n"+`{"level":"info"}`, envelopeLines).refused(400, "invalid_record", "line 2")
 
-	equal(t, "the records", c.asEnvelopes("logs", ""), everyShape)
-	equal(t, "by a header", c.asEnvelopes("logs", `op_eq(v("__HEADER__.trace"), "7f")`), everyShape[:1])
-	equal(t, "by event time", c.asEnvelopes("logs", `op_gt(v("__EVENT_TIME__"), 1700000000000)`), everyShape[:1])
+	equal(t, "the records", c.asEnvelopes(""), everyShape)
+	equal(t, "by a header", c.asEnvelopes(`op_eq(v("__HEADER__.trace"), "7f")`), everyShape[:1])
+	equal(t, "by event time", c.asEnvelopes(`op_gt(v("__EVENT_TIME__"), 1700000000000)`), everyShape[:1])
 }
 
 func TestAnOTLPLogsTimeIsItsEventTime(t *testing.T) {
@@ -51,7 +51,7 @@ func TestAnOTLPLogsTimeIsItsEventTime(t *testing.T) {
 		{"timeUnixNano":"1700000000123456789","observedTimeUnixNano":"1800000000000000000"},
 		{"observedTimeUnixNano":"1800000000000000000"}, {}]}]}]}`, "Content-Type: application/json").is(200)
 	var starts []string
-	for _, line := range c.asEnvelopes("logs", "") {
+	for _, line := range c.asEnvelopes("") {
 		start, _, _ := strings.Cut(line, `"body"`)
 		starts = append(starts, start)
 	}

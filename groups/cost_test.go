@@ -38,6 +38,7 @@ func (e *watchedEngine) note(maxAge time.Duration) {
 	case log.Confirmed:
 		e.confirmed.Add(1)
 		e.stale.Store(nil)
+	default:
 	}
 }
 

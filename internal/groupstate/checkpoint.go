@@ -11,7 +11,7 @@ import (
 type Checkpoint struct {
 	Offset record.Offset // the next to read
 	Epoch  Epoch
-	Owner  string             // who the epoch was raised for
+	Owner  string  // who the epoch was raised for
 	Grant  Version // and under which grant
 	// KeepFor is how long the partition is kept for Owner if Redis loses the group. It is zero once Owner has gone.
 	KeepFor     time.Duration

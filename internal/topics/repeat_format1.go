@@ -13,13 +13,20 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/log/format1"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/task"
 )
 
+// Format1Repeats knows the last writes that were made in format 1.
+type Format1Repeats interface {
+	// Possible reports whether a write may still be a repeat of one.
+	Possible() bool
+	// Find returns the first offset of the write to a partition that had an id.
+	Find(ctx context.Context, key log.Key, id string) (first record.Offset, found bool, err error)
+}
+
 // HonourFormat1 has the writer recognise repeats of writes that were made before the switch. Call it before any write.
-func (w *Writer) HonourFormat1(repeats *format1.Repeats) { w.format1 = repeats }
+func (w *Writer) HonourFormat1(repeats Format1Repeats) { w.format1 = repeats }
 
 // format1Share is the part of a request that format 1 sent to one partition. Each had an id of its own, and some may have
 // been stored without the others.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
-	"github.com/weir/weir/internal/log/format1"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -34,7 +33,7 @@ type Writer struct {
 	service *Service
 	dir     *Directory
 	storage storageTotals
-	format1 *format1.Repeats
+	format1 Format1Repeats // nil unless they are honoured
 }
 
 // NewWriter returns the writer of a service's topics.
@@ -56,7 +55,8 @@ func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, sour
 	}
 	write := &log.Write{Topic: t.ID}
 	source = identify(write, options, source)
-	if options.IdempotencyKey == "" || !w.format1.Possible() || options.check(t) != nil {
+	mayRepeatFormat1 := options.IdempotencyKey != "" && w.format1 != nil && w.format1.Possible()
+	if !mayRepeatFormat1 || options.check(t) != nil {
 		return w.store(ctx, t, write, options, source)
 	}
 	stored, rest, err := w.skipFormat1(ctx, t, options, source)

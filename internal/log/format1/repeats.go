@@ -40,11 +40,8 @@ func NewRepeats(conn *broker.Conn, region string, switchedAt record.Millis) *Rep
 	return &Repeats{conn: conn, region: region, switchedAt: switchedAt}
 }
 
-// Possible reports whether a write may still be a repeat of one in a stream. A nil Repeats has none.
+// Possible reports whether a write may still be a repeat of one in a stream.
 func (r *Repeats) Possible() bool {
-	if r == nil {
-		return false
-	}
 	if record.Now() < r.switchedAt.Add(repeatWindow) {
 		return true
 	}

@@ -139,7 +139,8 @@ func (s Stream) Create(ctx context.Context) error {
 	if _, _, err := s.Range(ctx); !errors.Is(err, ErrNoStream) {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, manageTimeout)
+	// A gateway that is stopping must wait for this. NATS never closes a stream that it was still making at its shutdown.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), manageTimeout)
 	defer cancel()
 	_, err := s.conn.writes.CreateStream(ctx, s.config())
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) {

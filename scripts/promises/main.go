@@ -12,6 +12,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -20,6 +21,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // A version is a source tree, and the weir that was built from it.
@@ -71,14 +73,30 @@ func compare(what string, released, today promises) error {
 	return errors.Join(broken...)
 }
 
+// routeChange is a change that oasdiff calls breaking, or warns of. It only warns of a removed parameter or optional field.
+type routeChange struct{ ID, Operation, Path, Text string }
+
+// addsErrorCode reports the one such change that every release has told its callers to expect.
+func (c routeChange) addsErrorCode() bool {
+	return c.ID == "response-property-enum-value-added" && strings.Contains(c.Text, "to the `error/code` response property")
+}
+
 func checkRoutes(oasdiff, releasedTree, tree string) error {
 	const spec = "docs/openapi.yaml"
-	// oasdiff only warns of a removed parameter or optional field.
-	cmd := exec.Command(oasdiff, "breaking", "--fail-on", "WARN", filepath.Join(releasedTree, spec), filepath.Join(tree, spec))
-	out, err := cmd.CombinedOutput()
+	cmd := exec.Command(oasdiff, "breaking", "--format", "json", filepath.Join(releasedTree, spec), filepath.Join(tree, spec))
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
 	if err != nil {
-		return fmt.Errorf("%s: %w\n%s", spec, err, out)
+		return fmt.Errorf("%s: %w", spec, err)
 	}
-	fmt.Println("routes: none broken")
-	return nil
+	var changes []routeChange
+	if err := json.Unmarshal(out, &changes); err != nil {
+		return fmt.Errorf("read the changes to %s: %w", spec, err)
+	}
+	var broken []error
+	for _, c := range slices.DeleteFunc(changes, routeChange.addsErrorCode) {
+		broken = append(broken, fmt.Errorf("%s: %s %s: %s", c.ID, c.Operation, c.Path, c.Text))
+	}
+	fmt.Printf("routes: %d broken\n", len(broken))
+	return errors.Join(broken...)
 }

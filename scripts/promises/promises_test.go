@@ -83,6 +83,8 @@ func TestRoutes(t *testing.T) {
 	released := writeTree(t, files)
 	expect(t, checkRoutes(oasdiff, released, released), "")
 	expect(t, checkRoutes(oasdiff, released, writeTree(t, files, "/heartbeat:", "/pulse:")), "api-path-removed")
+	expect(t, checkRoutes(oasdiff, released, writeTree(t, files, "enum: [invalid_argument,", "enum: [novel, invalid_argument,")), "")
+	expect(t, checkRoutes(oasdiff, released, writeTree(t, files, "enum: [default, canary]", "enum: [default, canary, novel]")), "enum-value-added")
 }
 
 // wrapped returns a weir that is the released one, but for what a shell script does around it.

@@ -202,8 +202,15 @@ func (r running) stop() error {
 
 func (w *world) await(what string, holds func(client.GroupPage) bool) {
 	w.t.Helper()
+	var page client.GroupPage
+	defer func() {
+		if w.t.Failed() {
+			w.t.Logf("the group was last %+v", page)
+		}
+	}()
 	testkit.Eventually(w.t, what, func() bool {
-		page, err := w.Group(w.ctx, "g")
+		var err error
+		page, err = w.Group(w.ctx, "g")
 		return err == nil && holds(page)
 	})
 }

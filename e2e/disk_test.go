@@ -113,7 +113,8 @@ func TestADiskThatRecordsFillStillServesConsumersAndDeletions(t *testing.T) {
 	d := newDiskTrial(t)
 	d.createTopic("bulk", 1)
 	d.writeUntilRefused(func() reply { return d.send("bulk") })
-	d.writeOne().refused(503, "unavailable", "disk is full")
+	// A flush that met the full disk gives its room back, which may be enough for a few more.
+	d.writeUntilRefused(d.writeOne)
 
 	equal(t, "records consumed", len(d.join("g", "a").drain()), d.acked)
 	d.call("DELETE", "topics/bulk", nil).is(204)

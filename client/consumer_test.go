@@ -55,6 +55,8 @@ func TestJoinsLeavesSplitsAndAnEmptiedRedisRepeatNothing(t *testing.T) {
 		w.await("three consumers", func(g client.GroupPage) bool { return len(g.Consumers) == 3 })
 		check(t, w.redis.Client.FlushAll(w.ctx).Err())
 		w.write(0, 1000)
+		// One that stops before it has registered again cannot leave, and its partitions are kept for it for a whole lease.
+		w.await("all three to be back", func(g client.GroupPage) bool { return len(g.Consumers) == 3 })
 		check(t, b.stop())
 		must(w.Split(w.ctx, "logs", client.PartitionID(round+1)))
 		w.write(0, 1000)

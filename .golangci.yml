@@ -86,7 +86,7 @@ linters:
           deny:
             - { pkg: github.com/weir/weir/, desc: "parts import only the base and each other" }
             - { pkg: net/http, desc: "parts import only the base and each other" }
-        # NATS and Redis. They know no rules.
+        # NATS, Redis and buckets. They know no rules.
         stores:
           files:
             - "!$test"
@@ -108,7 +108,15 @@ linters:
             - github.com/weir/weir/internal/store
           deny:
             - { pkg: github.com/weir/weir/, desc: "stores import only the base and each other" }
-            - { pkg: net/http, desc: "stores import only the base and each other" }
+        # S3 is spoken over HTTP. No other store has a use for it.
+        stores-http:
+          files:
+            - "!$test"
+            - "${config-path}/internal/store/**"
+            - "${config-path}/assignstore/**"
+            - "!${config-path}/internal/store/bucket/**"
+          deny:
+            - { pkg: net/http, desc: "of the stores, only the bucket speaks HTTP" }
         # The storage engine knows no topic settings, groups or tenants.
         log:
           files:

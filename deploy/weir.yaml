@@ -18,12 +18,19 @@ trusted-proxies: [10.0.0.0/28]
 # The regions served here. The first is the default. eu-west uses the embedded NATS and Redis.
 regions: [eu-west, eu-north]
 
+# Keep segments in a bucket, under prod/REGION/. Credentials come from the AWS_* variables, files or a role.
+object-store: s3://example-logs/prod?region=eu-west-1
+
+# The memory for pages of segments, for each region.
+cache-bytes: 268435456
+
 # Where a region that is served here differs from the settings above.
 region-settings:
   eu-north:
     nats: tls://nats.eu-north.internal:4222
     nats-creds: /etc/weir/eu-north.creds
     redis: redis://redis.eu-north.internal:6379
+    object-store: s3://logs/prod?endpoint=https://s3.eu-north.internal
     public-endpoint: https://eu-north.logs.example.com
     internal-endpoint: http://eu-north.logs.internal:7481
 

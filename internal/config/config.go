@@ -46,6 +46,10 @@ type Config struct {
 	FlushAfter time.Duration `setting:"flush-after"`
 	// SegmentBytes is how much of a journal is moved to a segment at a time.
 	SegmentBytes int `setting:"segment-bytes"`
+	// ObjectStore is the URL of the bucket for segments. Empty keeps them in JetStream. BucketOf gives a region's.
+	ObjectStore string `setting:"object-store"`
+	// CacheBytes is the memory for pages of segments, in each region. Zero is the default, which CacheBytesOf gives.
+	CacheBytes int `setting:"cache-bytes"`
 	// HealAfter is how long a node may be dead before its copies are rebuilt on a node that has none.
 	HealAfter time.Duration `setting:"heal-after"`
 
@@ -77,6 +81,8 @@ func (c *Config) check() error {
 		withPrefix("heal-after", checkHealAfter(c.HealAfter)),
 		withPrefix("regions", regions.CheckNames(c.Regions)),
 		withPrefix("redis", checkRedisURL(c.Redis)),
+		withPrefix("object-store", checkObjectStore(c.ObjectStore)),
+		withPrefix("cache-bytes", checkCacheBytes(c.CacheBytes)),
 		c.checkNATS(),
 		c.checkSections(),
 		withPrefix(OperatorTokenVariable, checkGivenSecret(c.OperatorToken)),

@@ -67,6 +67,7 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true", "trusted-proxies": "10.0.0.0/8,::1",
 		"public-tls-cert": "pc", "public-tls-key": "pk", "internal-tls-cert": "ic", "internal-tls-key": "ik",
 		"max-connections": "50", "heal-after": "90s", "journals": "7", "flush-after": "5s", "segment-bytes": "65536",
+		"object-store": "s3://logs/prod?region=north", "cache-bytes": "9000000",
 	}
 	want := Config{
 		Data: "d", Public: "127.0.0.1:1", Internal: "127.0.0.1:2", PublicEndpoint: "https://a.test",
@@ -74,6 +75,7 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		Redis: "redis://127.0.0.1:3", LogLevel: slog.LevelWarn, Demo: true, TrustedProxies: []string{"10.0.0.0/8", "::1"},
 		PublicTLSCert: "pc", PublicTLSKey: "pk", InternalTLSCert: "ic", InternalTLSKey: "ik",
 		MaxConnections: 50, HealAfter: 90 * time.Second, Journals: 7, FlushAfter: 5 * time.Second, SegmentBytes: 65536,
+		ObjectStore: "s3://logs/prod?region=north", CacheBytes: 9000000,
 	}
 	inCluster, onNATS := want, want
 	inCluster.Cluster = Cluster{

@@ -29,6 +29,8 @@ func AddFlags(flags *pflag.FlagSet) {
 	flags.Int("journals", 4, "spread each region's new logsets over `N` journals")
 	flags.Duration("flush-after", journal.DefaultFlushAfter, "move a record from its journal to a segment within this `DURATION`")
 	flags.Int("segment-bytes", journal.DefaultSegmentBytes, "move about `N` bytes of a journal to a segment at a time")
+	flags.String("object-store", "", "keep segments in the bucket at this `URL`: s3://BUCKET/PREFIX?endpoint=URL&region=R (default none)")
+	flags.Int("cache-bytes", 0, "cache `N` bytes of segments for each region (default 32 MiB, or 128 MiB with a bucket)")
 	flags.String("redis", "", "keep leases in the Redis at this redis:// or rediss:// `URL` (default embedded)")
 	flags.String("nats", "", "keep records in the NATS at this `URL`, or several with commas (default embedded)")
 	flags.String("nats-creds", "", "authenticate to NATS with this .creds `FILE`")

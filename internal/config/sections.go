@@ -31,9 +31,10 @@ type Endpoints struct {
 
 // RegionSettings is where a served region differs from its deployment.
 type RegionSettings struct {
-	Endpoints Endpoints `setting:",squash"`
-	NATS      NATS      `setting:",squash"`
-	Redis     string    `setting:"redis"`
+	Endpoints   Endpoints `setting:",squash"`
+	NATS        NATS      `setting:",squash"`
+	Redis       string    `setting:"redis"`
+	ObjectStore string    `setting:"object-store"`
 }
 
 // verbatim is a YAML value whose scalars are the text that was written, so that no price passes through a float.
@@ -79,7 +80,12 @@ func (c *Config) checkServed(name string) error {
 	case r.NATS.URL != "" && r.Redis == "" && c.Redis == "":
 		return errors.New("redis: gateways that share a NATS must share a Redis; give one here, or --redis")
 	}
-	return errors.Join(r.NATS.check(), withPrefix("redis", checkRedisURL(r.Redis)), r.Endpoints.check())
+	return errors.Join(
+		r.NATS.check(),
+		withPrefix("redis", checkRedisURL(r.Redis)),
+		withPrefix("object-store", checkObjectStore(r.ObjectStore)),
+		r.Endpoints.check(),
+	)
 }
 
 func (c *Config) checkOther(name string) error {

@@ -1,0 +1,93 @@
+package bucket
+
+import (
+	"bytes"
+	"context"
+	"crypto/md5"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+)
+
+// creatorHeader holds a random id of the call to Create that stored an object.
+const creatorHeader = "X-Amz-Meta-Weir-Creator"
+
+// Put stores an object in one request, in place of any that has its key. After a failure it may be stored or not.
+func (b *Bucket) Put(ctx context.Context, key string, data []byte) error {
+	return b.put(ctx, key, data, minio.PutObjectOptions{}, func(_ context.Context, err error) error { return err })
+}
+
+// Create stores an object unless its key is taken, and gives ErrExists if it is. Of several at once, one succeeds.
+// After any other failure the object may be stored, and a later call then gives ErrExists.
+func (b *Bucket) Create(ctx context.Context, key string, data []byte) error {
+	id := rand.Text()
+	options := minio.PutObjectOptions{UserMetadata: map[string]string{creatorHeader: id}}
+	options.SetMatchETagExcept("*")
+	mayHaveLanded := false
+	return b.put(ctx, key, data, options, func(ctx context.Context, err error) error {
+		if replyOf(err).StatusCode != http.StatusPreconditionFailed {
+			mayHaveLanded = true
+			return err
+		}
+		if !mayHaveLanded {
+			return ErrExists
+		}
+		return b.requireCreator(ctx, key, id)
+	})
+}
+
+// requireCreator gives ErrExists if the object was stored by another call than the one with this id.
+func (b *Bucket) requireCreator(ctx context.Context, key, id string) error {
+	var creator string
+	err := b.try(ctx, request{operation: opGet, send: func(ctx context.Context) error {
+		body, _, header, err := b.client.GetObject(ctx, b.location.Bucket, b.location.fullKey(key), minio.GetObjectOptions{})
+		if err != nil {
+			return err
+		}
+		creator = header.Get(creatorHeader)
+		return body.Close()
+	}}, readPatience)
+	switch {
+	case replyOf(err).Code == minio.NoSuchKey:
+		return errors.New("the object was deleted while it was being created") // The next try may create it.
+	case err != nil:
+		return fmt.Errorf("reading who created the object: %w", err)
+	case creator != id:
+		return ErrExists
+	}
+	return nil
+}
+
+// put passes the outcome of each try through judge.
+func (b *Bucket) put(ctx context.Context, key string, data []byte, options minio.PutObjectOptions, judge func(context.Context, error) error) error {
+	// Content-MD5 is the one check that all stores make. The newer checksums need a chunked encoding, which some would store.
+	sum := md5.Sum(data)
+	digest := base64.StdEncoding.EncodeToString(sum[:])
+	options.DisableContentSha256 = true
+	size := int64(len(data))
+	err := b.call(ctx, request{operation: opPut, patience: putPatience(size), send: func(ctx context.Context) error {
+		_, err := b.client.PutObject(ctx, b.location.Bucket, b.location.fullKey(key), bytes.NewReader(data), size, digest, "", options)
+		return judge(ctx, err)
+	}})
+	if err == nil {
+		b.counters.bytesPut.Add(uint64(size))
+	}
+	return err
+}
+
+// putPatience allows for two silences: while a slow link drains the socket's buffer, and while the store syncs the object.
+func putPatience(size int64) time.Duration {
+	const (
+		socketBuffer = 4 << 20
+		slowLink     = 256 << 10 // bytes a second
+		slowDisk     = 16 << 20
+	)
+	draining := time.Duration(min(size, socketBuffer)) * time.Second / slowLink
+	syncing := time.Duration(size) * time.Second / slowDisk
+	return mostWaiting + draining + syncing
+}

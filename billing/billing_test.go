@@ -189,7 +189,7 @@ func TestTheOutboxKeepsUsageWhileTheLedgerIsAway(t *testing.T) {
 	b := newBooks(t, "2026-03-01 10:00:00")
 	region, reachable := testkit.Broker(t), b.Ledger
 	b.Ledger = &Ledger{conn: testkit.Broker(t)}
-	b.table = b.conn.Table("usage")
+	b.table = &broker.WatchedTable{Stream: b.conn.Table("usage")}
 	b.conn.Close()
 	cutOff := b.meter("west", region, DefaultPrices())
 	cutOff.Count(logs, api.Meters{Requests: 5})

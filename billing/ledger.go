@@ -20,31 +20,34 @@ const maxUsageSpan = 400 * 24 * time.Hour
 // Ledger is every region's usage. It outlives the tenants in it.
 type Ledger struct {
 	conn  *broker.Conn
-	table broker.Stream
+	table *broker.WatchedTable
 }
 
 // OpenLedger creates the ledger in the control store if need be.
 func OpenLedger(ctx context.Context, control *broker.Conn) (*Ledger, error) {
-	l := &Ledger{conn: control, table: control.Table("usage")}
-	if err := l.table.Create(ctx); err != nil {
+	table, err := control.WatchTable(ctx, "usage", "the usage from which invoices are made")
+	if err != nil {
 		return nil, fmt.Errorf("open the usage ledger: %w", err)
 	}
-	return l, nil
+	return &Ledger{conn: control, table: table}, nil
 }
 
 // readMonth returns a tenant's usage in the month that starts at first.
 func (l *Ledger) readMonth(ctx context.Context, tenantID string, first time.Time) ([]*hourlyUsage, error) {
-	latest := map[string]*hourlyUsage{} // An hour that is rewritten during the scan comes twice.
-	err := l.table.Scan(ctx, tenantID+"."+first.Format(monthLayout), func(m broker.Message) error {
-		latest[m.Key] = new(hourlyUsage)
-		return json.Unmarshal(m.Data, latest[m.Key])
-	})
-	// A fixed order gives a topic that was renamed within an hour the same name in every reply.
-	hours := make([]*hourlyUsage, 0, len(latest))
-	for _, key := range slices.Sorted(maps.Keys(latest)) {
-		hours = append(hours, latest[key])
+	stored, err := l.table.ReadAll(ctx, tenantID+"."+first.Format(monthLayout))
+	if err != nil {
+		return nil, err
 	}
-	return hours, err
+	// A fixed order gives a topic that was renamed within an hour the same name in every reply.
+	hours := make([]*hourlyUsage, 0, len(stored))
+	for _, key := range slices.Sorted(maps.Keys(stored)) {
+		hour := new(hourlyUsage)
+		if err := json.Unmarshal(stored[key], hour); err != nil {
+			return nil, err
+		}
+		hours = append(hours, hour)
+	}
+	return hours, nil
 }
 
 func monthOf(t time.Time) time.Time {

@@ -53,7 +53,7 @@ type Meter struct {
 	cfg MeterConfig
 	run string
 	// table is the ledger's if the region shares its NATS, and otherwise the outbox.
-	table  broker.Stream
+	table  *broker.WatchedTable
 	outbox bool
 
 	mu      sync.Mutex
@@ -75,8 +75,9 @@ func OpenMeter(ctx context.Context, cfg MeterConfig) (*Meter, error) {
 		hours: map[usageKey]*hourlyUsage{}, unsaved: map[usageKey]bool{}, saving: make(chan struct{}, 1),
 	}
 	if m.outbox {
-		m.table = cfg.Conn.Table(cfg.Region + "_usage")
-		if err := m.table.Create(ctx); err != nil {
+		var err error
+		m.table, err = cfg.Conn.WatchTable(ctx, cfg.Region+"_usage", "the usage that had not yet reached the control store")
+		if err != nil {
 			return nil, fmt.Errorf("open the usage of region %s: %w", cfg.Region, err)
 		}
 	}

@@ -70,7 +70,7 @@ func (s *hourlyUsage) raise(id string, e topicUsage) (raised bool) {
 }
 
 // mergeInto stores the larger of each figure of s and of the table's copy. The copy's prices stand.
-func (s *hourlyUsage) mergeInto(ctx context.Context, table broker.Stream) error {
+func (s *hourlyUsage) mergeInto(ctx context.Context, table *broker.WatchedTable) error {
 	key := s.String()
 	return broker.OnConflict(ctx, func(bool) error {
 		merged := s

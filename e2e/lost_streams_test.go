@@ -32,11 +32,12 @@ func stoppedWithRecords(t *testing.T) (p *process, c *client, folder string) {
 
 func TestAStreamThatNATSLeavesOutStopsTheStart(t *testing.T) {
 	p, c, folder := stoppedWithRecords(t)
-	checksum := filepath.Join(folder, "meta.sum")
-	must(t, os.Rename(checksum, checksum+".away"))
-	wantRefusal(t, p, "could not open", filepath.Base(folder))
+	// NATS takes this for the key of an encrypted stream, which it cannot open.
+	obstacle := filepath.Join(folder, "meta.key")
+	must(t, os.WriteFile(obstacle, nil, 0o600))
+	wantRefusal(t, p, "could not open", filepath.Base(folder), "weir repair")
 
-	must(t, os.Rename(checksum+".away", checksum))
+	must(t, os.Remove(obstacle))
 	// A crash while a stream is being made leaves this much, and no loss.
 	must(t, os.MkdirAll(filepath.Join(filepath.Dir(folder), "WEIR_local_journal-9", "msgs"), 0o700))
 	p.start()
@@ -50,7 +51,7 @@ func TestALostJournalStopsOnlyItsLogsets(t *testing.T) {
 			must(t, os.RemoveAll(filepath.Join(folder, lost)))
 			p.start()
 
-			c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing", "weir cluster status")
+			c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing", "weir repair")
 			c.call("POST", "topics/logs/records?partition=1", numbered(7, 7)[0], ndjson).refused(503, "unavailable", "missing")
 			other := onboard(t, p)
 			other.createTopic("logs", 1)

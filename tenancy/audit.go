@@ -29,7 +29,7 @@ const (
 // Audit keeps a trail of changes for each tenant, in the control store. Events are stored in the background, so no call
 // waits for that store. A trail is two rings, so that the comings and goings of consumers cannot push out the rest.
 type Audit struct {
-	table broker.Stream
+	table *broker.WatchedTable
 	log   *slog.Logger
 	size  int64
 	queue chan func(context.Context) error
@@ -41,12 +41,13 @@ type Audit struct {
 
 // openAudit starts storing events through conn, which leads to the control store.
 func openAudit(ctx context.Context, conn *broker.Conn, log *slog.Logger) (*Audit, error) {
-	a := &Audit{
-		table: conn.Table(auditTable), log: log, size: ringSize,
-		queue: make(chan func(context.Context) error, maxQueued), queued: map[string]int{},
-	}
-	if err := a.table.Create(ctx); err != nil {
+	table, err := conn.WatchTable(ctx, auditTable, "the audit trails")
+	if err != nil {
 		return nil, fmt.Errorf("open the audit trail: %w", err)
+	}
+	a := &Audit{
+		table: table, log: log, size: ringSize,
+		queue: make(chan func(context.Context) error, maxQueued), queued: map[string]int{},
 	}
 	a.tasks = task.NewGroup(log)
 	a.tasks.Go("store audit events", a.run)
@@ -174,6 +175,9 @@ func (a *Audit) List(ctx context.Context, tenantID string, page api.Page) (list 
 	if err := a.flush(ctx); err != nil {
 		return list, err
 	}
+	if err := a.table.CheckNoLoss(ctx); err != nil {
+		return list, err
+	}
 	var rings [2]ring
 	rings[0], rings[1] = a.rings(tenantID)
 	var from [2]int64
@@ -206,7 +210,7 @@ func (a *Audit) List(ctx context.Context, tenantID string, page api.Page) (list 
 			i = 1
 		}
 		list.Events = append(list.Events, next[i].Event)
-		next[i], err = rings[i].at(ctx, next[i].Number-1)
+		next[i], err = rings[i].before(ctx, next[i].Number)
 		if err != nil {
 			return list, err
 		}

@@ -14,7 +14,7 @@ import (
 // ring is the latest events of one kind. They are numbered from 1, and each takes the key of the one size before it,
 // so the bound needs no clean-up.
 type ring struct {
-	table  broker.Stream
+	table  *broker.WatchedTable
 	prefix string
 	size   int64
 }
@@ -52,6 +52,35 @@ func (r ring) at(ctx context.Context, number int64) (slot, error) {
 		return slot{}, err
 	}
 	return s, err
+}
+
+// before returns the latest event below number that the ring holds. It steps over events whose loss has been accepted.
+func (r ring) before(ctx context.Context, number int64) (slot, error) {
+	if number <= 1 {
+		return slot{}, nil
+	}
+	s, err := r.get(ctx, r.key(number-1))
+	if err != nil || s.Number == number-1 {
+		return s, err
+	}
+	if s.Number >= number { // The ring has come round.
+		return slot{}, nil
+	}
+	stored, err := r.table.ReadAll(ctx, r.prefix)
+	if err != nil {
+		return slot{}, err
+	}
+	var latest slot
+	for key, data := range stored {
+		var s slot
+		if err := json.Unmarshal(data, &s); err != nil {
+			return slot{}, fmt.Errorf("read audit event %s: %w", key, err)
+		}
+		if s.Number < number && s.Number > latest.Number {
+			latest = s
+		}
+	}
+	return latest, nil
 }
 
 // head returns the newest event's number, and the message that the next one replaces. The last message written is

@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +17,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/task"
 )
 
 // MaxPayload is the message size that NATS must allow: a request of 16 MiB that does not compress, and its framing.
@@ -46,6 +49,11 @@ type Conn struct {
 	reconnects atomic.Uint64
 	inventory  inventory
 	leads      func(stream string) bool // nil unless the server is embedded, and in a cluster
+
+	log          atomic.Pointer[slog.Logger] // nil unless KeepInventory runs
+	watched      sync.Map                    // each *WatchedTable, by its stream's name
+	loggedLosses sync.Map                    // the names of the streams whose losses have been logged
+	onReconnect  sync.Map                    // each task.Signal to send
 }
 
 // Disk measures the filesystem under an embedded store. That of an outside NATS is not known.
@@ -63,6 +71,22 @@ func (c *Conn) Shared() bool { return c.shared }
 // Reconnects counts the times that the link has come back. A request from before one may never be answered.
 func (c *Conn) Reconnects() uint64 { return c.reconnects.Load() }
 
+// OnReconnect sends a signal each time that the link comes back, until stop. NATS may have restarted, and lost something.
+func (c *Conn) OnReconnect(signal task.Signal) (stop func()) {
+	c.onReconnect.Store(signal, true)
+	return func() { c.onReconnect.Delete(signal) }
+}
+
+func (c *Conn) reconnected() {
+	c.reconnects.Add(1)
+	for stream := range c.watched.Range {
+		c.noteChange(stream.(string))
+	}
+	for signal := range c.onReconnect.Range {
+		signal.(task.Signal).Send()
+	}
+}
+
 // publishTimeout allows for syncing size bytes to slow disks.
 func (c *Conn) publishTimeout(size int) time.Duration {
 	return c.timeout + time.Duration(size)*time.Second/(4<<20)
@@ -72,7 +96,7 @@ func connect(url string, c *Conn, options ...nats.Option) (*Conn, error) {
 	// With no reconnect buffer, a publish that failed cannot be delivered later, and calls fail promptly.
 	options = append(options, nats.Name("weir"), nats.NoEcho(), nats.MaxReconnects(-1), nats.ReconnectBufSize(-1),
 		nats.ReconnectWait(250*time.Millisecond), nats.SyncQueueLen(MaxGet+1),
-		nats.ReconnectHandler(func(*nats.Conn) { c.reconnects.Add(1) }))
+		nats.ReconnectHandler(func(*nats.Conn) { c.reconnected() }))
 	for _, js := range []*jetstream.JetStream{&c.writes, &c.reads} {
 		nc, err := nats.Connect(url, options...)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 
@@ -29,6 +30,9 @@ type disk struct {
 	dir      string
 	inFlight atomic.Int64          // bytes of appends that free space may not show yet
 	failure  atomic.Pointer[error] // a failed write, which only a restart of the server clears
+
+	cutTables sync.Map    // the names of tables that have lost messages from their middle, until their marks say so
+	suspects  chan string // streams whose files should be checked now
 }
 
 // ErrNoRoom is the cause when this node refused a write before trying it, so that nothing was stored.

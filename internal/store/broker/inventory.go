@@ -3,14 +3,12 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/task"
 )
 
@@ -72,6 +70,13 @@ func (v *inventory) drop(stream string) {
 	delete(v.unsaved, stream)
 }
 
+// forgetListed empties the copy. It is loaded again, and a stream that it then lacks is listed when it is next used.
+func (v *inventory) forgetListed() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.listed, v.loaded = nil, false
+}
+
 // mayList reports whether the table is worth asking about a stream.
 func (v *inventory) mayList(stream string) bool {
 	v.mu.Lock()
@@ -97,8 +102,10 @@ func (v *inventory) unsavedStreams() map[string]streamKind {
 	return maps.Clone(v.unsaved)
 }
 
-// KeepInventory saves and follows the list of streams that have held a message, until stop is called.
+// KeepInventory saves and follows the list of streams that have held a message, and keeps the watched tables' marks,
+// until stop is called.
 func (c *Conn) KeepInventory(log *slog.Logger) (stop func()) {
+	c.log.Store(log)
 	added := task.NewSignal()
 	c.inventory.mu.Lock()
 	c.inventory.added = added
@@ -106,9 +113,15 @@ func (c *Conn) KeepInventory(log *slog.Logger) (stop func()) {
 
 	const failuresToWarn = 15 // more than an election takes
 	var loadedTo Seq
+	var reconnects uint64
 	failures := 0
 	tasks := task.NewGroup(log)
 	tasks.Repeat("the inventory of streams", added, func(ctx context.Context) time.Duration {
+		if now := c.Reconnects(); now != reconnects {
+			// NATS may have restarted with less of the table.
+			reconnects, loadedTo = now, 0
+			c.inventory.forgetListed()
+		}
 		var err error
 		loadedTo, err = c.loadInventory(ctx, loadedTo)
 		if err == nil {
@@ -124,11 +137,13 @@ func (c *Conn) KeepInventory(log *slog.Logger) (stop func()) {
 		}
 		return inventoryEvery
 	})
+	tasks.Every("marking tables", markEvery, c.markTables)
 	return func() {
 		tasks.Stop()
 		flush, cancel := context.WithTimeout(context.Background(), inventoryFlushTimeout)
 		defer cancel()
 		_ = c.saveInventory(flush) // The next gateway to look at these streams lists them.
+		c.markTables(flush)
 	}
 }
 
@@ -200,8 +215,7 @@ func (s Stream) checkNotLost(ctx context.Context) error {
 	if err != nil || !listed {
 		return err
 	}
-	return api.Errorf(api.Unavailable, "stored data that this call needs is missing; the operator can see it with weir cluster status").
-		Because(fmt.Errorf("%s: %w", s.name, ErrLost))
+	return errMissing(s.name, ErrLost)
 }
 
 // isListed asks the inventory's leader, unless this gateway's copy lacks the stream.

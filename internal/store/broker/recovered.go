@@ -50,7 +50,8 @@ func checkRecovered(ns *server.Server) error {
 		return nil
 	}
 	return fmt.Errorf("NATS could not open %d of the streams in %s, among them %s; the log above gives the cause. "+
-		"Mend that and start again, or restore a backup", len(leftOut), streamsDir, leftOut[0])
+		"Mend that and start again. If it cannot be mended, restore a backup, or move the stream's folder out of there, "+
+		"start, and run weir repair", len(leftOut), streamsDir, leftOut[0])
 }
 
 func holdsMessages(streamDir string) (bool, error) {

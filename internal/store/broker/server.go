@@ -31,6 +31,8 @@ type ServerConfig struct {
 type Server struct {
 	nats        atomic.Pointer[server.Server] // replaced after a disk error
 	disk        *disk
+	damaged     damagedCopies
+	log         *slog.Logger
 	tasks       *task.Group
 	token       string
 	systemToken string
@@ -41,7 +43,8 @@ type Server struct {
 
 // StartServer opens or creates the store in cfg.Dir. Only this process can be its client.
 func StartServer(cfg ServerConfig) (*Server, error) {
-	s := &Server{token: rand.Text(), systemToken: rand.Text(), clustered: cfg.Cluster != nil, disk: &disk{dir: cfg.Dir}}
+	s := &Server{token: rand.Text(), systemToken: rand.Text(), clustered: cfg.Cluster != nil, log: cfg.Log}
+	s.disk = &disk{dir: cfg.Dir, suspects: make(chan string, 1)}
 	s.removed = make(chan struct{})
 	s.markRemoved = sync.OnceFunc(func() { close(s.removed) })
 	if err := s.start(cfg); err != nil {
@@ -49,6 +52,8 @@ func StartServer(cfg ServerConfig) (*Server, error) {
 	}
 	s.tasks = task.NewGroup(cfg.Log)
 	s.tasks.Repeat("watching the disk", nil, func(context.Context) time.Duration { return s.restartIfFailed(cfg) })
+	s.tasks.Repeat("checking stored files", nil, s.scrub)
+	s.tasks.Go("checking suspect files", s.checkSuspects)
 	return s, nil
 }
 
@@ -56,6 +61,11 @@ func (s *Server) start(cfg ServerConfig) error {
 	// Recovering a stream takes writes, so on such a disk NATS would only leave streams out.
 	if err := s.disk.probe(); err != nil {
 		return fmt.Errorf("start the embedded NATS server: its folder cannot be written to: %w", err)
+	}
+	if !s.clustered {
+		if err := s.disk.mendFiles(cfg.Log); err != nil {
+			return fmt.Errorf("start the embedded NATS server: check its files: %w", err)
+		}
 	}
 	auth := &tokenAuth{token: s.token, systemToken: s.systemToken}
 	options := &server.Options{
@@ -113,19 +123,27 @@ const (
 	restartPause = 5 * time.Second // keeps a disk that fails again and again from taking reads down with it
 )
 
-// restartIfFailed restarts the server after a failed write, once the disk takes writes again, and returns when to look next.
-// NATS itself never tries again: it stops the stream, or all of JetStream.
+// restartIfFailed restarts the server after a failed write or to deal with damaged files, once the disk takes writes, and
+// returns when to look next. NATS itself never tries again: it stops the stream, or all of JetStream.
 func (s *Server) restartIfFailed(cfg ServerConfig) time.Duration {
-	if s.disk.failure.Load() == nil {
+	damaged := s.damaged.scheduled()
+	if s.disk.failure.Load() == nil && len(damaged) == 0 {
 		return watchEvery
 	}
 	if free, reserve := s.disk.space(); free < reserve/4 || s.disk.probe() != nil {
 		return watchEvery
 	}
-	cfg.Log.Warn("restarting the embedded NATS server after a disk error")
+	cfg.Log.Warn("restarting the embedded NATS server after a disk error", "damaged_streams", len(damaged))
 	shutDown(s.nats.Load())
+	if s.clustered {
+		if err := s.discardCopies(damaged); err != nil {
+			cfg.Log.Error("cannot discard a damaged copy", "error", err)
+		}
+	}
+	s.damaged.schedule(nil)
 	if err := s.start(cfg); err != nil {
 		cfg.Log.Error("the embedded NATS server did not restart; trying again", "error", err)
+		s.disk.failure.CompareAndSwap(nil, &err)
 	}
 	return restartPause
 }

@@ -36,7 +36,9 @@ func (c *Conn) Tables(ctx context.Context) ([]string, error) {
 }
 
 // Keys asks the leader for a table's keys, and sorts them.
-func (s Stream) Keys(ctx context.Context) ([]string, error) {
+func (s Stream) Keys(ctx context.Context) ([]string, error) { return s.keysMatching(ctx, ">") }
+
+func (s Stream) keysMatching(ctx context.Context, subjects string) ([]string, error) {
 	keys := map[string]bool{}
 	for offset := 0; ; {
 		var reply struct {
@@ -45,7 +47,7 @@ func (s Stream) Keys(ctx context.Context) ([]string, error) {
 				Subjects map[string]uint64 `json:"subjects"`
 			} `json:"state"`
 		}
-		if err := s.call(ctx, "INFO", map[string]any{"subjects_filter": ">", "offset": offset}, &reply); err != nil {
+		if err := s.call(ctx, "INFO", map[string]any{"subjects_filter": subjects, "offset": offset}, &reply); err != nil {
 			return nil, err
 		}
 		for subject := range reply.State.Subjects {

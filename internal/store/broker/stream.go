@@ -192,6 +192,7 @@ func (s Stream) publish(ctx context.Context, key string, data []byte, options ..
 		return 0, false, translate(err)
 	}
 	s.conn.inventory.note(s)
+	s.conn.noteChange(s.name)
 	return Seq(ack.Sequence), ack.Duplicate, nil
 }
 

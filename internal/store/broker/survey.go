@@ -20,7 +20,9 @@ type Survey struct {
 	Nodes   []NodeState   // by name
 	Streams []StreamState // by name
 	Lost    []string      // streams that have held messages, and are now missing or empty
-	Unsure  bool          // something that bears on health could not be learned, such as whether a stream is lost
+	// Damaged describes, by stream, the losses of tables that the operator has not accepted.
+	Damaged map[string]string
+	Unsure  bool // something that bears on health could not be learned, such as whether a stream is lost
 }
 
 // NodeState is one server.
@@ -133,7 +135,7 @@ func (c *Conn) Survey(ctx context.Context) (Survey, error) {
 		}
 		survey.Nodes = append(survey.Nodes, node)
 	}
-	survey.Lost, survey.Unsure = c.lostStreams(ctx, survey.Streams)
+	c.addLosses(ctx, &survey)
 	survey.sort()
 	return survey, nil
 }

@@ -84,7 +84,7 @@ func (s *System) Survey(ctx context.Context) (Survey, error) {
 		survey.Leader = ""
 	}
 	if survey.Leader != "" {
-		survey.Lost, survey.Unsure = s.conn.lostStreams(ctx, survey.Streams)
+		s.conn.addLosses(ctx, &survey)
 	}
 	survey.sort()
 	return survey, nil

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -65,6 +66,9 @@ func damageIn(survey broker.Survey) []api.Damage {
 	damage := []api.Damage{}
 	for _, name := range survey.Lost {
 		damage = append(damage, api.Damage{Stream: name, Reason: broker.ErrLost.Error()})
+	}
+	for _, name := range slices.Sorted(maps.Keys(survey.Damaged)) {
+		damage = append(damage, api.Damage{Stream: name, Reason: survey.Damaged[name] + "; run weir repair"})
 	}
 	for _, stream := range survey.Streams {
 		for _, held := range stream.Copies {

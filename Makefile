@@ -7,6 +7,8 @@ GOTESTSUM_VERSION := v1.13.0
 OASDIFF_VERSION := v1.39.0
 # The first release of each line that e2e/outside_versions_test.go and docs/nats.md name.
 OLD_NATS_VERSIONS := v2.11.0 v2.12.0
+# internal/testkit/s3kit looks for this version's folder.
+SEAWEEDFS_VERSION := 4.18
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 OASDIFF_DIR = $(TOOLS)/oasdiff-$(OASDIFF_VERSION)
@@ -22,7 +24,7 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
 
-.PHONY: build dist run cluster test old-nats released promises lint lint-console bench chaos fuzz
+.PHONY: build dist run cluster test old-nats seaweedfs released promises lint lint-console bench chaos fuzz
 
 # Build bin/weir.
 build:
@@ -53,6 +55,14 @@ old-nats:
 		folder="$(TOOLS)/nats-server-$$version"; \
 		test -x "$$folder/nats-server" || GOBIN="$$folder" $(GO) install github.com/nats-io/nats-server/v2@$$version || exit 1; \
 	done
+
+# Install SeaweedFS, a real S3 server. Until then, make test skips the tests that run on it, unless weed is on the PATH.
+seaweedfs:
+	@folder="$(TOOLS)/seaweedfs-$(SEAWEEDFS_VERSION)"; \
+	if test -x "$$folder/bin/weed" || command -v weed >/dev/null; then exit 0; fi; \
+	command -v micromamba >/dev/null || { \
+		echo "Install micromamba, or put the weed program of SeaweedFS $(SEAWEEDFS_VERSION) on the PATH" >&2; exit 1; }; \
+	micromamba create --yes --quiet --prefix "$$folder" --override-channels --channel conda-forge seaweedfs=$(SEAWEEDFS_VERSION)
 
 # Build the released weir, and a program on the released SDK. Until then, make test skips the tests that run them.
 # It needs a clone that has the released commit.
@@ -87,7 +97,7 @@ bench:
 	$(GO) run ./bench $(ARGS)
 
 # Break a cluster under load and check what its clients saw: make chaos DURATION=15m SEED=7
-# It needs redis-server. The round that is under way when the time is up is finished.
+# It needs redis-server. The round that is under way when the time is up is finished. A seed that is a multiple of 4 has no bucket.
 DURATION ?= 2m
 SEED ?= $(shell date +%s)
 chaos:

@@ -32,3 +32,9 @@ func TestBucketDeletesManyInOneRequest(t *testing.T) {
 		t.Error("another folder's object is gone")
 	}
 }
+
+func TestSeaweedFSIsAStore(t *testing.T) {
+	t.Parallel()
+	b := s3kit.StartSeaweed(t).Open(t, "weir/local")
+	storetest.Run(t, func(name string) segment.Store { return segment.NewBucket(b, name) })
+}

@@ -14,12 +14,20 @@ import (
 	"github.com/minio/minio-go/v7"
 )
 
-// creatorHeader holds a random id of the call to Create that stored an object.
-const creatorHeader = "X-Amz-Meta-Weir-Creator"
+const (
+	// creatorHeader holds a random id of the call to Create that stored an object.
+	creatorHeader = "X-Amz-Meta-Weir-Creator"
+	// contentionPatience is added for a conditional put. SeaweedFS holds those for one key for seconds, and answers them in turn.
+	contentionPatience = 10 * time.Second
+)
 
 // Put stores an object in one request, in place of any that has its key. After a failure it may be stored or not.
 func (b *Bucket) Put(ctx context.Context, key string, data []byte) error {
-	return b.put(ctx, key, data, minio.PutObjectOptions{}, func(_ context.Context, err error) error { return err })
+	if err := b.call(ctx, b.putRequest(key, data, minio.PutObjectOptions{})); err != nil {
+		return err
+	}
+	b.counters.bytesPut.Add(uint64(len(data)))
+	return nil
 }
 
 // Create stores an object unless its key is taken, and gives ErrExists if it is. Of several at once, one succeeds.
@@ -28,8 +36,12 @@ func (b *Bucket) Create(ctx context.Context, key string, data []byte) error {
 	id := rand.Text()
 	options := minio.PutObjectOptions{UserMetadata: map[string]string{creatorHeader: id}}
 	options.SetMatchETagExcept("*")
+	put := b.putRequest(key, data, options)
+
 	mayHaveLanded := false
-	return b.put(ctx, key, data, options, func(ctx context.Context, err error) error {
+	create := request{operation: opPut, patience: put.patience + contentionPatience}
+	create.send = func(ctx context.Context) error {
+		err := put.send(ctx)
 		if replyOf(err).StatusCode != http.StatusPreconditionFailed {
 			mayHaveLanded = true
 			return err
@@ -38,7 +50,12 @@ func (b *Bucket) Create(ctx context.Context, key string, data []byte) error {
 			return ErrExists
 		}
 		return b.requireCreator(ctx, key, id)
-	})
+	}
+	if err := b.call(ctx, create); err != nil {
+		return err
+	}
+	b.counters.bytesPut.Add(uint64(len(data)))
+	return nil
 }
 
 // requireCreator gives ErrExists if the object was stored by another call than the one with this id.
@@ -63,21 +80,16 @@ func (b *Bucket) requireCreator(ctx context.Context, key, id string) error {
 	return nil
 }
 
-// put passes the outcome of each try through judge.
-func (b *Bucket) put(ctx context.Context, key string, data []byte, options minio.PutObjectOptions, judge func(context.Context, error) error) error {
-	// Content-MD5 is the one check that all stores make. The newer checksums need a chunked encoding, which some would store.
+func (b *Bucket) putRequest(key string, data []byte, options minio.PutObjectOptions) request {
+	// Content-MD5 is the oldest check, and so the most widely made. The newer checksums need a chunked encoding.
 	sum := md5.Sum(data)
 	digest := base64.StdEncoding.EncodeToString(sum[:])
 	options.DisableContentSha256 = true
 	size := int64(len(data))
-	err := b.call(ctx, request{operation: opPut, patience: putPatience(size), send: func(ctx context.Context) error {
+	return request{operation: opPut, patience: putPatience(size), send: func(ctx context.Context) error {
 		_, err := b.client.PutObject(ctx, b.location.Bucket, b.location.fullKey(key), bytes.NewReader(data), size, digest, "", options)
-		return judge(ctx, err)
-	}})
-	if err == nil {
-		b.counters.bytesPut.Add(uint64(size))
-	}
-	return err
+		return err
+	}}
 }
 
 // putPatience allows for two silences: while a slow link drains the socket's buffer, and while the store syncs the object.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"time"
 )
 
@@ -55,6 +56,19 @@ func (s *Server) RequestsByMethod() map[string]int {
 	return maps.Clone(s.requests)
 }
 
+// BytesSent counts the bodies of all replies that were served.
+func (s *Server) BytesSent() int64 { return s.sent.Load() }
+
+type countingWriter struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+func (w countingWriter) Write(data []byte) (int, error) {
+	w.sent.Add(int64(len(data)))
+	return w.ResponseWriter.Write(data)
+}
+
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	method := r.Method
 	if r.URL.Query().Has("list-type") {
@@ -72,7 +86,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	switch fault {
 	case None:
-		s.serveSigned(w, r)
+		s.serveSigned(countingWriter{ResponseWriter: w, sent: &s.sent}, r)
 	case Hang:
 		select {
 		case <-changed:

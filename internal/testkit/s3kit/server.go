@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -63,6 +64,7 @@ type Server struct {
 	backend *s3mem.Backend
 	s3      http.Handler
 	http    *http.Server
+	sent    atomic.Int64
 
 	mu       sync.Mutex
 	delay    time.Duration

@@ -51,7 +51,7 @@ func TestALostJournalStopsOnlyItsLogsets(t *testing.T) {
 			must(t, os.RemoveAll(filepath.Join(folder, lost)))
 			p.start()
 
-			c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing", "weir repair")
+			c.call("GET", "topics/logs/partitions/1/records?offset=1", nil).refused(503, "unavailable", "missing")
 			c.call("POST", "topics/logs/records?partition=1", numbered(7, 7)[0], ndjson).refused(503, "unavailable", "missing")
 			other := onboard(t, p)
 			other.createTopic("logs", 1)
@@ -96,10 +96,4 @@ func sumOfSamples(t *testing.T, p *process, prefix string) (sum float64) {
 		}
 	}
 	return sum
-}
-
-func TestALostCatalogStopsTheStart(t *testing.T) {
-	p, _, _ := stoppedWithRecords(t)
-	must(t, os.RemoveAll(p.streamFolder("local_catalog")))
-	wantRefusal(t, p, "WEIR_local_catalog", "missing or empty")
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -108,8 +109,8 @@ func (f *folder) checkFormat(m mode) (found bool, err error) {
 	data, err := plaintext.ReadFile(f.path(formatFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		if f.hasStore() {
-			return false, fmt.Errorf("it holds %s but no %s, so its format is unknown; restore that file, or give another --data",
-				storeDir, formatFile)
+			return false, fmt.Errorf("it holds %s but no %s, so its format is unknown; %s, or give another --data",
+				storeDir, formatFile, f.howToMend(m))
 		}
 		return false, nil
 	}
@@ -122,8 +123,8 @@ func (f *folder) checkFormat(m mode) (found bool, err error) {
 	case have.Version > FormatVersion: // First, because a newer format may give the other fields new types.
 		return true, fmt.Errorf("its format version is %d, newer than the %d that this program knows; run a newer Weir",
 			have.Version, FormatVersion)
-	case err != nil || have.Version < 1:
-		return true, fmt.Errorf("%s is damaged: it gives no format version; restore it from a backup", formatFile)
+	case err != nil || have.Version < 1 || !slices.Contains([]mode{standalone, clustered, outside}, have.Mode):
+		return true, fmt.Errorf("%s is damaged: it gives no format version and mode; %s", formatFile, f.howToMend(m))
 	case have.Mode != m:
 		return true, fmt.Errorf("its mode is %q, and opening it as %q would lose its records; give another "+
 			"--data, and move the records with weir backup and weir restore", have.Mode, m)
@@ -132,6 +133,12 @@ func (f *folder) checkFormat(m mode) (found bool, err error) {
 	}
 	f.version = have.Version
 	return true, nil
+}
+
+// howToMend leaves it to the operator to vouch for the mode, since a wrong one would lose the records.
+func (f *folder) howToMend(m mode) string {
+	line, _ := json.Marshal(format{Version: FormatVersion, Mode: m, Node: f.node}) // Numbers and strings cannot fail.
+	return fmt.Sprintf("restore that file, or if the folder last ran with these settings, write %s into it", line)
 }
 
 // save stores a line in a file that only its owner can read. After a crash the file is whole, or as it was before.

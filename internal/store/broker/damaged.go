@@ -3,10 +3,7 @@ package broker
 import (
 	"maps"
 	"os"
-	"path/filepath"
 	"sync"
-
-	"github.com/nats-io/nats-server/v2/server"
 )
 
 // CopyDamage is what is wrong with a node's copy of a stream.
@@ -88,8 +85,7 @@ func (s *Server) discardCopies(raftGroups map[string]string) error {
 	for stream, group := range raftGroups {
 		// The Raft log goes first. Left alone, it would vouch for messages that the node no longer has.
 		if group != "" {
-			raftDir := filepath.Join(s.disk.dir, server.JetStreamStoreDir, server.DEFAULT_SYSTEM_ACCOUNT, "_js_", group)
-			if err := os.RemoveAll(raftDir); err != nil {
+			if err := os.RemoveAll(s.disk.raftDir(group)); err != nil {
 				return err
 			}
 		}

@@ -34,6 +34,9 @@ type Mark struct {
 	Loss string `json:"loss,omitempty"`
 }
 
+// CreateMarks makes the table of marks, unless it exists. In a cluster that takes an election, which a start can wait for.
+func (c *Conn) CreateMarks(ctx context.Context) error { return c.SystemTable(marksTable).Create(ctx) }
+
 // Mark asks the leader for the table's mark, which is zero if it has none.
 func (s Stream) Mark(ctx context.Context) (Mark, error) {
 	mark, _, err := s.readMark(ctx)

@@ -62,10 +62,8 @@ func (s *Server) start(cfg ServerConfig) error {
 	if err := s.disk.probe(); err != nil {
 		return fmt.Errorf("start the embedded NATS server: its folder cannot be written to: %w", err)
 	}
-	if !s.clustered {
-		if err := s.disk.mendFiles(cfg.Log); err != nil {
-			return fmt.Errorf("start the embedded NATS server: check its files: %w", err)
-		}
+	if err := s.prepareFiles(); err != nil {
+		return fmt.Errorf("start the embedded NATS server: check its files: %w", err)
 	}
 	auth := &tokenAuth{token: s.token, systemToken: s.systemToken}
 	options := &server.Options{
@@ -116,6 +114,13 @@ func (s *Server) start(cfg ServerConfig) error {
 	s.nats.Store(ns)
 	s.disk.failure.CompareAndSwap(earlier, nil)
 	return nil
+}
+
+func (s *Server) prepareFiles() error {
+	if s.clustered {
+		return s.prepareCopies()
+	}
+	return s.disk.mendFiles(s.log)
 }
 
 const (

@@ -258,6 +258,11 @@ func (s Stream) Scan(ctx context.Context, prefix string, fn func(Message) error)
 	return s.scanFrom(ctx, prefix, 1, fn)
 }
 
+// ScanFrom is a Scan of all keys that leaves out the messages before from.
+func (s Stream) ScanFrom(ctx context.Context, from Seq, fn func(Message) error) error {
+	return s.scanFrom(ctx, "", from, fn)
+}
+
 func (s Stream) scanFrom(ctx context.Context, prefix string, from Seq, fn func(Message) error) error {
 	subject := s.subject + strings.TrimPrefix(prefix+".>", ".")
 	for {

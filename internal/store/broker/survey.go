@@ -51,13 +51,19 @@ type StreamState struct {
 	Copies []Copy
 	// Target names the nodes that will hold the stream once it has moved. It is empty for a stream that is not moving.
 	Target []string
+
+	raftGroup string
 }
 
 // Copy is what one node holds of a stream, or is meant to.
 type Copy struct {
 	Node    string
 	Current bool   // its node is alive, and it has all that the stream had when the survey began
-	Fault   string // why its node cannot open or write it, if that is so
+	Fault   string // why it is damaged, or its node cannot open or write it, if that is so
+	// These are known only in a cluster of Weir's own.
+	Last    Seq
+	Short   bool // it has reached the end with fewer messages than the others, which is damage if it lasts
+	Damaged bool // its node has found it so, and has not yet discarded it
 }
 
 // Moving reports whether a copy is on its way to another node.
@@ -90,6 +96,15 @@ func (s Survey) Node(ref string) (NodeState, bool) {
 		return NodeState{}, false
 	}
 	return s.Nodes[at], true
+}
+
+// Stream returns the stream with that name.
+func (s Survey) Stream(name string) (StreamState, bool) {
+	at := slices.IndexFunc(s.Streams, func(stream StreamState) bool { return stream.Name == name })
+	if at < 0 {
+		return StreamState{}, false
+	}
+	return s.Streams[at], true
 }
 
 func (s *Survey) sort() {

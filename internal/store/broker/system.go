@@ -20,8 +20,8 @@ const (
 	metaGroup = "_meta_" // the Raft group of the cluster itself
 	// versionKey is where a server's metadata has the version of Weir that runs it.
 	versionKey = "weir_version"
-	// roomSubject asks every node how much more it can store.
-	roomSubject = "weir.nodes.room"
+	// diskSubject asks every node for a diskReport.
+	diskSubject = "weir.nodes.disk"
 )
 
 // nodeTag is a tag that one node alone has, by which a move names its target. NATS would fold a name's letter case.
@@ -59,7 +59,7 @@ func (s *Server) ConnectSystem(conn *Conn) (*System, error) {
 		return nil, fmt.Errorf("connect to the system account of NATS: %w", err)
 	}
 	sys := &System{server: s, nc: nc, conn: conn}
-	if _, err := nc.Subscribe(roomSubject, sys.tellRoom); err != nil {
+	if _, err := nc.Subscribe(diskSubject, sys.reportDisk); err != nil {
 		nc.Close()
 		return nil, fmt.Errorf("subscribe in the system account of NATS: %w", err)
 	}
@@ -207,9 +207,16 @@ func gather[T any](ctx context.Context, s *System, subject string, request any, 
 	return replies, nil
 }
 
-func (s *System) tellRoom(request *nats.Msg) {
+// diskReport is what a node knows of its disk, and NATS does not.
+type diskReport struct {
+	Room   int64                 `json:"room"`             // how much more it can store
+	Damage map[string]CopyDamage `json:"damage,omitempty"` // by stream
+}
+
+func (s *System) reportDisk(request *nats.Msg) {
 	disk := s.server.Disk()
-	reply, err := json.Marshal(systemReply[int64]{Server: server.ServerInfo{Name: s.Name()}, Data: disk.Free - disk.Reserve})
+	report := diskReport{Room: disk.Free - disk.Reserve, Damage: s.Damage()}
+	reply, err := json.Marshal(systemReply[diskReport]{Server: server.ServerInfo{Name: s.Name()}, Data: report})
 	if err == nil {
 		_ = request.Respond(reply) // To whoever asked, a lost reply is a node with no room.
 	}

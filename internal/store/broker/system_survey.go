@@ -25,7 +25,7 @@ type nodeReport struct {
 	version string
 	leader  string // of the cluster, as this node sees it
 	routes  []string
-	room    int64
+	disk    diskReport
 	streams map[string]server.StreamDetail
 	health  health
 }
@@ -103,12 +103,12 @@ func (s *System) reports(ctx context.Context) (map[string]nodeReport, error) {
 		return nil, err
 	}
 	alive := slices.Collect(maps.Keys(routes))
-	// A node that gives no version runs a Weir that does not answer for its room either.
+	// A node that gives no version runs a Weir that does not answer for its disk either.
 	versioned := slices.DeleteFunc(slices.Clone(alive), func(node string) bool { return routes[node].Server.Metadata[versionKey] == "" })
 
 	var holdings map[string]systemReply[server.JSInfo]
 	var checks map[string]systemReply[server.HealthStatus]
-	var rooms map[string]systemReply[int64]
+	var disks map[string]systemReply[diskReport]
 	var asking errgroup.Group
 	asking.Go(func() (err error) {
 		holdings, err = s.holdings(ctx, alive)
@@ -119,7 +119,7 @@ func (s *System) reports(ctx context.Context) (map[string]nodeReport, error) {
 		return err
 	})
 	asking.Go(func() (err error) {
-		rooms, err = gather[int64](ctx, s, roomSubject, nil, AllOf(versioned))
+		disks, err = gather[diskReport](ctx, s, diskSubject, nil, AllOf(versioned))
 		return err
 	})
 	if err := asking.Wait(); err != nil {
@@ -131,7 +131,7 @@ func (s *System) reports(ctx context.Context) (map[string]nodeReport, error) {
 		held, told := holdings[node]
 		check, checked := checks[node]
 		report := nodeReport{
-			version: routes[node].Server.Metadata[versionKey], routes: routedTo(routes[node].Data), room: rooms[node].Data,
+			version: routes[node].Server.Metadata[versionKey], routes: routedTo(routes[node].Data), disk: disks[node].Data,
 			streams: streamsByName(&held.Data), health: healthOf(check.Data),
 		}
 		if !told || !checked {
@@ -194,9 +194,9 @@ func streamEnds(names []string, reports map[string]nodeReport) map[string]Seq {
 }
 
 func anyBehind(reports map[string]nodeReport, ends map[string]Seq) bool {
-	for _, report := range reports {
+	for node, report := range reports {
 		for name, stream := range report.streams {
-			if Seq(stream.State.LastSeq) < ends[name] {
+			if Seq(stream.State.LastSeq) < ends[name] || isShort(node, name, ends[name], reports) {
 				return true
 			}
 		}
@@ -214,7 +214,7 @@ func nodeStates(members Membership, reports map[string]nodeReport) (nodes []Node
 	for id, name := range members.Names {
 		node := NodeState{ID: id, Name: cmp.Or(name, id)}
 		if report, alive := reports[name]; alive {
-			node.Alive, node.Version, node.Problem, node.Room = true, report.version, report.health.problem, report.room
+			node.Alive, node.Version, node.Problem, node.Room = true, report.version, report.health.problem, report.disk.Room
 			node.Linked = AllOf(live)(append(slices.Clone(report.routes), name))
 		}
 		for _, report := range reports {
@@ -238,6 +238,7 @@ func streamState(name string, end Seq, reports map[string]nodeReport) StreamStat
 			continue
 		}
 		held = append(held, node)
+		state.raftGroup = cmp.Or(state.raftGroup, stream.Cluster.RaftGroup)
 		state.Bytes = max(state.Bytes, int64(stream.State.Bytes))
 		if replicating(stream) && stream.Cluster.Leader == node {
 			leading = append(leading, node)
@@ -256,7 +257,7 @@ func streamState(name string, end Seq, reports map[string]nodeReport) StreamStat
 	}
 	state.Target = sortedSet(state.Target)
 	for _, node := range sortedSet(append(holders, state.Target...)) {
-		state.Copies = append(state.Copies, copyState(node, state, reports[node]))
+		state.Copies = append(state.Copies, copyState(node, state, reports))
 	}
 	return state
 }
@@ -285,12 +286,22 @@ func nameOrID(name, id string) string {
 	return name
 }
 
-func copyState(node string, stream StreamState, report nodeReport) Copy {
+func copyState(node string, stream StreamState, reports map[string]nodeReport) Copy {
+	report := reports[node]
 	detail, held := report.streams[stream.Name]
 	complaint := report.health.streams[stream.Name]
 	hasAll := held && replicating(detail) && Seq(detail.State.LastSeq) >= stream.Last
+	damage, reported := report.disk.Damage[stream.Name]
+	state := Copy{
+		Node: node, Last: Seq(detail.State.LastSeq),
+		Short: isShort(node, stream.Name, stream.Last, reports), Damaged: reported && !damage.Rebuilding,
+	}
+	sound := !state.Short && !state.Damaged && complaint == "" && report.health.problem == ""
 	// With no leader, the longest copy in sight may lack what a dead node has.
-	state := Copy{Node: node, Current: hasAll && stream.Leader != "" && complaint == "" && report.health.problem == ""}
+	state.Current = hasAll && sound && stream.Leader != ""
+	if !state.Current {
+		state.Fault = damage.Reason
+	}
 	// The other complaints pass by themselves, as the copy catches up. NATS tells them apart only in their text.
 	if strings.Contains(complaint, "write error") || strings.Contains(complaint, "assignment error") {
 		state.Fault = complaint

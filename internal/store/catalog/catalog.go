@@ -8,6 +8,7 @@
 // stall for many seconds whenever its server died.
 //
 // A deletion stays on record for a day or two (forget.go). A document keeps the fields of later releases (unknown.go).
+// A second stream has a spare copy (spare.go), from which damage is mended (compare.go, mend.go).
 package catalog
 
 import (
@@ -36,6 +37,7 @@ type Revision = broker.Seq
 type Catalog struct {
 	conn    *broker.Conn
 	stream  broker.Stream
+	spare   broker.Stream
 	subject string
 	log     *slog.Logger
 
@@ -61,6 +63,12 @@ type Catalog struct {
 	complete      Revision                                              // the copy is known to have missed no deletion up to here
 	cleanUps      map[string]func(ctx context.Context, id string) error // by kind
 
+	unspared task.Signal // the spare may be behind
+	hasLoss  atomic.Bool // documents are lost, and that may not have been accepted
+	// Only updateSpare uses these: the last revision that it has marked, and the count of reconnections at the last mend.
+	spared   Revision
+	mendedAt uint64
+
 	stop func()
 }
 
@@ -71,28 +79,48 @@ func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger)
 		changing: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
 		tables: map[string]func(string, broker.Message) error{}, unclaimed: map[string]broker.Message{},
 		live: map[docKey]Revision{}, deleted: map[docKey]Revision{}, cleanUps: map[string]func(context.Context, string) error{},
-		stop: func() {},
+		spare: conn.SystemTable(name + "-spare"), unspared: task.NewSignal(), mendedAt: conn.Reconnects(),
 	}
-	if err := c.stream.Create(ctx); err != nil {
+	whole, err := c.mend(ctx)
+	if err != nil {
 		return nil, fmt.Errorf("open catalog %s: %w", name, err)
 	}
-	if err := c.catchUp(ctx); err != nil {
+	if err := c.load(ctx, whole); err != nil {
 		return nil, fmt.Errorf("load catalog %s: %w", name, err)
 	}
-	if conn.Shared() {
-		return c, c.follow()
+	stopFollowing, err := c.follow()
+	if err != nil {
+		return nil, err
 	}
+	stopSpare := c.keepSpare()
+	c.stop = sync.OnceFunc(func() {
+		stopFollowing()
+		stopSpare()
+	})
 	return c, nil
 }
 
-// Close stops following other gateways' changes.
+// load starts from messages that have been checked, since another replica might answer a second reading.
+func (c *Catalog) load(ctx context.Context, checked []broker.Message) error {
+	for _, m := range checked {
+		if err := c.apply(m); err != nil {
+			return err
+		}
+	}
+	return c.catchUp(ctx)
+}
+
+// Close stops following other gateways' changes, and brings the spare up to date.
 func (c *Catalog) Close() { c.stop() }
 
-func (c *Catalog) follow() error {
+func (c *Catalog) follow() (stop func(), err error) {
+	if !c.conn.Shared() {
+		return func() {}, nil
+	}
 	changed := task.NewSignal()
 	unlisten, err := c.conn.Listen(c.subject, func([]byte) { changed.Send() })
 	if err != nil {
-		return err
+		return nil, err
 	}
 	tasks := task.NewGroup(c.log)
 	tasks.Repeat("following a catalog", changed, func(ctx context.Context) time.Duration {
@@ -101,11 +129,10 @@ func (c *Catalog) follow() error {
 		}
 		return pollEvery
 	})
-	c.stop = func() {
+	return func() {
 		unlisten()
 		tasks.Stop()
-	}
-	return nil
+	}, nil
 }
 
 // Sync returns once the copy holds every change that was acknowledged before the call. Concurrent calls share the work.
@@ -190,6 +217,7 @@ func (c *Catalog) apply(m broker.Message) error {
 	}
 	if err == nil {
 		c.revision = m.Seq
+		c.unspared.Send()
 	}
 	return err
 }
@@ -253,7 +281,8 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 	})
 }
 
-// Find returns what look finds in the copy. It syncs before it settles for nil.
+// Find returns what look finds in the copy. It syncs before it settles for nil, and fails instead while the catalog has
+// lost documents.
 func Find[T any](ctx context.Context, c *Catalog, look func() *T) (*T, error) {
 	if found := look(); found != nil {
 		return found, nil
@@ -261,7 +290,10 @@ func Find[T any](ctx context.Context, c *Catalog, look func() *T) (*T, error) {
 	if err := c.Sync(ctx); err != nil {
 		return nil, err
 	}
-	return look(), nil
+	if found := look(); found != nil {
+		return found, nil
+	}
+	return nil, c.checkNoLoss(ctx)
 }
 
 func acquire(ctx context.Context, lock chan struct{}) error {

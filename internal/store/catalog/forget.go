@@ -63,6 +63,10 @@ func (c *Catalog) Forget(ctx context.Context, now record.Millis) error {
 	if err := c.Change(ctx, func() (Write, error) { return c.moveHorizon(now), nil }); err != nil {
 		return err
 	}
+	// The spare must have the horizon before it lacks a deletion.
+	if err := c.copyToSpare(ctx, noRecopy); err != nil {
+		return err
+	}
 	var failures []error
 	for key, revision := range c.oldDeletions() {
 		err := c.cleanUp(ctx, key)
@@ -127,6 +131,10 @@ func (c *Catalog) cleanUp(ctx context.Context, key docKey) error {
 
 // purge spares a document that has been stored again under the same id.
 func (c *Catalog) purge(ctx context.Context, key docKey, deletion Revision) error {
+	// The spare goes first, or it could be left with the document and nothing to say that it was deleted.
+	if err := c.purgeSpare(ctx, key.String(), deletion); err != nil {
+		return err
+	}
 	if err := c.stream.PurgeKey(ctx, key.String(), deletion); err != nil {
 		return err
 	}

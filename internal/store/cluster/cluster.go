@@ -4,6 +4,7 @@
 //	status.go      a survey of the nodes, as the operator sees it
 //	contact.go     whether this node is in touch with a majority
 //	readiness.go   whether this node's copies are current
+//	rebuild.go     finds this node's damaged copies, and has them rebuilt
 //	links.go       keeps leaders on nodes that all others can reach
 //	plan.go        which copies and leaders to move next; it is pure
 //	manager.go     carries plans out, on the node that leads the cluster
@@ -39,6 +40,7 @@ type Service struct {
 	// These are nil unless the node is in a cluster.
 	contact   *contact
 	readiness *readiness
+	rebuilder *rebuilder
 	roster    *roster
 
 	tasks *task.Group
@@ -52,9 +54,11 @@ func Start(cfg Config) *Service {
 	}
 	s.contact = newContact(cfg.System, cfg.Log)
 	s.readiness = newReadiness(cfg.System, s.contact, cfg.Log)
+	s.rebuilder = &rebuilder{system: cfg.System, readiness: s.readiness, log: cfg.Log}
 	s.roster = newRoster(cfg.Conn)
 	s.tasks.Repeat("contact with the cluster", nil, s.contact.round)
 	s.tasks.Repeat("readiness", nil, s.readiness.round)
+	s.tasks.Repeat("rebuilding damaged copies", nil, s.rebuilder.round)
 	s.tasks.Repeat("moving copies", nil, newManager(cfg, s.contact, s.roster).round)
 	s.tasks.Repeat("watching links", nil, (&links{system: cfg.System, log: cfg.Log}).round)
 	return s
@@ -80,12 +84,15 @@ func (s *Service) Removed() <-chan struct{} {
 	return s.cfg.Server.Removed()
 }
 
-// Ready fails unless this node is in contact with its cluster, and its copies are current.
+// Ready fails unless this node is in contact with its cluster, and its copies are current and sound.
 func (s *Service) Ready(ctx context.Context) error {
 	if s.readiness == nil {
 		return nil
 	}
-	return s.readiness.check(ctx)
+	if err := s.readiness.check(ctx); err != nil {
+		return err
+	}
+	return s.rebuilder.check()
 }
 
 // Disk measures the filesystem under this node's store. On an outside NATS there is none, and ok is false.

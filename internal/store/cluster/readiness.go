@@ -107,6 +107,7 @@ func (r *readiness) survey(ctx context.Context, wasReady bool) error {
 // A copy that is moving in does not count against a node that was ready, or else rebuilding a dead node's copies would make
 // all the others unready at once. Nor does it count against any node while the stream is whole without it.
 // A node that was ready has missed nothing of a stream that has since lost its leader.
+// Where every copy is damaged, what is left must still be served.
 func checkCopies(survey broker.Survey, name string, wasReady bool) error {
 	node, _ := survey.Node(name)
 	switch {
@@ -121,7 +122,7 @@ func checkCopies(survey broker.Survey, name string, wasReady bool) error {
 	for _, stream := range survey.Streams {
 		held, holds := stream.CopyOn(name)
 		surplus := stream.Moving() && stream.CurrentCopies() >= stream.Wanted
-		excused := surplus || wasReady && (stream.Moving() || stream.Leader == "")
+		excused := surplus || allDamaged(stream) || wasReady && (stream.Moving() || stream.Leader == "")
 		if holds && !held.Current && !excused {
 			behind = append(behind, stream)
 		}

@@ -48,7 +48,7 @@ type ConsumerConfig struct {
 	Assignor Assignor `json:"-"`
 	// OnRegister is called at each registration. Its Resumed says that OffsetStartTime was ignored.
 	OnRegister func(Registration) `json:"-"`
-	// OnGap is told, at least once, of records that retention removed unread. The default logs a warning.
+	// OnGap is told, at least once, of records that retention or damage removed unread. The default logs a warning.
 	OnGap func(Gap) `json:"-"`
 	// ReuseBuffers is faster, but records and their bytes are then valid only until the handler returns.
 	ReuseBuffers bool `json:"-"`

@@ -101,7 +101,11 @@ func (s *session) reportGap(gap Gap) {
 		s.options.OnGap(gap)
 		return
 	}
-	s.cfg.Logger.Warn("weir: retention removed records before they were read",
+	message := "weir: retention removed records before they were read"
+	if gap.Reason == GapDamaged {
+		message = "weir: records were lost to damage before they were read"
+	}
+	s.cfg.Logger.Warn(message,
 		"topic", gap.Topic, "partition", gap.Partition, "from", gap.From, "to", gap.To)
 }
 

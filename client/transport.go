@@ -146,6 +146,27 @@ func (c *Client) exchange(parent context.Context, base string, r *request) error
 	return nil
 }
 
+// stream makes one attempt at a call whose reply has no end in sight. The caller closes the body.
+func (c *Client) stream(ctx context.Context, base string, r *request) (io.ReadCloser, error) {
+	out, err := c.newRequest(ctx, base, r)
+	if err != nil {
+		return nil, err
+	}
+	response, err := c.cfg.HTTPClient.Do(out)
+	if withURL, ok := errors.AsType[*url.Error](err); ok && ctx.Err() == nil {
+		return nil, api.Errorf(Unavailable, "no answer from %s", out.URL.Host).Because(withURL.Err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if response.StatusCode < http.StatusMultipleChoices {
+		return response.Body, nil
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(io.LimitReader(response.Body, maxPresized)) // The status says enough by itself.
+	return nil, refusal(response, body)
+}
+
 func (c *Client) newRequest(ctx context.Context, base string, r *request) (*http.Request, error) {
 	// Such a part would make the path that of the resource above.
 	for part := range strings.SplitSeq(r.path[1:], "/") {

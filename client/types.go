@@ -195,15 +195,27 @@ const (
 	Hold              = api.Hold              // leave them unread
 )
 
-// Gap tells of records that retention removed unread. To is excluded.
+// Gap tells of records that are gone, unread. To is excluded.
 //
 //	type Gap struct {
 //		Topic     string
 //		Partition PartitionID
 //		From      Offset
 //		To        Offset
+//		// Reason is empty for records that retention removed.
+//		Reason GapReason
 //	}
 type Gap = api.Gap
+
+// GapReason says why a gap's records are gone.
+//
+//	type GapReason string
+type GapReason = api.GapReason
+
+// GapDamaged is for records that were lost to damage, which the operator has accepted. Not every such offset need have had one.
+const (
+	GapDamaged = api.GapDamaged
+)
 
 // Group is a group's settings.
 //
@@ -377,6 +389,22 @@ const (
 //	}
 type Logset = api.Logset
 
+// Loss is stored data of which no good copy is left.
+//
+//	type Loss struct {
+//		Region string // empty for the control store
+//		// These say which records are lost, where that is known. To is excluded.
+//		Tenant    string
+//		Logset    string
+//		Topic     string
+//		Partition PartitionID
+//		From      Offset
+//		To        Offset
+//		// Description says what is lost, and what accepting that does.
+//		Description string
+//	}
+type Loss = api.Loss
+
 // Meters are amounts of usage.
 //
 //	type Meters struct {
@@ -545,6 +573,27 @@ type Region = api.Region
 //	}
 type Registration = api.Registration
 
+// Repair is the outcome of a check of what is stored.
+//
+//	type Repair struct {
+//		Losses   []Loss
+//		Accepted bool // the losses have been given up
+//		// CheckedBytes of segments were read, and UncheckedBytes only found to exist.
+//		CheckedBytes   int64
+//		UncheckedBytes int64
+//	}
+type Repair = api.Repair
+
+// RepairRequest asks for a check of what is stored.
+//
+//	type RepairRequest struct {
+//		// AcceptLoss gives up what cannot be rebuilt, so that the calls which need it work again. It cannot be undone.
+//		AcceptLoss bool
+//		// ReadAll reads every segment, however long that takes. Otherwise reading stops after some 20 seconds.
+//		ReadAll bool
+//	}
+type RepairRequest = api.RepairRequest
+
 // ReportSource says how a consumer's offsets became known.
 //
 //	type ReportSource string
@@ -571,6 +620,31 @@ type ResetReply = api.ResetReply
 //		DryRun  bool
 //	}
 type ResetRequest = api.ResetRequest
+
+// RestoreRequest asks an empty deployment to fill itself from another's bucket.
+//
+//	type RestoreRequest struct {
+//		// From is the other deployment's --object-store. The gateway reads it with its own credentials.
+//		From string
+//		// Regions names the regions to restore, each with the name that it has here. By default all are restored under their own
+//		// names, or a sole one under that of the sole region here.
+//		Regions map[string]string
+//	}
+type RestoreRequest = api.RestoreRequest
+
+// Restored says what a restore from a bucket has brought back.
+//
+//	type Restored struct {
+//		// AsOf is the time before which all that was acknowledged is there.
+//		AsOf     Millis
+//		Regions  []string // by their names here
+//		Tenants  int
+//		Topics   int
+//		Groups   int
+//		Bytes    int64
+//		Warnings []string // of damage in the source
+//	}
+type Restored = api.Restored
 
 // Scope is a kind of call that a key may make.
 //

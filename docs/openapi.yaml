@@ -115,6 +115,101 @@ paths:
                   bytes: { type: integer, format: int64 }
         default: { $ref: "#/components/responses/Error" }
 
+  /v1/restore/bucket:
+    post:
+      operationId: restoreFromBucket
+      tags: [Backups]
+      summary: Fill a deployment that has no tenants from another's bucket
+      description: >-
+        The gateway reads the source with its own credentials, and changes nothing there. A source that refuses them, or has no
+        manifest, is 400. Tenants, another master key or a missing region are 409. Once copying has begun the status is 200,
+        and a failure is in the last line. If the call is interrupted, make it again.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [from]
+              properties:
+                from: { type: string, description: "The other deployment's `--object-store`." }
+                regions:
+                  type: object
+                  additionalProperties: { type: string }
+                  description: >-
+                    The regions to restore, each with the name that it has here. By default all keep their names, or a sole one
+                    takes that of the sole region here.
+      responses:
+        "200":
+          description: A line of JSON twice a second. The last has `restored` or `error`.
+          content:
+            application/x-ndjson:
+              schema:
+                type: object
+                required: [copied_bytes, total_bytes]
+                properties:
+                  copied_bytes: { type: integer, format: int64 }
+                  total_bytes: { type: integer, format: int64 }
+                  error: { type: object, description: As in any refusal. }
+                  restored:
+                    type: object
+                    required: [as_of, regions, tenants, topics, groups, bytes, warnings]
+                    properties:
+                      as_of: { type: integer, format: int64, description: All that was acknowledged before this time is there. }
+                      regions: { type: array, items: { type: string } }
+                      tenants: { type: integer }
+                      topics: { type: integer }
+                      groups: { type: integer }
+                      bytes: { type: integer, format: int64 }
+                      warnings: { type: array, items: { type: string }, description: Of damage in the source. }
+        default: { $ref: "#/components/responses/Error" }
+
+  /v1/repair:
+    post:
+      operationId: repair
+      tags: [Cluster]
+      summary: List stored data that has no good copy, and give it up if told to
+      description: Accepting is 409 while a node is dead or behind, since that may have a good copy.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                accept_loss: { type: boolean, description: Give up what is lost. This cannot be undone. }
+                read_all: { type: boolean, description: "Read every segment, and not just for 20 seconds." }
+      responses:
+        "200":
+          description: What is lost.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [losses, accepted, checked_bytes, unchecked_bytes]
+                properties:
+                  accepted: { type: boolean }
+                  checked_bytes: { type: integer, format: int64, description: Of the segments that were read. }
+                  unchecked_bytes: { type: integer, format: int64, description: Of those that were only found to exist. }
+                  losses:
+                    type: array
+                    items:
+                      type: object
+                      required: [description]
+                      properties:
+                        region: { type: string, description: Absent for the control store. }
+                        tenant: { type: string }
+                        logset: { type: string }
+                        topic: { type: string }
+                        partition: { $ref: "#/components/schemas/PartitionID" }
+                        from: { $ref: "#/components/schemas/Offset" }
+                        to: { $ref: "#/components/schemas/Offset" }
+                        description: { type: string }
+        default: { $ref: "#/components/responses/Error" }
+
   /v1/cluster:
     get:
       operationId: clusterStatus
@@ -1661,9 +1756,14 @@ components:
         time: { description: Ignored. }
     Gap:
       type: object
-      description: Retention removed the records from `from` up to, and not including, `to` before they were read.
+      description: The records from `from` up to, and not including, `to` were gone before they were read.
       required: [topic, partition, from, to]
       properties:
+        reason:
+          type: string
+          description: >-
+            Absent if retention removed them. `damaged` if they were lost, and the operator has accepted that; not every such
+            offset need have had a record.
         topic: { $ref: "#/components/schemas/Name" }
         partition: { $ref: "#/components/schemas/PartitionID" }
         from: { $ref: "#/components/schemas/Offset" }

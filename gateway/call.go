@@ -119,7 +119,7 @@ func (c *call) param(name string) string {
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
 	operators := strings.HasPrefix(path, "/v1/tenants") || strings.HasPrefix(path, "/debug/pprof/") ||
-		strings.HasPrefix(path, "/v1/cluster") || path == "/v1/backup" || path == "/v1/restore"
+		strings.HasPrefix(path, "/v1/cluster") || path == "/v1/backup" || strings.HasPrefix(path, "/v1/restore") || path == "/v1/repair"
 	if operators && c.access.Network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}

@@ -63,6 +63,8 @@ func (g *Gateway) routes() []route {
 		{get, "/v1/tenants/:tenant/audit", operator, control, controls, g.listAudit, 200, paging},
 		{get, "/v1/backup", operator, control, controls, g.backUp, 200, ""},
 		{post, "/v1/restore", operator, control, controls, g.restore, 200, ""},
+		{post, "/v1/restore/bucket", operator, control, controls, g.restoreFromBucket, 200, ""},
+		{post, "/v1/repair", operator, control, controls, g.repair, 200, ""},
 		{get, "/v1/cluster", operator, control, controls, g.clusterStatus, 200, ""},
 		{del, "/v1/cluster/nodes/:name", operator, control, controls, g.removeNode, 202, ""},
 		{get, "/v1/regions", anyKeyOrOperator, control, controls, g.listRegions, 200, ""},

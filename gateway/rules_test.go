@@ -26,6 +26,8 @@ var nativeRules = map[string]string{
 	"GET /debug/pprof/:profile":               "operator internal",
 	"GET /v1/backup":                          "operator internal",
 	"POST /v1/restore":                        "operator internal",
+	"POST /v1/restore/bucket":                 "operator internal",
+	"POST /v1/repair":                         "operator internal",
 	"GET /v1/cluster":                         "operator internal",
 	"DELETE /v1/cluster/nodes/:name":          "operator internal",
 	"POST /v1/tenants":                        "operator internal",

@@ -16,6 +16,7 @@ import (
 	"github.com/weir/weir/internal/log/journal"
 	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/bucket"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/topics"
@@ -36,7 +37,8 @@ type Region struct {
 	PublicEndpoint   string
 	InternalEndpoint string
 
-	Conn      *broker.Conn // which other regions, and the control store, may share
+	Conn      *broker.Conn   // which other regions, and the control store, may share
+	Bucket    *bucket.Bucket // its own prefix; nil if it has none
 	Catalog   *catalog.Catalog
 	Peers     *peers.Set // the region's live gateways
 	Keys      *seal.Keyring

@@ -144,13 +144,21 @@ type ReadReply struct {
 	Done       bool           `json:"done"` // no record before end_time is left from next_offset on
 }
 
-// Gap tells of records that retention removed unread. To is excluded.
+// Gap tells of records that are gone, unread. To is excluded.
 type Gap struct {
 	Topic     string             `json:"topic"`
 	Partition record.PartitionID `json:"partition"`
 	From      record.Offset      `json:"from"`
 	To        record.Offset      `json:"to"`
+	// Reason is empty for records that retention removed.
+	Reason GapReason `json:"reason,omitempty"`
 }
+
+// GapReason says why a gap's records are gone.
+type GapReason string
+
+// GapDamaged is for records that were lost to damage, which the operator has accepted. Not every such offset need have had one.
+const GapDamaged GapReason = "damaged"
 
 // Bounds on the uncompressed bytes of the records in one reply.
 const (

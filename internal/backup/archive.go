@@ -1,4 +1,5 @@
-// Package backup copies a running deployment into one archive, and an archive into an empty deployment.
+// Package backup copies a running deployment into one archive, and an archive into an empty deployment. It also keeps
+// manifests in a region's bucket, which are archives that refer to the segments there, and repairs what has been lost.
 // docs/backup.md gives the format, and the reasons for the order of the steps.
 package backup
 
@@ -44,6 +45,8 @@ const (
 	chunkFrame    = 'C' // a part of a segment, or of a log's snapshot
 	segmentFrame  = 'S' // the name of the segment in the chunks before it
 	stateFrame    = 'P' // a topicState, which follows its segments
+	storedFrame   = 'R' // in a bucket's manifest: a storedSegment
+	partFrame     = 'Q' // in a bucket's manifest: the key of an archive with earlier entries of tables
 	logFrame      = 'L' // in version 1: a logEntry, for the chunks before it
 	dropFrame     = 'X' // in version 1: disowns the chunks before it, or the earlier log that it names
 	endFrame      = 'Z' // the SHA-256 of all that comes before this frame
@@ -176,6 +179,9 @@ type contents struct {
 	logs     []logEntry
 	segments map[string]chunks                  // by name
 	states   map[string]map[string]*state.Topic // by region, and then by id
+	// Only a bucket's manifest has these.
+	stored map[string]storedSegment // by name
+	parts  []string
 }
 
 type tableEntry struct {
@@ -212,6 +218,7 @@ func scan(r io.Reader) (c contents, err error) {
 	}
 	c.Bytes = int64(len(magic))
 	c.segments, c.states = map[string]chunks{}, map[string]map[string]*state.Topic{}
+	c.stored = map[string]storedSegment{}
 	run := chunks{from: c.Bytes, to: c.Bytes}
 	for {
 		before := sum.Sum(nil)
@@ -246,7 +253,7 @@ func (c *contents) note(kind byte, data []byte, run chunks) error {
 	if (kind == manifestFrame) != (c.Version == 0) {
 		return damaged("its manifest is out of place")
 	}
-	ofSnapshots, ofSegments := kind == logFrame || kind == dropFrame, kind == segmentFrame || kind == stateFrame
+	ofSnapshots, ofSegments := kind == logFrame || kind == dropFrame, kind == segmentFrame || kind == stateFrame || kind == storedFrame
 	if ofSnapshots && c.Version != snapshotsVersion || ofSegments && c.Version == snapshotsVersion {
 		return damaged("a frame belongs to another format")
 	}
@@ -276,6 +283,10 @@ func (c *contents) note(kind byte, data []byte, run chunks) error {
 		return c.noteSegment(string(data), run)
 	case stateFrame:
 		return c.noteState(data)
+	case storedFrame:
+		return c.noteStored(data)
+	case partFrame:
+		c.parts = append(c.parts, string(data))
 	case logFrame:
 		log := logEntry{chunks: run}
 		if json.Unmarshal(data, &log) != nil || !validName.MatchString(log.Name) {

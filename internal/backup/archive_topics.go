@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/internal/codec/wire"
+	"github.com/weir/weir/internal/log/journal"
 	"github.com/weir/weir/internal/log/journal/state"
 )
 
@@ -33,6 +34,34 @@ func (a *writer) segment(name string, data []byte) error {
 	return a.frame(segmentFrame, []byte(name))
 }
 
+// storedSegment is one that lies in the bucket, beside the manifest.
+type storedSegment struct {
+	region  string
+	journal int
+	state.NewSegment
+}
+
+func (s *storedSegment) layout(c *wire.Codec) {
+	wire.String(c, &s.region)
+	wire.Uint(c, &s.journal)
+	state.NewSegmentLayout(c, &s.NewSegment)
+}
+
+func (s *storedSegment) key() string { return journal.BucketFolder(s.journal) + "/" + s.Name }
+
+func (a *writer) stored(s storedSegment) error {
+	return a.frame(storedFrame, wire.Encode(nil, s.layout))
+}
+
+func (c *contents) noteStored(data []byte) error {
+	var s storedSegment
+	if wire.Decode(data, s.layout) != nil || !validName.MatchString(s.Name) || !slices.Contains(c.Regions, s.region) {
+		return damaged("a reference to a segment cannot be read")
+	}
+	c.stored[s.Name] = s
+	return nil
+}
+
 func (c *contents) noteSegment(name string, run chunks) error {
 	if _, repeated := c.segments[name]; repeated || !validName.MatchString(name) {
 		return damaged("a segment's name cannot be read, or comes twice")
@@ -47,7 +76,7 @@ func (c *contents) noteState(data []byte) error {
 		return damaged("a topic's state cannot be read, or comes twice")
 	}
 	for _, piece := range t.topic.Pieces {
-		room := c.segments[piece.Segment].size - piece.Offset
+		room := max(c.segments[piece.Segment].size, c.stored[piece.Segment].Size) - piece.Offset
 		if piece.IndexLength < 1 || piece.IndexLength > piece.Length || piece.Length > room {
 			return damaged("a topic's records lie outside its segments")
 		}

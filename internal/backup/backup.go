@@ -39,7 +39,7 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 	for _, name := range tables {
 		if region, ok := strings.CutSuffix(name, catalogSuffix); ok {
 			catalogs, manifest.Regions = append(catalogs, name), append(manifest.Regions, region)
-		} else if name != controlTable && !strings.HasSuffix(name, outboxSuffix) && !strings.HasSuffix(name, checkpointsSuffix) {
+		} else if isPlainTable(name) {
 			plain = append(plain, name)
 		}
 	}
@@ -71,7 +71,7 @@ func (s *Service) Backup(ctx context.Context, w io.Writer) error {
 		if !served {
 			continue
 		}
-		if err := s.exportRegion(ctx, a, region, contents[i]); err != nil {
+		if err := s.exportRegion(ctx, a, region, contents[i], a.packAll); err != nil {
 			return err
 		}
 	}
@@ -173,7 +173,7 @@ func (s *Service) readCatalog(ctx context.Context, name string) (documents, erro
 		}
 	}
 	maps.DeleteFunc(found, func(key string, data []byte) bool {
-		return len(data) == 0 || kindOf(key) == restoreKind || catalog.IsVersionKey(key)
+		return len(data) == 0 || kindOf(key) == restoreKind || kindOf(key) == bucketKind || catalog.IsVersionKey(key)
 	})
 	return found, nil
 }

@@ -25,20 +25,32 @@ type regionExport struct {
 	archive *writer
 	catalog documents // as it stood before any journal was read
 	layout  layout
+	pack    packFunc
 	exports []*journal.Export
 }
 
+// packFunc puts the records of a journal's export into an archive, or references to them.
+type packFunc = func(ctx context.Context, number int, export *journal.Export) error
+
+func (a *writer) packAll(ctx context.Context, _ int, export *journal.Export) error {
+	return export.Pack(ctx, a.putSegment)
+}
+
+func (a *writer) putSegment(_ context.Context, name string, data []byte) error {
+	return a.segment(name, data)
+}
+
 // exportRegion writes the segments, states and checkpoints of a catalog's topics, and amends the catalog to fit them.
-func (s *Service) exportRegion(ctx context.Context, a *writer, region *regions.Region, docs documents) error {
+func (s *Service) exportRegion(ctx context.Context, a *writer, region *regions.Region, docs documents, pack packFunc) error {
 	l, err := newLayout(docs.each)
 	if err != nil {
 		return err
 	}
-	x := &regionExport{Service: s, region: region, archive: a, catalog: docs, layout: l}
+	x := &regionExport{Service: s, region: region, archive: a, catalog: docs, layout: l, pack: pack}
 	byJournal := l.byJournal()
 	for _, number := range slices.Sorted(maps.Keys(byJournal)) {
 		err := region.Engine.WithPin(ctx, number, func(ctx context.Context, pinned *journal.Pinned) error {
-			return x.exportJournal(ctx, pinned, byJournal[number])
+			return x.exportJournal(ctx, number, pinned, byJournal[number])
 		})
 		if err != nil {
 			return err
@@ -53,7 +65,7 @@ func (s *Service) exportRegion(ctx context.Context, a *writer, region *regions.R
 	return x.writeCheckpoints()
 }
 
-func (x *regionExport) exportJournal(ctx context.Context, pinned *journal.Pinned, topicIDs []string) error {
+func (x *regionExport) exportJournal(ctx context.Context, number int, pinned *journal.Pinned, topicIDs []string) error {
 	var unfit string
 	for range attempts {
 		export, err := pinned.Export(ctx, topicIDs)
@@ -72,7 +84,7 @@ func (x *regionExport) exportJournal(ctx context.Context, pinned *journal.Pinned
 		}
 		if unfit == "" {
 			x.exports = append(x.exports, export)
-			return export.Pack(ctx, func(_ context.Context, name string, data []byte) error { return x.archive.segment(name, data) })
+			return x.pack(ctx, number, export)
 		}
 	}
 	return api.Errorf(api.Unavailable, "the partitions of topic %s change faster than they are copied; try again", unfit)

@@ -24,14 +24,19 @@ func (s *Service) table(name string) broker.Stream { return s.home(name).Table(n
 
 func (s *Service) log(name string) broker.Stream { return s.home(name).Log(name) }
 
-// streams gathers, sorted, the names that list gives for each NATS. It leaves out other deployments' regions, which may
-// share one, and streams that were left behind in a NATS that is no longer their home.
-func (s *Service) streams(ctx context.Context, list func(*broker.Conn, context.Context) ([]string, error)) (all []string, err error) {
+// conns returns each NATS that the deployment uses.
+func (s *Service) conns() map[*broker.Conn]bool {
 	conns := map[*broker.Conn]bool{s.cfg.Conn: true, s.cfg.ControlConn: true}
 	for _, region := range s.cfg.Regions.All() {
 		conns[s.home(region.Name+catalogSuffix)] = true
 	}
-	for conn := range conns {
+	return conns
+}
+
+// streams gathers, sorted, the names that list gives for each NATS. It leaves out other deployments' regions, which may
+// share one, and streams that were left behind in a NATS that is no longer their home.
+func (s *Service) streams(ctx context.Context, list func(*broker.Conn, context.Context) ([]string, error)) (all []string, err error) {
+	for conn := range s.conns() {
 		names, err := list(conn, ctx)
 		if err != nil {
 			return nil, err

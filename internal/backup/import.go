@@ -9,6 +9,7 @@ import (
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal"
 	"github.com/weir/weir/internal/log/journal/state"
+	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/task"
 )
 
@@ -41,7 +42,7 @@ func (r *restore) restoreJournals(ctx context.Context) error {
 }
 
 func (r *restore) restoreJournal(ctx context.Context, pinned *journal.Pinned, states map[string]*state.Topic, byGroup map[string][]log.Checkpoint) error {
-	if err := pinned.Import(ctx, states, r.readSegment); err != nil {
+	if err := pinned.Import(ctx, states, func(name string) (state.NewSegment, []byte, error) { return r.readSegment(ctx, name) }); err != nil {
 		return err
 	}
 	err := task.Each(slices.Collect(maps.Keys(byGroup)), func(_ int, group string) error {
@@ -56,12 +57,16 @@ func (r *restore) restoreJournal(ctx context.Context, pinned *journal.Pinned, st
 	return pinned.AwaitReplicas(ctx)
 }
 
-func (r *restore) readSegment(name string) ([]byte, error) {
+// readSegment is a journal.SegmentSource.
+func (r *restore) readSegment(ctx context.Context, name string) (state.NewSegment, []byte, error) {
 	if err := r.stillRunning(); err != nil {
-		return nil, err
+		return state.NewSegment{}, nil, err
+	}
+	if stored, inBucket := r.stored[name]; inBucket {
+		return r.readStored(ctx, stored)
 	}
 	chunks := r.segments[name]
 	data := make([]byte, chunks.size)
 	_, err := io.ReadFull(r.joined(chunks), data)
-	return data, err
+	return state.NewSegment{Name: name, Size: chunks.size, Checksum: segment.Checksum(data)}, data, err
 }

@@ -1,19 +1,17 @@
 package backup
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/tenancy"
@@ -22,49 +20,72 @@ import (
 // restore is one run of Service.Restore.
 type restore struct {
 	*Service
-	contents
-	archive io.ReaderAt
+	reader
 	regions []*archivedRegion
 	run     string
 	// regionsOnly is set where a shared control store has its tenants still, and is left as it is.
 	regionsOnly bool
 	lock        []byte // the archive's
+	// readStored returns a segment that the archive only refers to.
+	readStored func(context.Context, storedSegment) (state.NewSegment, []byte, error)
 }
 
 // Restore fills a deployment that has no tenants from an archive, or else the empty regions of one that shares its control
 // store. It changes nothing until it has verified the whole archive and the master key. If it is interrupted, a run with
 // the same archive finishes the work.
 func (s *Service) Restore(ctx context.Context, archive io.Reader) (Summary, error) {
-	if !s.restoring.CompareAndSwap(false, true) {
-		return Summary{}, api.Errorf(api.Conflict, "a restore is already running; wait for it to end")
-	}
-	defer s.restoring.Store(false)
-	if err := s.cfg.Control.Sync(ctx); err != nil {
-		return Summary{}, err
-	}
-	if s.progress.Get(progressID) == nil { // Refuse before a long upload where that can be known.
-		if _, err := s.checkEmpty(ctx); err != nil {
-			return Summary{}, err
-		}
-	}
-	spool, err := os.CreateTemp(s.cfg.Spool, ".restore-")
+	end, err := s.beginRestore(ctx)
 	if err != nil {
-		return Summary{}, noRoom(err)
-	}
-	_ = os.Remove(spool.Name()) // Where an open file can be removed, even a crash then leaves nothing behind.
-	defer func() { _, _ = spool.Close(), os.Remove(spool.Name()) }()
-
-	r := &restore{Service: s, archive: spool}
-	if r.contents, err = scan(io.TeeReader(archive, spool)); err != nil {
-		if _, ok := errors.AsType[*os.PathError](err); ok {
-			err = noRoom(err)
-		}
 		return Summary{}, err
+	}
+	defer end()
+	r, closeSpool, err := s.spool(archive)
+	if err != nil {
+		return Summary{}, err
+	}
+	defer closeSpool()
+	if len(r.stored) > 0 || len(r.parts) > 0 {
+		return Summary{}, api.Errorf(api.InvalidArgument, "this is a bucket's manifest, and not a whole archive; use weir restore --from")
 	}
 	if err := r.checkFit(); err != nil {
 		return Summary{}, err
 	}
 	return r.Summary, r.runStages(ctx)
+}
+
+// beginRestore refuses before a long upload or copy, where that can be known.
+func (s *Service) beginRestore(ctx context.Context) (end func(), err error) {
+	if !s.restoring.CompareAndSwap(false, true) {
+		return nil, api.Errorf(api.Conflict, "a restore is already running; wait for it to end")
+	}
+	end = func() { s.restoring.Store(false) }
+	err = s.cfg.Control.Sync(ctx)
+	if err == nil && !s.Restoring() {
+		_, err = s.checkEmpty(ctx)
+	}
+	if err != nil {
+		end()
+	}
+	return end, err
+}
+
+// spool verifies an archive, and keeps it in the data folder until closeSpool.
+func (s *Service) spool(archive io.Reader) (r *restore, closeSpool func(), err error) {
+	file, err := os.CreateTemp(s.cfg.Spool, ".restore-")
+	if err != nil {
+		return nil, nil, noRoom(err)
+	}
+	_ = os.Remove(file.Name()) // Where an open file can be removed, even a crash then leaves nothing behind.
+	closeSpool = func() { _, _ = file.Close(), os.Remove(file.Name()) }
+	r = &restore{Service: s, reader: reader{archive: file}}
+	r.contents, err = scan(io.TeeReader(archive, file))
+	if _, ok := errors.AsType[*os.PathError](err); ok {
+		err = noRoom(err)
+	}
+	if err != nil {
+		closeSpool()
+	}
+	return r, closeSpool, err
 }
 
 func noRoom(err error) error {
@@ -108,35 +129,6 @@ func (r *restore) checkFit() error {
 		return damaged("its master-key lock cannot be read")
 	}
 	return nil
-}
-
-func (r *restore) section(from, to int64) *frames {
-	return &frames{in: bufio.NewReader(io.NewSectionReader(r.archive, from, to-from))}
-}
-
-func (r *restore) joined(c chunks) io.Reader {
-	return &chunkReader{chunks: r.section(c.from, c.to)}
-}
-
-// entries calls fn with each entry of a table.
-func (r *restore) entries(table string, fn func(key string, value []byte) error) error {
-	i := slices.IndexFunc(r.tables, func(t tableEntry) bool { return t.name == table })
-	if i < 0 {
-		return nil
-	}
-	for f := r.section(r.tables[i].from, r.tables[i].to); ; {
-		_, data, err := f.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-		key, value, _ := bytes.Cut(data, []byte(" "))
-		if err := fn(string(key), bytes.Clone(value)); err != nil {
-			return err
-		}
-	}
 }
 
 // restoreTables writes all but the tenants. It uses ordinary writes, which running gateways follow as they do any other.

@@ -2,10 +2,12 @@ package backup
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"strings"
 	"sync/atomic"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/regions"
@@ -26,6 +28,7 @@ const (
 	groupKind   = "group"
 	lockKind    = "lock"
 	restoreKind = "restore"
+	bucketKind  = "bucket"
 
 	lockKey = lockKind + ".master"
 )
@@ -35,6 +38,11 @@ const parallel = 32
 
 func isCatalog(table string) bool {
 	return table == controlTable || strings.HasSuffix(table, catalogSuffix)
+}
+
+// isPlainTable reports whether a table is copied entry by entry, as usage and audit trails are.
+func isPlainTable(table string) bool {
+	return !isCatalog(table) && !strings.HasSuffix(table, outboxSuffix) && !strings.HasSuffix(table, checkpointsSuffix)
 }
 
 func kindOf(key string) string {
@@ -50,7 +58,9 @@ type Config struct {
 	Tenancy     *tenancy.Service
 	Regions     *regions.Set
 	Spool       string // the folder that holds an archive while it is restored
-	Log         *slog.Logger
+	// Status describes the cluster, whose copies a repair must wait for. It may be nil.
+	Status func(context.Context) (api.Cluster, error)
+	Log    *slog.Logger
 }
 
 // Service backs up and restores the deployment that its gateway is part of.

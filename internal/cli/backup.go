@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/client"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/backup"
 )
@@ -58,14 +59,29 @@ func backupCommand() *cobra.Command {
 
 func restoreCommand() *cobra.Command {
 	var gateway operatorLink
+	var fromBucket client.RestoreRequest
 	cmd := &cobra.Command{
-		Use:   "restore FILE",
-		Short: "Fill a running deployment that has no tenants from an archive",
+		Use:   "restore FILE | --from URL",
+		Short: "Fill a running deployment that has no tenants from an archive or a bucket",
 		Long: "Fill a running deployment from FILE, or from standard input if it is -. The deployment must have no tenants, and\n" +
-			"the master key and regions of the one that was backed up. If a restore is interrupted, run it again.",
-		Example: "  weir restore weir.backup --data /var/lib/weir",
-		Args:    oneFile,
+			"the master key and regions of the one that was backed up. If a restore is interrupted, run it again.\n\n" +
+			"With --from, the gateway reads another deployment's bucket instead, and changes nothing there.",
+		Example: "  weir restore weir.backup --data /var/lib/weir\n  weir restore --from s3://logs/prod --region east=west",
+		Args: func(cmd *cobra.Command, args []string) error {
+			switch {
+			case fromBucket.From != "" && len(args) > 0:
+				return errors.New("give an archive or --from, not both")
+			case fromBucket.From != "":
+				return nil
+			case len(fromBucket.Regions) > 0:
+				return errors.New("--region goes with --from")
+			}
+			return oneFile(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if fromBucket.From != "" {
+				return restoreFromBucket(cmd, gateway.open, fromBucket)
+			}
 			archive := cmd.InOrStdin()
 			if args[0] != "-" {
 				file, err := os.Open(args[0])
@@ -88,6 +104,8 @@ func restoreCommand() *cobra.Command {
 			return nil
 		},
 	}
+	cmd.Flags().StringVar(&fromBucket.From, "from", "", "the other deployment's --object-store, a `URL` such as s3://BUCKET/PREFIX")
+	cmd.Flags().StringToStringVar(&fromBucket.Regions, "region", nil, "restore only this region, under that name here: `FROM=TO`; may be repeated")
 	gateway.addFlags(cmd)
 	return cmd
 }

@@ -53,7 +53,8 @@ func rootCommand() *cobra.Command {
 	section("Records", writeCommand(), consumeCommand(), tailCommand())
 	section("Resources", topicCommand(), groupCommand(), logsetCommand())
 	section("Account", loginCommand(), logoutCommand(), keyCommand(), usageCommand(), invoiceCommand())
-	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), backupCommand(), restoreCommand(), benchCommand())
+	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), backupCommand(), restoreCommand(), repairCommand(),
+		benchCommand())
 	root.AddCommand(versionCommand())
 	addCompletion(root)
 	return root

@@ -124,5 +124,8 @@ func printingEnded(ctx context.Context, err error, bounded bool) error {
 }
 
 func describeGap(gap client.Gap) string {
+	if gap.Reason == client.GapDamaged {
+		return fmt.Sprintf("any records at offsets %d to %d of partition %d were lost to damage", gap.From, gap.To-1, gap.Partition)
+	}
 	return fmt.Sprintf("retention removed offsets %d to %d of partition %d before they were read", gap.From, gap.To-1, gap.Partition)
 }

@@ -51,6 +51,16 @@ func (p *progressBar) add(n int) {
 	}
 }
 
+// set is for work whose length may change.
+func (p *progressBar) set(done, total int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil && total > 0 {
+		p.bar.ChangeMax64(total)
+		_ = p.bar.Set64(done) // The work does not depend on the terminal.
+	}
+}
+
 // Write counts bytes.
 func (p *progressBar) Write(b []byte) (int, error) {
 	p.add(len(b))

@@ -37,6 +37,7 @@ type Log interface {
 	// OffsetAt returns the offset of the first record received at or after t, or the end if there is none.
 	OffsetAt(ctx context.Context, key Key, t record.Millis, maxAge time.Duration) (record.Offset, error)
 	// TimeOf returns when the record at offset was received, or the oldest one if that is gone. It is zero at the end.
+	// It is for lag, which must show during an outage too: for a record that cannot be read it gives the oldest one's time.
 	TimeOf(ctx context.Context, key Key, offset record.Offset) (record.Millis, error)
 	// Scan feeds a partition's batches to s, from s.Next on, until s has stopped or the partition has ended.
 	Scan(ctx context.Context, key Key, s *Scan) error

@@ -16,7 +16,7 @@ type Run struct {
 	Skipped record.Offset
 	// Outdated says that a guarded read stopped at records of a newer routing.
 	Outdated bool
-	Gap      *api.Gap // records that retention removed, before the chunks
+	Gap      *api.Gap // records that retention removed or that were lost, before the chunks
 }
 
 // Scan is a Run in the making. An engine feeds it batches in order.
@@ -45,14 +45,39 @@ func (s *Scan) SkipTo(start record.Offset) {
 	if start <= s.Next {
 		return
 	}
-	if len(s.Chunks) > 0 || s.Skipped > 0 {
+	s.skip(start, "")
+}
+
+func (s *Scan) skip(to record.Offset, reason api.GapReason) {
+	if len(s.Chunks) > 0 || s.Skipped > 0 || s.Gap != nil && s.Gap.Reason != reason {
 		s.ended = true
 		return
 	}
 	if s.Gap == nil {
-		s.Gap = &api.Gap{Topic: s.source.Name, Partition: s.source.Partition, From: s.Next}
+		s.Gap = &api.Gap{Topic: s.source.Name, Partition: s.source.Partition, From: s.Next, Reason: reason}
 	}
-	s.Gap.To, s.Next = start, start
+	s.Gap.To, s.Next = to, to
+}
+
+// FeedLost passes over a batch whose loss has been accepted. It must not start after Next.
+func (s *Scan) FeedLost(h record.Header) {
+	if s.Stopped() || h.End() <= s.Next {
+		return
+	}
+	// Lost records' times are not known, so a gap that has begun before the end time is reported whole.
+	if s.sel.EndTime != 0 && h.Time >= s.sel.EndTime && s.Gap == nil {
+		s.ended = true
+		return
+	}
+	if !s.sel.Guarded {
+		s.skip(h.End(), api.GapDamaged)
+		return
+	}
+	s.Outdated = h.Routing > s.source.Routing
+	if !s.Outdated && s.Next < s.sel.Before {
+		s.skip(min(h.End(), s.sel.Before), api.GapDamaged)
+	}
+	s.ended = s.ended || s.Next < h.End()
 }
 
 // Feed takes what fits and matches of a batch, which must not start after Next.

@@ -20,6 +20,7 @@ var (
 	liveBytes        = journalDesc("live_bytes", "The part of those segments that has not expired or been deleted.")
 	journalFlushes   = journalDesc("flushes_total", "Flushes to segments that this gateway made.")
 	journalMerges    = journalDesc("merges_total", "Merges of segments that this gateway made.")
+	checkedBytes     = journalDesc("checked_bytes_total", "Bytes of segments that this gateway read to check them for damage.")
 	upkeepFailures   = journalDesc("upkeep_failures_total", "Rounds of this gateway's upkeep that failed.")
 )
 
@@ -49,6 +50,7 @@ func (w journalWatch) Collect(out chan<- prometheus.Metric) {
 		out <- gauge(liveBytes, float64(s.LiveBytes), labels...)
 		out <- counted(journalFlushes, s.Flushes, labels...)
 		out <- counted(journalMerges, s.Merges, labels...)
+		out <- counted(checkedBytes, s.CheckedBytes, labels...)
 		out <- counted(upkeepFailures, s.UpkeepFailures, labels...)
 	}
 }

@@ -15,7 +15,7 @@ func TestEachJournalHasItsOwnSeries(t *testing.T) {
 	registry.MustRegister(journalWatch{"east", func() []journal.Stats {
 		return []journal.Stats{{Journal: 1}, {
 			Journal: 2, Sequencer: true, Entries: 2, BacklogBytes: 3, BacklogLimit: 4, Segments: 5, SegmentBytes: 6, LiveBytes: 7,
-			Flushes: 8, Merges: 9, UpkeepFailures: 10,
+			Flushes: 8, Merges: 9, UpkeepFailures: 10, CheckedBytes: 11,
 		}}
 	}}, journalWatch{"west", func() []journal.Stats { return []journal.Stats{{Journal: 2}} }})
 	families, err := registry.Gather()
@@ -37,7 +37,7 @@ func TestEachJournalHasItsOwnSeries(t *testing.T) {
 		"weir_journal_sequencer": "GAUGE 1", "weir_journal_entries_total": "COUNTER 2", "weir_journal_backlog_bytes": "GAUGE 3",
 		"weir_journal_backlog_limit_bytes": "GAUGE 4", "weir_journal_segments": "GAUGE 5", "weir_journal_segment_bytes": "GAUGE 6",
 		"weir_journal_live_bytes": "GAUGE 7", "weir_journal_flushes_total": "COUNTER 8", "weir_journal_merges_total": "COUNTER 9",
-		"weir_journal_upkeep_failures_total": "COUNTER 10",
+		"weir_journal_upkeep_failures_total": "COUNTER 10", "weir_journal_checked_bytes_total": "COUNTER 11",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

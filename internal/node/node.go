@@ -45,6 +45,7 @@ type Node struct {
 	tenancy          *tenancy.Service
 	regions          *regions.Set
 	backups          *backup.Service
+	owners           map[string]*backup.Owner // by region
 	prices           config.PriceList
 	missingPlans     sync.Map // the names that have been logged
 
@@ -53,7 +54,7 @@ type Node struct {
 
 // Open locks the data folder, binds the ports and opens every service.
 func Open(ctx context.Context, cfg config.Config, log *slog.Logger) (*Node, error) {
-	n := &Node{cfg: cfg, log: log, failed: make(chan error, 2)}
+	n := &Node{cfg: cfg, log: log, failed: make(chan error, 2), owners: map[string]*backup.Owner{}}
 	err := n.reserveResources()
 	if err == nil {
 		err = n.open(ctx)
@@ -151,7 +152,8 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 	}
 	n.regions = regions.NewSet(served...).WithElsewhere(n.cfg.Elsewhere()...)
 	n.backups, err = backup.New(backup.Config{
-		Conn: b.own(), ControlConn: control, Control: n.control, Tenancy: n.tenancy, Regions: n.regions, Spool: n.cfg.Data, Log: n.log,
+		Conn: b.own(), ControlConn: control, Control: n.control, Tenancy: n.tenancy, Regions: n.regions, Spool: n.cfg.Data,
+		Status: n.cluster.Status, Log: n.log,
 	})
 	if err != nil {
 		return err
@@ -178,6 +180,7 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	n.onClose(m.Close)
 	status := clusterAndJournals{Service: n.cluster, regions: n.regions}
 	m.WatchCluster(status)
+	n.keepManifests(m)
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
 		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: status,

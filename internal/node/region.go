@@ -79,10 +79,14 @@ func (n *Node) openTopics(ctx context.Context, r *regions.Region, logger *slog.L
 	if err != nil {
 		return err
 	}
+	if err := n.openBucket(ctx, r, logger); err != nil {
+		return err
+	}
 	r.Peers = peers.New(r.Conn, r.Name, logger)
 	r.Engine, err = journal.Open(ctx, journal.Config{
 		Region: r.Name, Conn: r.Conn, Peers: r.Peers, Topics: r.Directory, Keys: r.Keys, Journals: r.Directory.Journals(),
-		Tuning: journal.Tuning{FlushAfter: n.cfg.FlushAfter, SegmentBytes: int64(n.cfg.SegmentBytes)}, Logger: logger,
+		Tuning: journal.Tuning{FlushAfter: n.cfg.FlushAfter, SegmentBytes: int64(n.cfg.SegmentBytes), CacheBytes: n.cfg.CacheBytesOf(r.Name)},
+		Bucket: r.Bucket, Logger: logger,
 	})
 	if err != nil {
 		return err

@@ -38,7 +38,7 @@ func TestALostSegmentHoldsUpOnlyItsTopic(t *testing.T) {
 	if pieces := w.current(g).Topics[sound.id].Pieces; len(pieces) != 1 {
 		t.Errorf("the sound topic has %d pieces, want them merged", len(pieces))
 	}
-	if _, err := g.TimeOf(w.ctx, broken.key(0), 1); !errors.Is(err, ErrDamaged) || len(g.Damage()) != 1 {
+	if _, err := readAll(w.ctx, g.Engine, broken.key(0)); !errors.Is(err, ErrDamaged) || len(g.Damage()) != 1 {
 		t.Errorf("a read gave %v, and the damage is %v", err, g.Damage())
 	}
 }

@@ -5,12 +5,15 @@
 // journal is purged from its front.
 //
 //	state/         what the entries add up to; it is pure
-//	follow.go      every gateway keeps that state, from the directories that the sequencer broadcasts
+//	follow.go      every gateway keeps that state, from the directories that the sequencer broadcasts; catchup.go reads the stream
 //	sequencer.go   one gateway puts what is waiting into the next entry; forward.go brings it the others' requests
 //	write.go       a write, sealed
-//	read.go        a read, from the tail, from pieces of segments, or from a format-1 stream
-//	upkeep.go      flushes, merges, snapshots and the freeing of space, on the sequencer's gateway
+//	read.go        a read, from the tail, from pieces of segments, or from a format-1 stream; pages.go finds a segment's bytes
+//	upkeep.go      flushes and merges, on the sequencer's gateway; free.go has the snapshots and the freeing of space
+//	upload.go      moves segments to the bucket
 //	retention.go   moves partitions' starts, when that is due
+//	highwater.go   how far a journal has got, so that a lost end is noticed
+//	checker.go     finds damaged segments and entries; repair.go gives up what has no good copy
 //
 // docs/architecture.md has the invariants, S1 to S8, and docs/formats.md the bytes.
 package journal
@@ -32,6 +35,7 @@ import (
 	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/bucket"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/task"
 	"github.com/weir/weir/internal/wake"
@@ -49,7 +53,9 @@ type Config struct {
 	Tuning
 	Now    func() record.Millis // nil for the time that the gateways agree on
 	Logger *slog.Logger
-	// Segments returns the store with that name, for one journal's objects. It is nil for streams of Conn.
+	// Bucket is the region's prefix, to which segments move. It is nil if the region has none.
+	Bucket *bucket.Bucket
+	// Segments returns the local store with that name, for one journal's objects. It is nil for streams of Conn.
 	Segments func(name string) segment.Store
 
 	// With these a test comes between a journal and its stream, and takes the steps of upkeep and retention by itself.
@@ -65,6 +71,8 @@ type Tuning struct {
 	SegmentBytes int64
 	// MaxProducers is how many a tenant may have in a journal.
 	MaxProducers int
+	// CacheBytes is the memory for what has been read from segments.
+	CacheBytes int
 }
 
 // The defaults of Tuning.
@@ -72,6 +80,7 @@ const (
 	DefaultFlushAfter   = time.Minute
 	DefaultSegmentBytes = 16 << 20
 	DefaultMaxProducers = 100_000
+	DefaultCacheBytes   = 32 << 20
 )
 
 // MaxJournals bounds the streams of a region.
@@ -99,6 +108,10 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 	cfg.FlushAfter = cmp.Or(cfg.FlushAfter, DefaultFlushAfter)
 	cfg.SegmentBytes = cmp.Or(cfg.SegmentBytes, DefaultSegmentBytes)
 	cfg.MaxProducers = cmp.Or(cfg.MaxProducers, DefaultMaxProducers)
+	if cfg.Bucket != nil {
+		cfg.Peers.AnnounceBucket()
+	}
+	cfg.CacheBytes = cmp.Or(cfg.CacheBytes, DefaultCacheBytes)
 	if cfg.Now == nil {
 		cfg.Now = cfg.Peers.Now
 	}
@@ -106,7 +119,7 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 		cfg.Segments = func(name string) segment.Store { return segment.NewJetStream(cfg.Conn, name) }
 	}
 	e := &Engine{
-		cfg: cfg, caches: newCaches(), tasks: task.NewGroup(cfg.Logger), upkeep: task.NewGroup(cfg.Logger), journals: map[int]*journal{},
+		cfg: cfg, caches: newCaches(cfg.CacheBytes), tasks: task.NewGroup(cfg.Logger), upkeep: task.NewGroup(cfg.Logger), journals: map[int]*journal{},
 	}
 	for number := 1; number <= cfg.Journals; number++ {
 		e.journal(number)
@@ -131,6 +144,9 @@ func Open(ctx context.Context, cfg Config) (*Engine, error) {
 func (e *Engine) createStreams(ctx context.Context) error {
 	if !e.cfg.Conn.Replicated() {
 		return nil
+	}
+	if err := e.cfg.Conn.SystemTable(marksTable).Create(ctx); err != nil {
+		return fmt.Errorf("create the table of high-water marks: %w", err)
 	}
 	return task.Each(e.all(), func(_ int, j *journal) error {
 		if err := j.stream.Create(ctx); err != nil && !isDamage(err) {
@@ -162,6 +178,17 @@ func (e *Engine) Close() {
 	}
 	e.forwarded.Lock() // It stays locked, which turns later requests down.
 	e.tasks.Stop()
+
+	const markTimeout = 2 * time.Second
+	ctx, cancel := context.WithTimeout(context.Background(), markTimeout)
+	defer cancel()
+	// A mark that is not stored now is by the next sequencer.
+	_ = task.Each(e.all(), func(_ int, j *journal) error {
+		if !j.highWater.behind() {
+			return nil
+		}
+		return j.highWater.save(ctx)
+	})
 }
 
 // Ping fails unless every journal answers, and this gateway has read it to its end. One that is damaged does not count,
@@ -179,11 +206,11 @@ func (e *Engine) Ping(ctx context.Context) error {
 	})
 }
 
-// Damage lists the journals in which this gateway has found something missing or altered, since it started.
+// Damage lists what is known to be missing or altered in the journals and their segments.
 func (e *Engine) Damage() (damage []api.Damage) {
 	for _, j := range e.all() {
-		if cause := j.damage.Load(); cause != nil {
-			damage = append(damage, api.Damage{Stream: j.stream.Name(), Reason: (*cause).Error()})
+		for _, reason := range j.damage() {
+			damage = append(damage, api.Damage{Stream: j.stream.Name(), Reason: reason + "; run weir repair"})
 		}
 	}
 	return damage
@@ -275,6 +302,8 @@ type Stats struct {
 	Segments        int
 	SegmentBytes    int64
 	LiveBytes       int64  // in those segments
+	BucketBytes     int64  // of the segments that the bucket has
+	CheckedBytes    uint64 // of segments that this gateway has read to check them
 	Flushes, Merges uint64 // by this gateway
 	UpkeepFailures  uint64
 }
@@ -287,6 +316,7 @@ func (e *Engine) Stats() (stats []Stats) {
 		stats = append(stats, Stats{
 			Journal: j.number, Sequencer: j.chosen(), Entries: uint64(s.Seq), BacklogBytes: s.BacklogWeight, BacklogLimit: e.maxBacklog(),
 			Segments: len(s.Segments), SegmentBytes: s.SegmentBytes, LiveBytes: s.LiveBytes,
+			BucketBytes: s.BucketBytes, CheckedBytes: j.checker.checkedBytes.Load(),
 			Flushes: j.upkeep.flushes.Load(), Merges: j.upkeep.merges.Load(), UpkeepFailures: j.upkeep.failures.Load(),
 		})
 		j.mu.RUnlock()

@@ -16,6 +16,9 @@ const maxAttempts = 8
 // errVanished says that an entry or an object is not where a state has it. Usually that state is out of date.
 var errVanished = errors.New("it is missing")
 
+// errEntryVanished is errVanished for an entry that holds records.
+var errEntryVanished = fmt.Errorf("the journal does not have it: %w", errVanished)
+
 // ErrDamaged is the cause when stored data is missing or altered.
 var ErrDamaged = errors.New("stored data is damaged")
 
@@ -41,11 +44,18 @@ func (e *topicError) Error() string { return fmt.Sprintf("topic %s: %v", e.topic
 
 func (e *topicError) Unwrap() error { return e.cause }
 
-func (j *journal) noteDamage(cause error) {
-	if j.damage.CompareAndSwap(nil, &cause) {
-		j.engine.cfg.Logger.Error("stored data is missing or damaged", "journal", j.number, "error", cause)
-	}
+// segmentError is a failure to read a place in a segment.
+type segmentError struct {
+	name   string
+	offset int64
+	cause  error
 }
+
+func (e *segmentError) Error() string {
+	return fmt.Sprintf("segment %s at byte %d: %v", e.name, e.offset, e.cause)
+}
+
+func (e *segmentError) Unwrap() error { return e.cause }
 
 // explain turns a failure to read into the error for a caller, once it is known that the state is current.
 func (j *journal) explain(err error) error {
@@ -55,9 +65,13 @@ func (j *journal) explain(err error) error {
 	if !isDamage(err) {
 		err = damaged(err)
 	}
-	j.noteDamage(err)
-	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the operator can see it with weir cluster status").
-		Because(fmt.Errorf("journal %d: %w", j.number, err))
+	j.checker.suspect(err)
+	return j.errDamaged(err)
+}
+
+func (j *journal) errDamaged(cause error) error {
+	return api.Errorf(api.Unavailable, "stored data that this call needs is missing or damaged; the operator must run weir repair").
+		Because(fmt.Errorf("journal %d: %w", j.number, cause))
 }
 
 func errAbandoned() error {

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -14,8 +15,9 @@ type Export struct {
 	Topics      map[string]*state.Topic     // by id, less those that the journal has never heard of
 	Checkpoints map[string][]log.Checkpoint // in those topics, by group id
 
-	journal *journal
-	windows []state.Seq // the last entry of each part of the backlog that one flush would take
+	journal  *journal
+	segments map[string]state.NewSegment // that the topics had
+	windows  []state.Seq                 // the last entry of each part of the backlog that one flush would take
 }
 
 // Export returns topics with all that was acknowledged before the call. It reads no records.
@@ -25,10 +27,16 @@ func (p *Pinned) Export(ctx context.Context, topicIDs []string) (*Export, error)
 		return nil, err
 	}
 	x := &Export{Topics: map[string]*state.Topic{}, Checkpoints: map[string][]log.Checkpoint{}, journal: j}
+	x.segments = map[string]state.NewSegment{}
 	j.read(func(s *state.State) {
 		for _, id := range topicIDs {
 			if t := s.Topics[id]; t != nil {
 				x.Topics[id] = t.Clone()
+			}
+		}
+		for _, t := range x.Topics {
+			for _, piece := range t.Pieces {
+				x.segments[piece.Segment], _ = s.Describe(piece.Segment)
 			}
 		}
 		for group, checkpoints := range s.Checkpoints {
@@ -70,6 +78,40 @@ func (x *Export) Pack(ctx context.Context, put func(ctx context.Context, name st
 			return err
 		}
 	}
+	return x.packBacklog(ctx, out)
+}
+
+// ErrNotInBucket says that a manifest must wait for records to be moved.
+var ErrNotInBucket = errors.New("older records are still on their way to the bucket")
+
+// PackForBucket is Pack that leaves the stored pieces where they are. It returns their segments, once the bucket has them all.
+func (x *Export) PackForBucket(ctx context.Context, put func(ctx context.Context, name string, data []byte) error) ([]state.NewSegment, error) {
+	j := x.journal
+	for _, t := range x.Topics {
+		if hasFormat1(t) {
+			return nil, ErrNotInBucket
+		}
+	}
+	var all, local []state.NewSegment
+	var localBytes int64
+	for _, stored := range x.segments {
+		// A restore notes the damage again. The other topics need their manifest meanwhile.
+		if !stored.InBucket && !stored.Damaged {
+			local, localBytes = append(local, stored), localBytes+stored.Size
+		}
+		all = append(all, stored)
+	}
+	// The pin must not be held for all of a move that takes hours. A few cannot be waited for, since they may be merged first.
+	if localBytes > j.engine.maxBacklog() {
+		return nil, ErrNotInBucket
+	}
+	if _, err := j.uploadAll(ctx, local); err != nil {
+		return nil, err
+	}
+	return all, x.packBacklog(ctx, j.newOutput(0, put))
+}
+
+func (x *Export) packBacklog(ctx context.Context, out *output) error {
 	for _, through := range x.windows {
 		if err := x.packTails(ctx, out, through); err != nil {
 			return err

@@ -10,7 +10,9 @@ import (
 
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/format1"
+	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/seal"
+	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
@@ -110,7 +112,7 @@ func TestAnExportHoldsRecordsFromEveryPlaceEncrypted(t *testing.T) {
 		for _, step := range []func(context.Context) (bool, error){u.flush, u.reshape, u.snapshot, u.purge, u.deleteGarbage} {
 			finish(step)
 		}
-		source.caches = newCaches()
+		source.caches = newCaches(DefaultCacheBytes)
 		return export.Pack(ctx, func(_ context.Context, name string, data []byte) error {
 			segments[name] = data
 			return nil
@@ -125,7 +127,10 @@ func TestAnExportHoldsRecordsFromEveryPlaceEncrypted(t *testing.T) {
 	target := open("target")
 	for range 2 { // The second run finds the work done.
 		check(target.WithPin(ctx, 1, func(ctx context.Context, pinned *Pinned) error {
-			return pinned.Import(ctx, export.Topics, func(name string) ([]byte, error) { return segments[name], nil })
+			return pinned.Import(ctx, export.Topics, func(name string) (state.NewSegment, []byte, error) {
+				data := segments[name]
+				return state.NewSegment{Size: int64(len(data)), Checksum: segment.Checksum(data)}, data, nil
+			})
 		}))
 	}
 	stored, err := target.journal(1).store.List(ctx)

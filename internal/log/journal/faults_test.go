@@ -91,7 +91,7 @@ func (w *world) overtake(paused *gateway) {
 		if g == paused {
 			continue
 		}
-		g.only().upkeep.generation = 0
+		g.only().upkeep.generation.Store(0)
 		for range 3 {
 			g.hurry()
 			_, _ = w.round(g) // What it fails to do is left for later rounds.

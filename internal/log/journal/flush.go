@@ -72,6 +72,9 @@ func (w *flushWindow) packTail(ctx context.Context, p *packer, t *state.Topic) e
 
 func (w *flushWindow) packBatch(ctx context.Context, p *packer, id record.PartitionID, b state.Batch, shared map[frameAt]*record.Unpacked) error {
 	at, batches := frameAt{b.Seq, b.Offset}, []record.Header{b.Header}
+	if b.Lost() {
+		return p.addBlock(id, segment.Block{Batches: batches})
+	}
 	if shared[at] == nil {
 		message, err := w.message(ctx, b.Seq)
 		if err != nil {

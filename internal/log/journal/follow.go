@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -28,6 +27,7 @@ const (
 // stream is what a journal needs of a broker.Stream.
 type stream interface {
 	Create(ctx context.Context) error
+	Recreate(ctx context.Context) error
 	Append(ctx context.Context, after broker.Seq, key, id string, data []byte) (seq broker.Seq, duplicate bool, err error)
 	Range(ctx context.Context) (first, last broker.Seq, err error)
 	Read(ctx context.Context, from broker.Seq, count, maxBytes int) ([]broker.Message, error)
@@ -44,6 +44,7 @@ type journal struct {
 	name   string
 	stream stream
 	store  segment.Store
+	bucket *segment.Bucket // nil if the region has none
 	shared bool
 
 	mu    sync.RWMutex
@@ -56,7 +57,18 @@ type journal struct {
 	syncedAt atomic.Pointer[time.Time] // when the last sync that succeeded began; nil if one is needed
 	heardOf  atomic.Uint64             // the latest entry that is known to exist
 
-	damage atomic.Pointer[error] // the first that was found
+	changes atomic.Uint64 // counts the requests that a manifest would show
+	// cut is set while the stream lacks entries that the state needs, which stops the whole journal.
+	cut        atomic.Pointer[failure]
+	shortSince time.Time // when the stream's leader began to lack entries; only catchUp uses it
+	// bucketGarbage has the segments that went out of use, on the gateway that deletes from the bucket.
+	bucketGarbage worklist
+
+	repairing sync.Mutex
+
+	highWater *highWater
+	checker   *checker
+	uploader  *uploader
 
 	sequencer *sequencer
 	upkeep    *upkeep
@@ -75,10 +87,20 @@ func openJournal(e *Engine, number int) *journal {
 	}
 	j.syncs = task.NewShared(e.tasks, "following a journal", j.catchUp)
 	j.sequencer, j.upkeep, j.retention = newSequencer(j), newUpkeep(j), newRetention(j)
+	j.highWater, j.checker, j.uploader = newHighWater(j), newChecker(j), newUploader(j)
+	if e.cfg.Bucket != nil {
+		j.bucket = segment.NewBucket(e.cfg.Bucket, BucketFolder(number))
+	}
 	if e.cfg.manual {
 		return j
 	}
-	e.upkeep.Repeat("upkeep of a journal", j.upkeep.signal, j.upkeep.round)
+	e.upkeep.Repeat("flushing a journal", j.upkeep.signal, j.upkeep.flushRound)
+	e.upkeep.Repeat("merging segments", nil, j.upkeep.reshapeRound)
+	e.upkeep.Repeat("a journal's high-water mark", j.highWater.signal, j.highWater.round)
+	e.upkeep.Repeat("checking segments", j.checker.signal, j.checker.round)
+	if j.bucket != nil {
+		e.upkeep.Repeat("moving segments to the bucket", j.uploader.signal, j.uploader.round)
+	}
 	e.upkeep.Every("retention", retentionEvery, j.retention.round)
 	return j
 }
@@ -135,116 +157,6 @@ func (j *journal) noteExists(seq state.Seq) {
 	}
 }
 
-// catchUp applies every entry that the stream's leader has.
-func (j *journal) catchUp(ctx context.Context) error {
-	began := time.Now()
-	first, last, err := j.stream.Range(ctx)
-	if err != nil && !errors.Is(err, broker.ErrNoStream) {
-		return j.explain(err)
-	}
-	// A replay from the start would work until the first purge, but a snapshot is quicker.
-	needSnapshot := last > 0 && (j.seq() == 0 || broker.Seq(j.seq())+1 < first)
-	for attempt := 1; broker.Seq(j.seq()) < last; attempt++ {
-		if needSnapshot {
-			err = j.loadSnapshot(ctx)
-		}
-		if err == nil {
-			err = j.replay(ctx, last)
-		}
-		// Upkeep on another gateway may have removed the snapshot or the entries meanwhile.
-		if errors.Is(err, errVanished) && attempt < maxAttempts {
-			needSnapshot, err = true, nil
-		}
-		if err != nil {
-			return j.explain(err)
-		}
-	}
-	j.syncedAt.Store(&began)
-	return nil
-}
-
-func (j *journal) replay(ctx context.Context, last broker.Seq) error {
-	for next := broker.Seq(j.seq()) + 1; next <= last; next = broker.Seq(j.seq()) + 1 {
-		messages, err := j.stream.Read(ctx, next, int(min(last-next+1, broker.MaxGet)), 4<<20)
-		if errors.Is(err, broker.ErrNoMessage) || err == nil && messages[0].Seq != next {
-			return fmt.Errorf("entry %d: %w", next, errVanished)
-		}
-		if err != nil {
-			return err
-		}
-		for _, m := range messages {
-			entry, err := state.DecodeEntry(m.Data)
-			if err == nil {
-				err = j.apply(entry)
-			}
-			if err != nil {
-				return damaged(fmt.Errorf("entry %d: %w", m.Seq, err))
-			}
-		}
-	}
-	return nil
-}
-
-// loadSnapshot replaces the state by the latest snapshot, if there is one and it is newer.
-func (j *journal) loadSnapshot(ctx context.Context) error {
-	m, err := j.stream.Get(ctx, snapshotKey)
-	if errors.Is(err, broker.ErrNoMessage) {
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	entry, err := state.DecodeEntry(m.Data)
-	if err != nil {
-		return damaged(fmt.Errorf("entry %d: %w", m.Seq, err))
-	}
-	var note state.NoteSnapshot
-	for _, request := range entry.Requests {
-		// Of several, the last of the latest generation is the one that counted.
-		if n, is := request.(*state.NoteSnapshot); is && n.Generation >= note.Generation {
-			note = *n
-		}
-	}
-	var failures []error
-	for _, name := range note.Copies {
-		loaded, err := j.readSnapshot(ctx, name, note.Size)
-		if err == nil {
-			j.replaceState(loaded)
-			return nil
-		}
-		failures = append(failures, fmt.Errorf("snapshot %s: %w", name, err))
-	}
-	return errors.Join(failures...)
-}
-
-func (j *journal) readSnapshot(ctx context.Context, name string, size int64) (*state.State, error) {
-	data, err := j.store.Read(ctx, name, 0, size)
-	if errors.Is(err, segment.ErrNotFound) || err == nil && int64(len(data)) < size {
-		return nil, errVanished
-	}
-	if err != nil {
-		return nil, err
-	}
-	loaded, err := state.Decode(data)
-	if err != nil {
-		return nil, damaged(err)
-	}
-	return loaded, nil
-}
-
-func (j *journal) replaceState(loaded *state.State) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	if loaded.Seq <= j.state.Seq {
-		return
-	}
-	j.state = loaded
-	j.noteFlushed()
-	// What the skipped entries changed is unknown. Waiting readers have timers.
-	j.upkeep.reshaped.addAll()
-	j.retention.changed.addAll()
-}
-
 // apply adds an entry if it is the next. One that has been applied is passed over, and one that is further on is noted.
 func (j *journal) apply(entry *state.Entry) error {
 	outcomes, err := j.applyLocked(entry)
@@ -294,7 +206,15 @@ func (j *journal) noteFlushed() {
 // noteWork tells the background what a request may have made due, so that it never has to walk the topics.
 func (j *journal) noteWork(request state.Request, outcome state.Outcome) {
 	j.upkeep.garbage.add(outcome.Garbage...)
+	j.bucketGarbage.add(outcome.Garbage...)
+	if changesContent(request) {
+		j.changes.Add(1)
+	}
 	switch r := request.(type) {
+	case *state.Uploaded:
+		j.uploader.uploaded.add(r.Names...)
+	case *state.AcceptLoss:
+		j.checker.seen.Store(nil)
 	case *state.Write:
 		j.retention.changed.add(r.Topic)
 	case *state.Mark:
@@ -312,10 +232,21 @@ func (j *journal) noteWork(request state.Request, outcome state.Outcome) {
 		j.retention.changed.add(r.ID)
 		j.upkeep.reshaped.add(r.ID)
 	case *state.Rewrite:
+		j.uploader.signal.Send()
 		for _, change := range r.Changes {
 			j.upkeep.reshaped.add(change.Topic)
 		}
 	}
+}
+
+func changesContent(request state.Request) bool {
+	switch r := request.(type) {
+	case *state.Pin, *state.Takeover, *state.NoteSnapshot:
+		return false
+	case *state.Mark:
+		return r.Topic != ""
+	}
+	return true
 }
 
 func (e *Engine) entriesSubject() string { return "weir.entries." + e.cfg.Region }

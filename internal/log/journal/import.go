@@ -21,11 +21,14 @@ const (
 	checkpointsPerImport = 4096
 )
 
-// Import adds topics that Export.Pack left, by id, and reads their segments with get. It passes over those that the journal
+// SegmentSource returns a segment that is being restored. Its data is nil if it is in the journal's bucket already, or is lost.
+type SegmentSource func(name string) (stored state.NewSegment, data []byte, err error)
+
+// Import adds topics that an Export left, by id, and reads their segments with get. It passes over those that the journal
 // has, so a call that was interrupted can be made again.
 //
 // The catalog must not have any of the topics until all are imported. Upkeep would otherwise rewrite a segment that they share.
-func (p *Pinned) Import(ctx context.Context, topics map[string]*state.Topic, get func(name string) ([]byte, error)) error {
+func (p *Pinned) Import(ctx context.Context, topics map[string]*state.Topic, get SegmentSource) error {
 	j := p.journal
 	if err := j.refresh(ctx, log.Confirmed); err != nil {
 		return err
@@ -43,14 +46,14 @@ func (p *Pinned) Import(ctx context.Context, topics map[string]*state.Topic, get
 	})
 }
 
-// putSegments stores the topics' segments, and returns them by the names that they had. Each gets a new name, since an
+// putSegments stores the topics' segments, and returns them by the names that they had. Each local one gets a new name, since an
 // earlier run may have left a part under its own, and generation 0, so that any generation may sweep it.
-func (p *Pinned) putSegments(ctx context.Context, topics map[string]*state.Topic, get func(string) ([]byte, error)) (map[string]*state.NewSegment, error) {
+func (p *Pinned) putSegments(ctx context.Context, topics map[string]*state.Topic, get SegmentSource) (map[string]*state.NewSegment, error) {
 	stored := map[string]*state.NewSegment{}
 	for _, t := range topics {
 		for _, piece := range t.Pieces {
 			if stored[piece.Segment] == nil {
-				stored[piece.Segment] = &state.NewSegment{Name: objectName(0)}
+				stored[piece.Segment] = &state.NewSegment{}
 			}
 		}
 	}
@@ -61,11 +64,12 @@ func (p *Pinned) putSegments(ctx context.Context, topics map[string]*state.Topic
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			data, err := get(name)
-			if err != nil {
+			described, data, err := get(name)
+			*object = described
+			if err != nil || data == nil {
 				return err
 			}
-			object.Size = int64(len(data))
+			object.Name = objectName(0)
 			return p.journal.store.Put(ctx, object.Name, data)
 		}
 		puts.Go(func() error { return task.Protect(put) })
@@ -114,7 +118,7 @@ func (p *Pinned) AwaitReplicas(ctx context.Context) error {
 		return err
 	}
 	var hasSegments bool
-	j.read(func(s *state.State) { hasSegments = len(s.Segments) > 0 })
+	j.read(func(s *state.State) { hasSegments = len(s.OnlyLocal) > 0 })
 	_, inStream := j.store.(*segment.JetStream)
 	if !hasSegments || !inStream {
 		return nil

@@ -1,16 +1,15 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 
 	"github.com/weir/weir/internal/log/journal/state"
+	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
-	"github.com/weir/weir/internal/task"
 )
 
 // readAheadBytes bounds one get of several entries.
@@ -26,7 +25,7 @@ func (j *journal) message(ctx context.Context, seq, ahead state.Seq) ([]byte, er
 			return err
 		})
 		if errors.Is(err, broker.ErrNoMessage) || err == nil && messages[0].Seq != broker.Seq(seq) {
-			return nil, 0, fmt.Errorf("entry %d: %w", seq, errVanished)
+			return nil, 0, fmt.Errorf("entry %d: %w", seq, errEntryVanished)
 		}
 		if err != nil {
 			return nil, 0, err
@@ -64,60 +63,22 @@ func (j *journal) unpack(ctx context.Context, at cacheKey, open func(context.Con
 	})
 }
 
-// readRange returns bytes of a segment, through the cache of pages.
-func (j *journal) readRange(ctx context.Context, name string, offset, length int64) ([]byte, error) {
-	first := offset / segment.PageSize
-	pages := make([][]byte, (offset+length-1)/segment.PageSize-first+1)
-	err := task.Each(pages, func(i int, _ []byte) (err error) {
-		pages[i], err = j.page(ctx, name, (first+int64(i))*segment.PageSize)
-		return err
-	})
+func (j *journal) index(ctx context.Context, piece state.Piece) (*segment.Index, error) {
+	indexes := j.engine.caches.indexes
+	key := cacheKey{journal: j, kind: indexItem, object: piece.Segment, offset: piece.Offset}
+	if index, found := indexes.find(key); found {
+		return index.(*segment.Index), nil
+	}
+	data, err := j.readRange(ctx, piece.Segment, piece.Offset+piece.Length-piece.IndexLength, piece.IndexLength)
 	if err != nil {
 		return nil, err
 	}
-	skip := offset - first*segment.PageSize
-	last := len(pages) - 1
-	lastLength := skip + length - int64(last)*segment.PageSize
-	for i, page := range pages {
-		if i < last && len(page) < segment.PageSize || i == last && int64(len(page)) < lastLength {
-			return nil, damaged(fmt.Errorf("segment %s is cut short", name))
-		}
+	index, err := segment.DecodeIndex(data)
+	if err != nil {
+		return nil, &segmentError{piece.Segment, piece.Offset, fmt.Errorf("the index: %w", err)}
 	}
-	pages[last] = pages[last][:lastLength]
-	pages[0] = pages[0][skip:]
-	if len(pages) == 1 {
-		return pages[0], nil
-	}
-	return bytes.Join(pages, nil), nil
-}
-
-func (j *journal) page(ctx context.Context, name string, offset int64) ([]byte, error) {
-	c := j.engine.caches.pages
-	return cached(ctx, c, cacheKey{journal: j, kind: pageItem, object: name, offset: offset}, func(ctx context.Context) (page []byte, size int, err error) {
-		err = c.get(ctx, func() (err error) {
-			page, err = j.store.Read(ctx, name, offset, segment.PageSize)
-			return err
-		})
-		if errors.Is(err, segment.ErrNotFound) {
-			err = fmt.Errorf("segment %s at byte %d: %w", name, offset, errVanished)
-		}
-		return page, len(page), err
-	})
-}
-
-func (j *journal) index(ctx context.Context, piece state.Piece) (*segment.Index, error) {
-	key := cacheKey{journal: j, kind: indexItem, object: piece.Segment, offset: piece.Offset}
-	return cached(ctx, j.engine.caches.pages, key, func(ctx context.Context) (*segment.Index, int, error) {
-		data, err := j.readRange(ctx, piece.Segment, piece.Offset+piece.Length-piece.IndexLength, piece.IndexLength)
-		if err != nil {
-			return nil, 0, err
-		}
-		index, err := segment.DecodeIndex(data)
-		if err != nil {
-			return nil, 0, fmt.Errorf("the index at byte %d of segment %s: %w", piece.Offset, piece.Segment, err)
-		}
-		return index, index.Memory(), nil
-	})
+	indexes.put(key, index, index.Memory())
+	return index, nil
 }
 
 // blocks reads blocks that lie side by side in a piece.
@@ -131,8 +92,22 @@ func (j *journal) blocks(ctx context.Context, piece state.Piece, refs []segment.
 	for i, ref := range refs {
 		blocks[i], err = segment.DecodeBlock(data[ref.Offset-first.Offset:][:ref.Length], ref)
 		if err != nil {
-			return nil, fmt.Errorf("the block at byte %d of segment %s: %w", piece.Offset+ref.Offset, piece.Segment, err)
+			return nil, &segmentError{piece.Segment, piece.Offset + ref.Offset, err}
 		}
 	}
 	return blocks, nil
+}
+
+// soundBlocks is blocks for a copy, which would hide damage behind its own checksum. So each seal is checked too.
+func (j *journal) soundBlocks(ctx context.Context, key *seal.Key, piece state.Piece, refs []segment.BlockRef) ([]segment.Block, error) {
+	blocks, err := j.blocks(ctx, piece, refs)
+	for i, block := range blocks {
+		if block.Lost() {
+			continue
+		}
+		if _, err := key.Open(block.Sealed); err != nil {
+			return nil, &segmentError{piece.Segment, piece.Offset + refs[i].Offset, err}
+		}
+	}
+	return blocks, err
 }

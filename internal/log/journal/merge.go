@@ -66,7 +66,7 @@ func (j *journal) packPieces(ctx context.Context, p *packer, t *state.Topic, pie
 			if len(refs) == 0 {
 				continue
 			}
-			blocks, err := j.blocks(ctx, piece, refs)
+			blocks, err := j.soundBlocks(ctx, p.key, piece, refs)
 			if err != nil {
 				return err
 			}

@@ -65,13 +65,10 @@ func (p *packer) pack(id record.PartitionID, batches []record.Header, frame reco
 
 // addBlock copies a block that is full, and packs any other.
 func (p *packer) addBlock(id record.PartitionID, block segment.Block) error {
-	if block.Size >= fullFrame {
+	if block.Size >= fullFrame || block.Lost() {
 		return p.copyBlock(id, block)
 	}
 	frame, err := p.key.Open(block.Sealed)
-	if isCorrupt(err) {
-		return p.copyBlock(id, block) // Its readers are told, and nobody else is held up.
-	}
 	if err != nil {
 		return err
 	}
@@ -136,7 +133,7 @@ func (o *output) add(ctx context.Context, p *packer, retention time.Duration) ([
 }
 
 func (o *output) store(ctx context.Context, s *openSegment) error {
-	o.segments = append(o.segments, state.NewSegment{Name: s.name, Size: int64(len(s.data))})
+	o.segments = append(o.segments, state.NewSegment{Name: s.name, Size: int64(len(s.data)), Checksum: segment.Checksum(s.data)})
 	return o.put(ctx, s.name, s.data)
 }
 

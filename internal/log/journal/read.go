@@ -1,14 +1,17 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sort"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/seal"
+	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -60,15 +63,22 @@ func (e *Engine) OffsetAt(ctx context.Context, key log.Key, t record.Millis, max
 
 // TimeOf is log.Log's.
 func (e *Engine) TimeOf(ctx context.Context, key log.Key, offset record.Offset) (t record.Millis, err error) {
+	const seekTimeout = time.Second
+	var oldest record.Millis
 	err = e.withView(ctx, key, log.Recent, func(v *view) error {
-		t = 0
+		t, oldest = 0, v.Oldest
 		if max(offset, v.Start) >= v.End {
 			return nil
 		}
-		h, err := v.mustSeek(ctx, holding(offset))
+		seeking, cancel := context.WithTimeout(ctx, seekTimeout)
+		defer cancel()
+		h, err := v.mustSeek(seeking, holding(offset))
 		t = h.Time
 		return err
 	})
+	if oldest != 0 && api.CodeOf(err) == api.Unavailable {
+		return oldest, nil
+	}
 	return t, err
 }
 
@@ -83,6 +93,16 @@ func (v *view) mustSeek(ctx context.Context, meets goal) (record.Header, error) 
 
 // Scan is log.Log's.
 func (e *Engine) Scan(ctx context.Context, key log.Key, scan *log.Scan) error {
+	from := scan.Next
+	err := e.scan(ctx, key, scan)
+	// What lies before damage, or before what only the bucket has, is delivered. The next read begins there, and fails.
+	if scan.Next > from && api.CodeOf(err) == api.Unavailable {
+		return nil
+	}
+	return err
+}
+
+func (e *Engine) scan(ctx context.Context, key log.Key, scan *log.Scan) error {
 	return e.withView(ctx, key, log.Recent, func(v *view) error {
 		// A start never moves back, so a gap is true even by a state that is out of date.
 		scan.SkipTo(v.Start)
@@ -132,6 +152,9 @@ func (v *view) scanTail(ctx context.Context, key *seal.Key, scan *log.Scan) erro
 		if scan.Stopped() {
 			break
 		}
+		if b.Lost() {
+			return v.feedLost(scan, b.Header)
+		}
 		ahead := b.Seq
 		if dense {
 			ahead = last
@@ -171,37 +194,57 @@ func (v *view) tailFrame(ctx context.Context, key *seal.Key, b state.Batch, ahea
 }
 
 func (v *view) scanPieces(ctx context.Context, key *seal.Key, scan *log.Scan) error {
-	piece, refs, err := v.findBlocks(ctx, holding(scan.Next))
-	if err != nil || len(refs) == 0 {
-		return err
+	found, err := v.findBlocks(ctx, holding(scan.Next))
+	if err != nil || len(found.refs) == 0 {
+		return cmp.Or(err, found.doubt)
 	}
+	piece, refs := v.pieces[found.at], found.refs
 	for i, size, stored := 0, 0, 0; i < len(refs); i++ {
 		size, stored = size+int(refs[i].Size), stored+int(refs[i].Length)
 		if size >= scan.WantBytes() || stored >= maxReadBytes {
 			refs = refs[:i+1]
 		}
 	}
+	if v.journal.bucket != nil && scan.WantBytes() >= aheadFrom {
+		v.readAhead(found.at, found.refs)
+	}
 	blocks, err := v.journal.blocks(ctx, piece, refs)
+	if isUnreadable(err) && len(refs) > 1 {
+		blocks, err = v.journal.blocks(ctx, piece, refs[:1])
+	}
 	if err != nil {
 		return err
+	}
+	if blocks[0].Batches[0].First > scan.Next {
+		return found.doubt
 	}
 	for i, block := range blocks {
 		if scan.Stopped() || block.Batches[0].First > scan.Next {
 			break
 		}
-		frame, err := key.Open(block.Sealed)
-		if err != nil {
-			return fmt.Errorf("the block at byte %d of segment %s: %w", piece.Offset+refs[i].Offset, piece.Segment, err)
-		}
-		unpack := func() (*record.Unpacked, error) {
-			at := cacheKey{object: piece.Segment, offset: piece.Offset + refs[i].Offset}
-			return v.journal.unpack(ctx, at, func(context.Context) (record.Frame, error) { return frame, nil })
-		}
-		if err := scan.FeedPacked(block.Batches, frame, unpack); err != nil {
+		if err := v.feedBlock(ctx, key, scan, block, cacheKey{object: piece.Segment, offset: piece.Offset + refs[i].Offset}); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (v *view) feedBlock(ctx context.Context, key *seal.Key, scan *log.Scan, block segment.Block, at cacheKey) error {
+	if block.Lost() {
+		for _, h := range block.Batches {
+			if err := v.feedLost(scan, h); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	frame, err := key.Open(block.Sealed)
+	if err != nil {
+		return &segmentError{at.object, at.offset, err}
+	}
+	return scan.FeedPacked(block.Batches, frame, func() (*record.Unpacked, error) {
+		return v.journal.unpack(ctx, at, func(context.Context) (record.Frame, error) { return frame, nil })
+	})
 }
 
 func (v *view) scanFormat1(ctx context.Context, scan *log.Scan) error {

@@ -17,21 +17,26 @@ const setAsideFor = time.Minute
 // from format 1. It looks only at the topics that have changed since it last found nothing to do for them.
 func (u *upkeep) reshape(ctx context.Context) (worked bool, err error) {
 	j := u.journal
+	planned := u.generation.Load()
+	if planned != u.setAsideIn {
+		clear(u.setAside) // What was missing may only have been moved by another gateway.
+		u.setAsideIn = planned
+	}
 	ids := j.takeTopics(&u.reshaped)
 	jobs, err := u.plan(ctx, ids)
 	if err == nil && len(jobs) == 0 {
 		return false, nil
 	}
 	// The plan that is carried out must be made under this gateway's generation.
-	generation := u.generation
+	var generation uint64
 	if err == nil {
-		err = u.takeOver(ctx)
+		generation, err = u.takeOver(ctx)
 	}
-	if err != nil || u.generation != generation {
+	if err != nil || generation != planned {
 		u.reshaped.add(ids...)
 		return err == nil, err
 	}
-	if err := u.rewrite(ctx, jobs, 0); err != nil {
+	if err := u.rewrite(ctx, generation, jobs, 0); err != nil {
 		if failure, is := errors.AsType[*topicError](err); is && isUnreadable(err) {
 			u.setAside[failure.topic] = time.Now().Add(setAsideFor)
 		}
@@ -59,6 +64,9 @@ func (u *upkeep) plan(ctx context.Context, ids []string) (jobs []job, err error)
 		more, bytes, failure := u.planTopic(ctx, id, budget)
 		if failure != nil {
 			// One topic's damage must not stop the upkeep of the others.
+			if isUnreadable(failure) {
+				u.setAside[id] = time.Now().Add(setAsideFor)
+			}
 			u.reshaped.add(id)
 			err = failure
 			continue

@@ -235,7 +235,13 @@ func (q *sequencer) publish(ctx context.Context, taken []*submission) ([]state.O
 	j.mu.Lock()
 	entry.Seq, entry.Prev, j.own = j.state.Seq+1, j.state.LastID, own
 	key := keyOf(entry, j.state.Generation)
+	numbered := j.state.Numbered
 	j.mu.Unlock()
+	if records := entry.Records(); records > 0 {
+		if err := j.highWater.allow(ctx, numbered+records); err != nil {
+			return nil, err
+		}
+	}
 
 	message := entry.Encode(frameBytes)
 	for _, s := range taken {
@@ -250,6 +256,7 @@ func (q *sequencer) publish(ctx context.Context, taken []*submission) ([]state.O
 		return nil, err
 	}
 	j.broadcast(message[:entry.Size])
+	defer j.highWater.signal.Send()
 	if frameBytes > 0 {
 		j.engine.caches.keepEntry(j, entry.Seq, message)
 	}

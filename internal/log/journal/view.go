@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,14 +25,14 @@ type view struct {
 	key     log.Key
 	tenant  string
 	pieces  []state.Piece
-	seq     state.Seq
+	lost    []state.Loss // in any of the journal's partitions
 }
 
 func (j *journal) view(key log.Key) *view {
 	j.mu.RLock()
 	defer j.mu.RUnlock()
 	t := j.state.Topics[key.Topic]
-	v := &view{Partition: t.Partition(key.Partition), journal: j, key: key, seq: j.state.Seq}
+	v := &view{Partition: t.Partition(key.Partition), journal: j, key: key, lost: j.state.Lost}
 	if t != nil {
 		v.tenant, v.pieces = t.Tenant, t.Pieces
 	}
@@ -125,56 +126,102 @@ func (v *view) seek(ctx context.Context, meets goal) (first record.Header, found
 }
 
 func (v *view) seekPieces(ctx context.Context, meets goal) (record.Header, bool, error) {
-	piece, refs, err := v.findBlocks(ctx, meets)
-	if err != nil || len(refs) == 0 {
-		return record.Header{}, false, err
+	found, err := v.findBlocks(ctx, meets)
+	if err != nil || len(found.refs) == 0 {
+		return record.Header{}, false, cmp.Or(err, found.doubt)
 	}
-	blocks, err := v.journal.blocks(ctx, piece, refs[:1])
+	blocks, err := v.journal.blocks(ctx, v.pieces[found.at], found.refs[:1])
 	if err != nil {
 		return record.Header{}, false, err
 	}
-	return blocks[0].Batches[slices.IndexFunc(blocks[0].Batches, meets)], true, nil
+	batches := blocks[0].Batches
+	first := slices.IndexFunc(batches, meets)
+	if first == 0 && batches[0].First > v.Start && found.doubt != nil {
+		return record.Header{}, false, found.doubt
+	}
+	return batches[first], true, nil
+}
+
+// foundBlocks is a partition's blocks in one piece, from some block on.
+type foundBlocks struct {
+	at   int // the piece's index
+	refs []segment.BlockRef
+	// doubt is why a piece just before them, in which the search should perhaps have ended, could not be read.
+	doubt error
 }
 
 // findBlocks returns the first piece that has a batch which meets a goal, and the partition's blocks there from that one on.
-// It is a binary search that steps over the pieces in which the partition has nothing.
-func (v *view) findBlocks(ctx context.Context, meets goal) (piece state.Piece, refs []segment.BlockRef, err error) {
+// It is a binary search that steps over the pieces in which the partition has nothing, and over damaged ones. It begins with
+// short steps from the newest piece, so that recent records are found without the bucket.
+func (v *view) findBlocks(ctx context.Context, meets goal) (foundBlocks, error) {
+	found := foundBlocks{at: len(v.pieces)}
+	unreadable := map[int]error{}
+	var withinPiece bool
 	low, high := 0, len(v.pieces)
-	for low < high {
-		middle := low + (high-low)/2
-		at, blocks, err := v.nextWithBlocks(ctx, middle, high)
+	for step := 1; low < high; step = min(2*step, high) {
+		middle := max(low+(high-low)/2, high-step)
+		at, blocks, err := v.nextWithBlocks(ctx, middle, high, unreadable)
+		if err != nil && v.journal.bucket == nil {
+			return found, err
+		}
+		// The bucket may be away, and the piece that is wanted a later one, which is still local.
 		if err != nil {
-			return piece, nil, err
+			low, found.doubt = at+1, err
+			continue
 		}
 		first := sort.Search(len(blocks), func(i int) bool { return meets(blocks[i].Last) })
 		switch {
 		case at == high:
 			high = middle
 		case first < len(blocks):
-			piece, refs, high = v.pieces[at], blocks[first:], middle
+			found.at, found.refs, withinPiece, high = at, blocks[first:], first > 0, middle
 		default:
-			low = at + 1
+			low, found.doubt = at+1, nil
 		}
 	}
-	return piece, refs, nil
+	for at, err := range unreadable {
+		if at >= low && at < found.at && found.doubt == nil {
+			found.doubt = err
+		}
+	}
+	if withinPiece {
+		found.doubt = nil
+	}
+	return found, nil
 }
 
 // nextWithBlocks returns the first of the pieces from from, and before to, that holds some of the partition. With none it returns to.
-func (v *view) nextWithBlocks(ctx context.Context, from, to int) (int, []segment.BlockRef, error) {
+// It adds those whose indexes cannot be read to unreadable.
+func (v *view) nextWithBlocks(ctx context.Context, from, to int, unreadable map[int]error) (int, []segment.BlockRef, error) {
 	for at := from; at < to; at++ {
 		piece := v.pieces[at]
 		if piece.Newest < v.Oldest || piece.Oldest > v.Newest {
 			continue
 		}
 		index, err := v.journal.index(ctx, piece)
+		if isUnreadable(err) {
+			unreadable[at] = err
+			continue
+		}
 		if err != nil {
-			return 0, nil, err
+			return at, nil, err
 		}
 		if blocks := index.Blocks(v.key.Partition); len(blocks) > 0 {
 			return at, blocks, nil
 		}
 	}
 	return to, nil, nil
+}
+
+// feedLost passes over a batch that is gone, if the operator has accepted that.
+func (v *view) feedLost(scan *log.Scan, h record.Header) error {
+	for _, loss := range v.lost {
+		if loss.Key == v.key && loss.From < h.End() && loss.To > h.First && h.End() > scan.Next {
+			return v.journal.errDamaged(errors.New("records of an entry that is gone"))
+		}
+	}
+	scan.FeedLost(h)
+	return nil
 }
 
 func (v *view) format1() format1.Partition {

@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/log/segment"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
+	"github.com/weir/weir/internal/store/bucket"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/store/peers"
 	"github.com/weir/weir/internal/testkit"
@@ -98,6 +99,8 @@ type world struct {
 	wrap        func(*Engine) log.Log
 	noSnapshots bool
 
+	bucket *bucket.Bucket // for the gateways that are opened from now on
+
 	mu         sync.Mutex
 	held       []func() // effects that were reported as failed, and are still on their way
 	violations []violation
@@ -153,7 +156,7 @@ func (w *world) config(conn *broker.Conn) Config {
 	logger := slog.New(slog.DiscardHandler)
 	return Config{
 		Region: w.region, Conn: conn, Peers: peers.New(conn, w.region, logger), Topics: &w.directory, Keys: w.keys, Journals: 1,
-		Tuning: Tuning{SegmentBytes: tinySegment}, Now: w.now, Logger: logger,
+		Tuning: Tuning{SegmentBytes: tinySegment}, Now: w.now, Logger: logger, Bucket: w.bucket,
 	}
 }
 

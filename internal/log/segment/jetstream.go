@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -30,6 +31,20 @@ type JetStream struct {
 type lazyStream struct {
 	broker.Stream
 	exists atomic.Bool
+	// A replicated stream answers nobody while it is being made, so other puts must wait for that here.
+	creating sync.Mutex
+}
+
+func (s *lazyStream) ensure(ctx context.Context) error {
+	s.creating.Lock()
+	defer s.creating.Unlock()
+	if s.exists.Load() {
+		return nil
+	}
+	// A journal's state knows which objects there should be, so a stream that was lost can be made anew.
+	err := s.Recreate(ctx)
+	s.exists.Store(err == nil)
+	return err
 }
 
 // NewJetStream returns the store that is kept in the stream with that name.
@@ -49,18 +64,23 @@ func chunkKey(name string, index int64) string { return name + "." + strconv.For
 // Put is Store's.
 func (s *JetStream) Put(ctx context.Context, name string, data []byte) error {
 	stream := s.streamOf(name)
-	if !stream.exists.Load() {
-		if err := stream.Create(ctx); err != nil {
-			return err
-		}
-		stream.exists.Store(true)
+	if err := stream.ensure(ctx); err != nil {
+		return err
 	}
 	puts, ctx := errgroup.WithContext(ctx)
 	puts.SetLimit(parallelChunks)
 	for index, chunk := range slices.Collect(slices.Chunk(data, PageSize)) {
 		puts.Go(func() error { return stream.Put(ctx, chunkKey(name, int64(index)), chunk) })
 	}
-	return puts.Wait()
+	err := puts.Wait()
+	if err != nil {
+		stream.exists.Store(false)
+	}
+	return err
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, broker.ErrNoMessage) || errors.Is(err, broker.ErrNoStream) || errors.Is(err, broker.ErrLost)
 }
 
 // Read is Store's.
@@ -68,7 +88,7 @@ func (s *JetStream) Read(ctx context.Context, name string, offset, length int64)
 	var data []byte
 	for end := offset + length; offset < end; {
 		chunk, err := s.streamOf(name).GetUnchanging(ctx, chunkKey(name, offset/PageSize))
-		missing := errors.Is(err, broker.ErrNoMessage) || errors.Is(err, broker.ErrNoStream)
+		missing := isMissing(err)
 		if err != nil && !missing {
 			return nil, err
 		}

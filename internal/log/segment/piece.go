@@ -17,6 +17,9 @@ type Block struct {
 	Sealed  []byte
 }
 
+// Lost reports whether the block only stands for records that are gone, and has no frame.
+func (b *Block) Lost() bool { return len(b.Sealed) == 0 }
+
 func (b *Block) layout(c *wire.Codec) {
 	var last record.Header
 	wire.List(c, &b.Batches, func(c *wire.Codec, h *record.Header) {

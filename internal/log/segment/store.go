@@ -7,10 +7,16 @@ package segment
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 )
 
 // PageSize is the unit in which objects are read and cached. A store may rely on reads that are aligned to it.
 const PageSize = 256 << 10
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Checksum is that of a whole segment, by which a copy is checked without its tenants' keys.
+func Checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
 // ErrNotFound says that an object, or the part of it that was asked for, does not exist.
 var ErrNotFound = errors.New("no such object")

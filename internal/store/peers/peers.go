@@ -39,6 +39,7 @@ type announcement struct {
 	Format  int           `json:"format"`
 	Prefers []string      `json:"prefers,omitempty"` // work that it is best placed for
 	Leaving bool          `json:"leaving,omitempty"`
+	Bucket  bool          `json:"bucket,omitempty"` // it can read the region's bucket
 }
 
 // Peer is another gateway.
@@ -52,6 +53,7 @@ type Peer struct {
 	heard   time.Time
 	ahead   time.Duration // its clock, of this one
 	format  int
+	bucket  bool
 	prefers []string
 }
 
@@ -67,6 +69,8 @@ type Set struct {
 	peers   map[string]*Peer
 	prefers []string // as last announced
 
+	bucket     bool
+	joinedAt   time.Time
 	preferred  func() []string
 	correction atomic.Int64 // what Now adds to the clock
 
@@ -94,6 +98,9 @@ func (s *Set) Join() error {
 	if err != nil {
 		return err
 	}
+	s.mu.Lock()
+	s.joinedAt = time.Now()
+	s.mu.Unlock()
 	tasks := task.NewGroup(s.logger)
 	tasks.Repeat("announcing this gateway", nil, func(context.Context) time.Duration {
 		s.dropSilent()
@@ -115,7 +122,7 @@ func (s *Set) Leave() { s.leave() }
 func (s *Set) Prefer(work func() []string) { s.preferred = work }
 
 func (s *Set) announce(leaving bool) {
-	a := announcement{ID: s.id, Time: record.Now(), Format: Format, Leaving: leaving}
+	a := announcement{ID: s.id, Time: record.Now(), Format: Format, Leaving: leaving, Bucket: s.bucket}
 	if !leaving {
 		a.Prefers = s.preferred()
 	}
@@ -145,6 +152,7 @@ func (s *Set) hear(data []byte) {
 		s.peers[a.ID] = p
 	}
 	p.heard, p.ahead, p.format, p.prefers = time.Now(), a.Time.Sub(record.Now()), a.Format, a.Prefers
+	p.bucket = a.Bucket
 	s.correctClock()
 }
 
@@ -187,6 +195,21 @@ func (s *Set) CommonFormat() int {
 		format = min(format, p.format)
 	}
 	return format
+}
+
+// AnnounceBucket tells the others that this gateway can read the region's bucket. Call it before Join.
+func (s *Set) AnnounceBucket() { s.bucket = true }
+
+// AllHaveBucket reports whether every other live gateway can read the region's bucket. It is false until all can have been heard.
+func (s *Set) AllHaveBucket() bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for _, p := range s.peers {
+		if !p.bucket {
+			return false
+		}
+	}
+	return !s.conn.Shared() || !s.joinedAt.IsZero() && time.Since(s.joinedAt) > goneAfter
 }
 
 // Avoid passes over a gateway until it is next heard from.

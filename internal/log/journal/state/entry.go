@@ -46,6 +46,19 @@ func (e *Entry) Encode(frameBytes int) []byte {
 	return append(message, directory...)
 }
 
+// Records is the most offsets that the entry can give out.
+func (e *Entry) Records() (count uint64) {
+	for _, request := range e.Requests {
+		switch r := request.(type) {
+		case *Write:
+			count += r.records()
+		case *Import:
+			count += r.records()
+		}
+	}
+	return count
+}
+
 // DecodeEntry reads the directory at the start of a message. The frames need not be there.
 func DecodeEntry(message []byte) (*Entry, error) {
 	if len(message) < entryPrefix {
@@ -84,20 +97,28 @@ const (
 	snapshotKind
 	pinKind
 	importKind
+	uploadedKind
+	noteDamageKind
+	loseEntriesKind
+	acceptLossKind
 )
 
 var newRequest = map[kind]func() Request{
-	writeKind:     func() Request { return new(Write) },
-	markKind:      func() Request { return new(Mark) },
-	swapKind:      func() Request { return new(SwapCheckpoints) },
-	trimKind:      func() Request { return new(Trim) },
-	dropTopicKind: func() Request { return new(DropTopic) },
-	dropGroupKind: func() Request { return new(DropGroup) },
-	takeoverKind:  func() Request { return new(Takeover) },
-	rewriteKind:   func() Request { return new(Rewrite) },
-	snapshotKind:  func() Request { return new(NoteSnapshot) },
-	pinKind:       func() Request { return new(Pin) },
-	importKind:    func() Request { return new(Import) },
+	writeKind:       func() Request { return new(Write) },
+	markKind:        func() Request { return new(Mark) },
+	swapKind:        func() Request { return new(SwapCheckpoints) },
+	trimKind:        func() Request { return new(Trim) },
+	dropTopicKind:   func() Request { return new(DropTopic) },
+	dropGroupKind:   func() Request { return new(DropGroup) },
+	takeoverKind:    func() Request { return new(Takeover) },
+	rewriteKind:     func() Request { return new(Rewrite) },
+	snapshotKind:    func() Request { return new(NoteSnapshot) },
+	pinKind:         func() Request { return new(Pin) },
+	importKind:      func() Request { return new(Import) },
+	uploadedKind:    func() Request { return new(Uploaded) },
+	noteDamageKind:  func() Request { return new(NoteDamage) },
+	loseEntriesKind: func() Request { return new(LoseEntries) },
+	acceptLossKind:  func() Request { return new(AcceptLoss) },
 }
 
 // RequestLayout is that of any request.

@@ -13,7 +13,7 @@ import (
 // impurities lists what in a file could make two gateways disagree: a clock, a store, chance or a goroutine.
 func impurities(t *testing.T, name string, source any) (found []string) {
 	t.Helper()
-	imports := []string{"bytes", "cmp", "encoding/binary", "errors", "fmt", "maps", "math", "slices", "sort", "strings", "time", "codec/wire", "record"}
+	imports := []string{"bytes", "cmp", "encoding/binary", "errors", "fmt", "iter", "maps", "math", "slices", "sort", "strings", "time", "codec/wire", "record"}
 	spans := []string{"Duration", "Millisecond", "Second", "Minute", "Hour"}
 	file, err := parser.ParseFile(token.NewFileSet(), name, source, parser.SkipObjectResolution)
 	if err != nil {

@@ -10,8 +10,9 @@ import (
 
 // Segment is an object that holds pieces of one topic or of several.
 type Segment struct {
-	Size int64
-	Live int64 // of the pieces that their topics still have. At zero the segment is garbage
+	Size     int64
+	Live     int64 // of the pieces that their topics still have. At zero the segment is garbage
+	Checksum uint32
 }
 
 // Piece is one topic's part of a segment: blocks of records, by partition and offset, and then their index.
@@ -33,22 +34,72 @@ func pieceLayout(c *wire.Codec, p *Piece) {
 
 // NewSegment is a segment that has just been stored.
 type NewSegment struct {
-	Name string
-	Size int64
+	Name     string
+	Size     int64
+	Checksum uint32
+	// A restore may bring a segment straight to the bucket, and may find it damaged.
+	InBucket, Damaged bool
 }
 
-func newSegmentLayout(c *wire.Codec, s *NewSegment) {
+// Matches reports whether a copy with that size and checksum is whole.
+func (s NewSegment) Matches(size int64, checksum uint32) bool {
+	return size == s.Size && checksum == s.Checksum
+}
+
+// NewSegmentLayout is that of a NewSegment.
+func NewSegmentLayout(c *wire.Codec, s *NewSegment) {
 	wire.String(c, &s.Name)
 	wire.Uint(c, &s.Size)
+	wire.Uint(c, &s.Checksum)
+	wire.Bool(c, &s.InBucket)
+	wire.Bool(c, &s.Damaged)
 }
 
 func (s *State) addSegments(segments []NewSegment) {
 	for _, segment := range segments {
-		if _, known := s.Segments[segment.Name]; !known {
-			s.Segments[segment.Name] = Segment{Size: segment.Size}
-			s.SegmentBytes += segment.Size
+		if _, known := s.Segments[segment.Name]; known {
+			continue
+		}
+		s.Segments[segment.Name] = Segment{Size: segment.Size, Checksum: segment.Checksum}
+		s.SegmentBytes += segment.Size
+		if segment.InBucket {
+			s.BucketBytes += segment.Size
+		} else {
+			s.OnlyLocal[segment.Name] = true
+		}
+		if segment.Damaged {
+			s.Damaged[segment.Name] = true
 		}
 	}
+}
+
+// Describe returns what is known of a segment, and whether it is in use.
+func (s *State) Describe(name string) (NewSegment, bool) {
+	segment, known := s.Segments[name]
+	return NewSegment{
+		Name: name, Size: segment.Size, Checksum: segment.Checksum, InBucket: known && !s.OnlyLocal[name], Damaged: s.Damaged[name],
+	}, known
+}
+
+// Uploaded says that the bucket has segments. Outcome: Garbage, for those that are no longer in use.
+type Uploaded struct{ Names []string }
+
+func (*Uploaded) kind() kind { return uploadedKind }
+
+func (u *Uploaded) layout(c *wire.Codec) { wire.List(c, &u.Names, wire.String) }
+
+func (u *Uploaded) apply(s *State, _ *position) (o Outcome) {
+	for _, name := range u.Names {
+		segment, known := s.Segments[name]
+		if !known {
+			o.Garbage = append(o.Garbage, name)
+		}
+		if s.OnlyLocal[name] {
+			delete(s.OnlyLocal, name)
+			s.BucketBytes += segment.Size
+		}
+	}
+	return o
 }
 
 func (s *State) retain(pieces []Piece) {
@@ -78,7 +129,12 @@ func (s *State) collect(name string, garbage []string) []string {
 	if !known || segment.Live > 0 {
 		return garbage
 	}
+	if !s.OnlyLocal[name] {
+		s.BucketBytes -= segment.Size
+	}
 	delete(s.Segments, name)
+	delete(s.OnlyLocal, name)
+	delete(s.Damaged, name)
 	s.SegmentBytes -= segment.Size
 	return append(garbage, name)
 }
@@ -99,8 +155,10 @@ func (*Takeover) apply(s *State, _ *position) Outcome {
 // Rewrite puts new segments to use: it ends a flush, a merge, or a copy from format 1. Outcome: Garbage.
 type Rewrite struct {
 	Generation uint64
-	Segments   []NewSegment
-	Changes    []Change
+	// Pin takes the place of a generation for a repair, which any gateway may make.
+	Pin      string
+	Segments []NewSegment
+	Changes  []Change
 	// Through, unless zero, says that the new pieces hold all live records of the entries up to this one.
 	Through Seq
 }
@@ -123,7 +181,8 @@ func (*Rewrite) kind() kind { return rewriteKind }
 
 func (r *Rewrite) layout(c *wire.Codec) {
 	wire.Uint(c, &r.Generation)
-	wire.List(c, &r.Segments, newSegmentLayout)
+	wire.String(c, &r.Pin)
+	wire.List(c, &r.Segments, NewSegmentLayout)
 	wire.List(c, &r.Changes, func(c *wire.Codec, change *Change) {
 		wire.String(c, &change.Topic)
 		wire.List(c, &change.Old, pieceLayout)
@@ -137,7 +196,10 @@ func (r *Rewrite) layout(c *wire.Codec) {
 }
 
 func (r *Rewrite) apply(s *State, _ *position) (o Outcome) {
-	if r.Generation != s.Generation {
+	if r.Pin != "" && s.Pins[r.Pin] <= s.Time {
+		return Outcome{Refusal: NotPinned}
+	}
+	if r.Pin == "" && r.Generation != s.Generation {
 		return Outcome{Refusal: StaleGeneration}
 	}
 	s.addSegments(r.Segments)

@@ -35,11 +35,18 @@ func (s *State) layout(c *wire.Codec) {
 	wire.Uint(c, &s.Seq)
 	wire.Uint(c, &s.LastID)
 	wire.Uint(c, &s.Time)
+	wire.Uint(c, &s.Numbered)
 	wire.Uint(c, &s.Generation)
 	wire.Uint(c, &s.TakenOver)
 	s.Snapshot.layout(c)
 	wire.Map(c, s.Pins, wire.Uint)
-	wire.Map(c, s.Segments, func(c *wire.Codec, segment *Segment) { wire.Uint(c, &segment.Size) })
+	wire.Map(c, s.Segments, func(c *wire.Codec, segment *Segment) {
+		wire.Uint(c, &segment.Size)
+		wire.Uint(c, &segment.Checksum)
+	})
+	wire.Map(c, s.OnlyLocal, wire.Bool)
+	wire.Map(c, s.Damaged, wire.Bool)
+	wire.List(c, &s.Lost, lossLayout)
 
 	wire.Uint(c, &s.Flushed)
 	lastTime := s.Time
@@ -172,8 +179,11 @@ func (s *State) recount() {
 	for _, e := range s.Backlog {
 		s.BacklogWeight += e.Weight
 	}
-	for _, segment := range s.Segments {
+	for name, segment := range s.Segments {
 		s.SegmentBytes += segment.Size
+		if !s.OnlyLocal[name] {
+			s.BucketBytes += segment.Size
+		}
 	}
 	for id, t := range s.Topics {
 		t.recount()

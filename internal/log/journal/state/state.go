@@ -19,6 +19,8 @@ type State struct {
 	Seq    Seq
 	LastID uint64
 	Time   record.Millis // no later record is stamped earlier
+	// Numbered sums the entries' Records. No partition has grown by more than this has.
+	Numbered uint64
 
 	Topics      map[string]*Topic                             // those that have been written or marked, by id
 	Checkpoints map[string]map[record.PartitionKey]Checkpoint // by group id
@@ -35,9 +37,15 @@ type State struct {
 	TakenOver    record.Millis
 	Segments     map[string]Segment // by name
 	SegmentBytes int64
-	LiveBytes    int64 // of the pieces in them that topics still have
+	LiveBytes    int64           // of the pieces in them that topics still have
+	BucketBytes  int64           // of the segments that the bucket has
+	OnlyLocal    map[string]bool // the other segments
 	Snapshot     NoteSnapshot
 	Pins         map[string]record.Millis // until when
+
+	// Damaged has the segments of which no good copy has been found, and Lost the records whose loss nobody has accepted yet.
+	Damaged map[string]bool
+	Lost    []Loss
 }
 
 // Unflushed is an entry of the backlog.
@@ -52,6 +60,7 @@ func New() *State {
 	return &State{
 		Topics: map[string]*Topic{}, Checkpoints: map[string]map[record.PartitionKey]Checkpoint{}, repeats: newRepeats(),
 		TailTopics: map[string]bool{}, Segments: map[string]Segment{}, Pins: map[string]record.Millis{},
+		OnlyLocal: map[string]bool{}, Damaged: map[string]bool{},
 	}
 }
 
@@ -69,6 +78,7 @@ func (s *State) Apply(e *Entry) ([]Outcome, error) {
 	}
 	earlier := s.Time
 	s.Seq, s.LastID, s.Time = e.Seq, e.ID, max(s.Time, e.Time)
+	s.Numbered += e.Records()
 	s.forgetRepeats(earlier)
 
 	at := position{offset: e.Size, Unflushed: Unflushed{Weight: entryWeight + int64(e.Size), Time: s.Time}}

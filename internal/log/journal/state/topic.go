@@ -65,6 +65,9 @@ type Batch struct {
 	Shared         bool   // the frame holds other partitions' records too
 }
 
+// Lost reports whether the batch only stands for records that are gone, and has no frame.
+func (b Batch) Lost() bool { return b.Length == 0 }
+
 // Partition returns a copy of a partition, which need not have been written. The topic may be nil.
 func (t *Topic) Partition(id record.PartitionID) Partition {
 	if t == nil || int(id) > len(t.Partitions) || id < 1 || t.Partitions[id-1] == nil {
@@ -249,8 +252,18 @@ func (*Import) kind() kind { return importKind }
 func (i *Import) layout(c *wire.Codec) {
 	wire.String(c, &i.ID)
 	TopicLayout(c, &i.Topic)
-	wire.List(c, &i.Segments, newSegmentLayout)
+	wire.List(c, &i.Segments, NewSegmentLayout)
 	wire.String(c, &i.Pin)
+}
+
+// records is the offsets of its longest partition, which is all that a bound on any one partition's needs.
+func (i *Import) records() (count uint64) {
+	for _, p := range i.Topic.Partitions {
+		if p != nil {
+			count = max(count, uint64(p.End))
+		}
+	}
+	return count
 }
 
 func (i *Import) apply(s *State, _ *position) Outcome {

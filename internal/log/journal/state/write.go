@@ -55,6 +55,15 @@ func (w *Write) layout(c *wire.Codec) {
 	}
 }
 
+func (w *Write) records() (count uint64) {
+	for _, f := range w.Frames {
+		for _, share := range f.Shares {
+			count += uint64(share.Count)
+		}
+	}
+	return count
+}
+
 func (w *Write) apply(s *State, at *position) Outcome {
 	offset := at.offset
 	for _, f := range w.Frames {

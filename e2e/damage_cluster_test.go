@@ -3,6 +3,7 @@ package e2e
 import (
 	"crypto/rand"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nats-io/nats-server/v2/server"
+	"github.com/weir/weir/internal/store/broker"
 )
 
 // bulkMiB fills three blocks of a stream, so that one is in the middle.
@@ -40,15 +41,33 @@ func stockedCluster(t *testing.T) (*stock, *cluster) {
 // Each case damages the node that leads the most streams, or in turn the fewest, and ends with a healthy cluster.
 func TestDamageOnThreeNodes(t *testing.T) {
 	t.Parallel()
+	parts := 1
+	if *damageAll {
+		parts = 3
+	}
+	for part := range parts {
+		t.Run(fmt.Sprint("cluster ", part+1), func(t *testing.T) { damageInRounds(t, part, parts) })
+	}
+}
+
+// damageInRounds takes its part of the rounds, on a cluster of its own.
+func damageInRounds(t *testing.T, part, parts int) {
+	t.Parallel()
 	s, nodes := stockedCluster(t)
+	t.Cleanup(func() { showTrouble(t, nodes.nodes) })
 	// Only a node that has been stopped has every kind of file.
 	nodes.nodes[0].stop()
 	kinds := storedFiles(t, nodes.nodes[0].data)
 	nodes.start()
 
-	always := []damageCase{{cleanStop, "local_segments-1/msgs/2.blk", flipped}}
-	cases := sampleOf(t, append(casesFor(killed, kinds), casesFor(cleanStop, kinds)...), always, 1)
+	delete(kinds, "format.json") // It is no copy of anything.
+
+	always := []damageCase{{cleanStop, "local_segments-1/msgs/2.blk", flipped}, {cleanStop, "usage/msgs/1.blk", cutOff}}
+	cases := sampleOf(t, append(casesFor(killed, kinds), casesFor(cleanStop, kinds)...), always, 4)
 	for i, round := range roundsOf(cases) {
+		if i%parts != part {
+			continue
+		}
 		status := awaitHealthy(t, nodes.nodes...)
 		slices.SortStableFunc(status.Nodes, func(a, b nodeStatus) int { return a.Leaders - b.Leaders })
 		name := status.Nodes[2*((i+1)%2)].Name
@@ -68,6 +87,19 @@ func TestDamageOnThreeNodes(t *testing.T) {
 		t.Fatalf("weir repair exited with %d:\n%s", status, output)
 	}
 	equal(t, "records lost", s.wantServiceGoesOn(s.client(t, nodes.nodes...)), 0)
+}
+
+// showTrouble logs, after a failure, what the nodes said besides their answers to calls, which would crowd it out.
+func showTrouble(t *testing.T, nodes []*process) {
+	if !t.Failed() {
+		return
+	}
+	for _, p := range nodes {
+		lines := slices.DeleteFunc(slices.Collect(strings.Lines(p.stderr.String())), func(line string) bool {
+			return strings.Contains(line, `"msg":"request"`)
+		})
+		t.Logf("%s said:\n%s", p.name(), strings.Join(lines[max(0, len(lines)-40):], ""))
+	}
 }
 
 // roundsOf puts cases together that have the same ending and different streams, since a restart takes seconds.
@@ -94,8 +126,8 @@ func damageAndRestart(t *testing.T, p *process, round []damageCase) {
 	}
 	files := storedFiles(t, p.data)
 	for _, c := range round {
-		// format.json is not a copy of anything, and a node that was killed may lack an index or a snapshot.
-		if path, found := files[c.kind]; found && c.kind != "format.json" {
+		// A node that was killed may lack an index or a snapshot.
+		if path, found := files[c.kind]; found {
 			c.harm.toFile(t, filepath.Join(p.data, path))
 		}
 	}
@@ -115,7 +147,7 @@ func awaitSameCopies(t *testing.T, nodes []*process) {
 			}
 			held = append(held, described)
 		}
-		return held[0] == held[1] && held[1] == held[2]
+		return held[0] != "" && held[0] == held[1] && held[1] == held[2]
 	})
 	if !same {
 		t.Fatalf("after %s the nodes' files still differ:\n%s", patience, strings.Join(held, "\n"))
@@ -135,29 +167,30 @@ func readCopies(t *testing.T, p *process) (string, error) {
 	return describeStore(t, dir), nil
 }
 
-// describeStore lists each stream's last message and count, as NATS finds them from the blocks alone.
+// describeStore lists each stream's last message and size, as NATS finds them from the blocks alone.
 func describeStore(t *testing.T, dir string) string {
 	t.Helper()
-	indexes, err := filepath.Glob(filepath.Join(dir, "jetstream/$G/streams/*/msgs/index.db"))
-	must(t, err)
-	for _, index := range indexes {
-		must(t, os.Remove(index))
-	}
-	reader, err := server.NewServer(&server.Options{JetStream: true, StoreDir: dir, DontListen: true, NoSigs: true, NoLog: true})
-	must(t, err)
-	reader.Start()
-	defer reader.WaitForShutdown()
-	defer reader.Shutdown()
-	info, err := reader.Jsz(&server.JSzOptions{Account: server.DEFAULT_GLOBAL_ACCOUNT, Streams: true})
-	must(t, err)
-	var lines []string
-	for _, account := range info.AccountDetails {
-		for _, stream := range account.Streams {
-			lines = append(lines, fmt.Sprintln(stream.Name, stream.State.LastSeq, stream.State.Msgs))
+	// With no checksum the settings are written anew, for one replica.
+	for _, file := range []string{"msgs/index.db", "meta.sum"} {
+		paths, err := filepath.Glob(filepath.Join(dir, "jetstream/$G/streams/*", file))
+		must(t, err)
+		for _, path := range paths {
+			must(t, os.Remove(path))
 		}
 	}
-	if len(lines) == 0 {
-		t.Fatal("NATS opened none of a node's streams")
+	reader, err := broker.StartServer(broker.ServerConfig{Dir: dir, Log: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	defer reader.Stop()
+	conn, err := reader.Connect()
+	must(t, err)
+	defer conn.Close()
+	survey, err := conn.Survey(t.Context())
+	must(t, err)
+	var described strings.Builder
+	for _, stream := range survey.Streams {
+		if stream.Bytes > 0 {
+			fmt.Fprintln(&described, stream.Name, stream.Last, stream.Bytes)
+		}
 	}
-	return strings.Join(sorted(lines), "")
+	return described.String()
 }

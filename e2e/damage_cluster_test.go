@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,15 +75,13 @@ func damageInRounds(t *testing.T, part, parts int) {
 		name := status.Nodes[2*((i+1)%2)].Name
 		p := nodes.nodes[slices.IndexFunc(nodes.nodes, func(p *process) bool { return p.name() == name })]
 		t.Log(name, round)
-		damageAndRestart(t, p, round)
-		awaitSameCopies(t, nodes.nodes)
+		damageFiles(t, p, round)
+		restartDamaged(t, p, nodes.nodes, slices.Contains(round, always[0]))
+		awaitWholeCopies(t, p, nodes.nodes)
 		awaitHealthy(t, nodes.nodes...)
 		for _, gateway := range nodes.nodes {
 			equal(t, "calls that named weir repair", s.inspect(s.client(t, gateway)), nil)
 		}
-	}
-	if !slices.ContainsFunc(nodes.nodes, func(p *process) bool { return strings.Contains(p.stderr.String(), "copy of a stream is damaged") }) {
-		t.Error("no node logged its damage")
 	}
 	if output, status := nodes.nodes[0].weirRepair("--read-all"); status != 0 {
 		t.Fatalf("weir repair exited with %d:\n%s", status, output)
@@ -117,7 +117,7 @@ func roundsOf(cases []damageCase) (rounds [][]damageCase) {
 	return rounds
 }
 
-func damageAndRestart(t *testing.T, p *process, round []damageCase) {
+func damageFiles(t *testing.T, p *process, round []damageCase) {
 	t.Helper()
 	if round[0].ending == killed {
 		p.kill()
@@ -131,45 +131,64 @@ func damageAndRestart(t *testing.T, p *process, round []damageCase) {
 			c.harm.toFile(t, filepath.Join(p.data, path))
 		}
 	}
-	p.start()
 }
 
-// awaitSameCopies has each node's files opened by a NATS of the test's own, so that it does not rest on Weir's checks.
-func awaitSameCopies(t *testing.T, nodes []*process) {
+// restartDamaged starts a node. With mustShow, another node's status must name its damage, and it must not be ready then.
+func restartDamaged(t *testing.T, p *process, nodes []*process, mustShow bool) {
 	t.Helper()
-	var held []string
-	same := pollEach(time.Second, func() bool {
-		held = nil
-		for _, p := range nodes {
-			described, err := readCopies(t, p)
-			if err != nil {
-				return false
-			}
-			held = append(held, described)
-		}
-		return held[0] != "" && held[0] == held[1] && held[1] == held[2]
+	earlier := len(p.stderr.String())
+	launched := make(chan error, 1)
+	go func() { launched <- p.launch() }()
+	// A failure of the test must not leave the launch running.
+	defer func() { must(t, <-launched) }()
+	if !mustShow {
+		return
+	}
+	witness := nodes[(slices.Index(nodes, p)+1)%len(nodes)]
+	awaitStatus(t, witness, "the damaged segments show", func(s clusterStatus) bool {
+		return !s.Healthy && slices.ContainsFunc(s.Damage, func(d struct{ Stream, Node, Reason string }) bool {
+			return d.Node == p.name() && d.Stream == "WEIR_local_segments-1"
+		})
 	})
-	if !same {
-		t.Fatalf("after %s the nodes' files still differ:\n%s", patience, strings.Join(held, "\n"))
+	said := func() string { return p.stderr.String()[earlier:] }
+	eventually(t, "the copy is rebuilt, and the node was not ready until then", func() bool {
+		urls := findListeners(said())
+		isReady := urls != nil && ready(urls.Public)
+		rebuilt := strings.Contains(said(), `replaced from a good one","stream":"WEIR_local_segments-1"`)
+		if isReady && !strings.Contains(said(), "discarding this node's damaged copies") {
+			t.Fatal("the node was ready with a copy that it knew to be damaged")
+		}
+		return rebuilt
+	})
+}
+
+// awaitWholeCopies waits until a node's files have each message that both other nodes' files have. One node's alone may
+// also have messages that it knows to be removed.
+func awaitWholeCopies(t *testing.T, p *process, nodes []*process) {
+	t.Helper()
+	others := slices.DeleteFunc(slices.Clone(nodes), func(other *process) bool { return other == p })
+	var lacking []string
+	whole := pollEach(time.Second, func() bool {
+		first, second, own := messagesIn(t, others[0]), messagesIn(t, others[1]), messagesIn(t, p)
+		lacking = slices.DeleteFunc(slices.Sorted(maps.Keys(first)), func(m string) bool { return !second[m] || own[m] })
+		return len(first) > 0 && len(second) > 0 && len(lacking) == 0
+	})
+	if !whole {
+		t.Fatalf("after %s the files of %s still lack %s", patience, p.name(), lacking)
 	}
 }
 
-// readCopies describes the messages that a running node's files hold. It fails if they change while they are copied.
-func readCopies(t *testing.T, p *process) (string, error) {
+// messagesIn has a copy of a running node's blocks opened by a NATS of the test's own, and names the messages in them. It
+// returns none if the files changed while they were copied.
+func messagesIn(t *testing.T, p *process) map[string]bool {
 	t.Helper()
 	dir, err := os.MkdirTemp("", "weir-copies-")
 	must(t, err)
 	defer os.RemoveAll(dir)
 	const streams = "jetstream/$G/streams"
 	if err := os.CopyFS(filepath.Join(dir, streams), os.DirFS(filepath.Join(p.data, "nats", streams))); err != nil {
-		return "", err
+		return nil
 	}
-	return describeStore(t, dir), nil
-}
-
-// describeStore lists each stream's last message and size, as NATS finds them from the blocks alone.
-func describeStore(t *testing.T, dir string) string {
-	t.Helper()
 	// With no checksum the settings are written anew, for one replica.
 	for _, file := range []string{"msgs/index.db", "meta.sum"} {
 		paths, err := filepath.Glob(filepath.Join(dir, "jetstream/$G/streams/*", file))
@@ -186,11 +205,19 @@ func describeStore(t *testing.T, dir string) string {
 	defer conn.Close()
 	survey, err := conn.Survey(t.Context())
 	must(t, err)
-	var described strings.Builder
+	held := map[string]bool{}
 	for _, stream := range survey.Streams {
-		if stream.Bytes > 0 {
-			fmt.Fprintln(&described, stream.Name, stream.Last, stream.Bytes)
+		for from := broker.Seq(1); ; {
+			messages, err := conn.Log(strings.TrimPrefix(stream.Name, "WEIR_")).Read(t.Context(), from, broker.MaxGet, 4<<20)
+			if errors.Is(err, broker.ErrNoMessage) || errors.Is(err, broker.ErrLost) {
+				break
+			}
+			must(t, err)
+			for _, m := range messages {
+				held[fmt.Sprint(stream.Name, ":", m.Seq)] = true
+				from = m.Seq + 1
+			}
 		}
 	}
-	return described.String()
+	return held
 }

@@ -52,6 +52,23 @@ func (h harm) toFile(t *testing.T, path string) {
 	must(t, os.WriteFile(path, h.to(data, randomFor(t)), 0o600))
 }
 
+// toText damages a file where it last has a text.
+func (h harm) toText(t *testing.T, path, text string) {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	at := strings.LastIndex(string(data), text)
+	data[at] ^= 1
+	switch h {
+	case flipped:
+		must(t, os.WriteFile(path, data, 0o600))
+	case cutOff:
+		must(t, os.Truncate(path, int64(at)))
+	case removed:
+		must(t, os.Remove(path))
+	}
+}
+
 // randomFor gives a case the same numbers whichever others run.
 func randomFor(t *testing.T) *rand.Rand {
 	var seed [32]byte

@@ -69,11 +69,7 @@ func TestDamageOnOneNode(t *testing.T) {
 	t.Run("the last write is flipped", func(t *testing.T) {
 		t.Parallel()
 		p := onCopyOf(t, folders[cleanStop])
-		block := filepath.Join(p.data, files[cleanStop][journalBlock])
-		data, err := os.ReadFile(block)
-		must(t, err)
-		data[strings.LastIndex(string(data), "journal-1.records")+400] ^= 1
-		must(t, os.WriteFile(block, data, 0o600))
+		flipped.toText(t, filepath.Join(p.data, files[cleanStop][journalBlock]), "journal-1.records")
 		p.start()
 		if lost := s.wantWholeOrRepaired(p, true); lost == 0 || lost > 2*stockBatch {
 			t.Errorf("%d records were lost, want those of the last write", lost)
@@ -84,8 +80,9 @@ func TestDamageOnOneNode(t *testing.T) {
 		t.Run("a catalog and its spare are "+string(h), func(t *testing.T) {
 			t.Parallel()
 			p := onCopyOf(t, folders[cleanStop])
-			h.toFile(t, filepath.Join(p.data, files[cleanStop][catalogBlock]))
-			h.toFile(t, filepath.Join(p.data, files[cleanStop]["SYSTEM-local_catalog-spare/msgs/1.blk"]))
+			for _, kind := range []string{catalogBlock, "SYSTEM-local_catalog-spare/msgs/1.blk"} {
+				h.toText(t, filepath.Join(p.data, files[cleanStop][kind]), `"name":"other"`)
+			}
 			p.start()
 			c := s.client(t, p)
 			c.call("GET", "topics/never-made", nil).refused(503, "unavailable", "weir repair")

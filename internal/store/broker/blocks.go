@@ -4,9 +4,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"errors"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -44,29 +41,38 @@ type blockCheck struct{ size, sound int }
 
 func (b blockCheck) damaged() bool { return b.sound < b.size }
 
-// checkBlock reads a block. One that is gone counts as empty, since NATS removes blocks as they are purged.
-func checkBlock(streamDir string, number int) (blockCheck, error) {
-	data, err := os.ReadFile(blockPath(streamDir, number))
-	if errors.Is(err, fs.ErrNotExist) {
-		return blockCheck{}, nil
-	}
+// block is one of a stream's files.
+type block struct {
+	data []byte
+	hash *highwayhash.Digest64
+}
+
+// readBlock takes a block that is gone for an empty one, since NATS removes blocks as they are purged.
+func readBlock(streamDir string, number int) (block, error) {
+	data, err := readFileIfAny(blockPath(streamDir, number))
 	if err != nil {
-		return blockCheck{}, err
+		return block{}, err
 	}
 	key := sha256.Sum256([]byte(filepath.Base(streamDir) + "-" + strconv.Itoa(number)))
 	hash, err := highwayhash.NewDigest64(key[:])
-	if err != nil {
-		return blockCheck{}, err
-	}
-	check := blockCheck{size: len(data)}
+	return block{data, hash}, err
+}
+
+func (b block) check() blockCheck {
+	check := blockCheck{size: len(b.data)}
 	for check.damaged() {
-		length := soundLength(data[check.sound:], hash)
+		length := soundLength(b.data[check.sound:], b.hash)
 		if length == 0 {
 			break
 		}
 		check.sound += length
 	}
-	return check, nil
+	return check
+}
+
+func checkBlock(streamDir string, number int) (blockCheck, error) {
+	b, err := readBlock(streamDir, number)
+	return b.check(), err
 }
 
 func blockPath(streamDir string, number int) string {

@@ -52,15 +52,12 @@ func (d *disk) mendFiles(log *slog.Logger) error {
 		if err := d.mendSettings(stream, log); err != nil {
 			return err
 		}
-		if !stream.isTable() {
-			continue
-		}
-		cut, err := d.cutBadBlocks(name, log)
+		cut, err := d.dropBadMessages(stream, log)
 		if err != nil {
 			return err
 		}
 		// A cut tail may be a write that was never acknowledged. The table's mark tells.
-		if cut.middle {
+		if cut.middle && stream.isTable() {
 			d.cutTables.Store(name, true)
 		}
 	}
@@ -108,47 +105,6 @@ func settingsSum(stream string, settings []byte) string {
 	hash, _ := highwayhash.New64(key[:]) // It fails only for a key of another length.
 	hash.Write(settings)
 	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// cuts says where a table has been cut: in its last block, or in another.
-type cuts struct{ tail, middle bool }
-
-// cutBadBlocks cuts each of a table's blocks at its first bad message, as NATS does after a crash. After a clean stop NATS
-// would go by its index, and count messages that it can neither read nor replace.
-func (d *disk) cutBadBlocks(stream string, log *slog.Logger) (cut cuts, err error) {
-	dir := d.streamDir(stream)
-	numbers, err := blockNumbers(dir)
-	if err != nil {
-		return cut, err
-	}
-	for i, number := range numbers {
-		block, err := checkBlock(dir, number)
-		if err != nil {
-			return cut, err
-		}
-		if !block.damaged() {
-			continue
-		}
-		log.Warn("a table's block is torn or damaged, and is cut at its first bad message",
-			"stream", stream, "block", number, "bytes_cut", block.size-block.sound)
-		if i < len(numbers)-1 {
-			cut.middle = true
-		} else {
-			cut.tail = true
-		}
-		if err := d.removeIndex(stream); err != nil {
-			return cut, err
-		}
-		if err := os.Truncate(blockPath(dir, number), int64(block.sound)); err != nil {
-			return cut, err
-		}
-	}
-	return cut, nil
-}
-
-// removeIndex has NATS rebuild a stream's state from its blocks.
-func (d *disk) removeIndex(stream string) error {
-	return os.RemoveAll(filepath.Join(d.streamDir(stream), "msgs", "index.db"))
 }
 
 func readFileIfAny(path string) ([]byte, error) {

@@ -59,7 +59,7 @@ func (s *Server) prepareCopies() error {
 			return err
 		}
 		if stream.isTable() {
-			if err := s.prepareTable(name); err != nil {
+			if err := s.prepareTable(stream); err != nil {
 				return err
 			}
 		}
@@ -69,16 +69,17 @@ func (s *Server) prepareCopies() error {
 
 // prepareTable deals with what a survey cannot see: a table that loses a message gets the key's earlier one back, and so
 // has as many as the other copies.
-func (s *Server) prepareTable(stream string) error {
+func (s *Server) prepareTable(table Stream) error {
+	stream := table.name
 	// From its index NATS would take the last sequence of a tail that is gone, and the copy would pass for current.
 	if err := s.disk.removeIndex(stream); err != nil {
 		return err
 	}
-	cut, err := s.disk.cutBadBlocks(stream, s.log)
+	cut, err := s.disk.dropBadMessages(table, s.log)
 	switch {
 	case cut.middle:
-		s.noteDamage(stream, "a block was damaged, and has been cut")
-	case cut.tail && s.damaged.add(stream, "its last block was torn or damaged, and has been cut"):
+		s.noteDamage(stream, "a block had damaged messages")
+	case cut.tail && s.damaged.add(stream, "its end was torn or damaged"):
 		s.damaged.markRebuilding(stream) // It is only behind.
 	}
 	return err

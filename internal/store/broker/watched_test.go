@@ -97,6 +97,22 @@ func TestALossInATablesMiddleIsNoticedThoughItsCountIsUnchanged(t *testing.T) {
 	n.wantLosses(0)
 }
 
+func TestOnlyTheBadMessageOfABlockIsLost(t *testing.T) {
+	n := startSoleNode(t)
+	n.put("a.1", []byte("first"))
+	n.put("a.2", []byte("second"))
+	n.put("a.3", []byte("third"))
+	n.stop()
+	n.flip("second")
+	n.start()
+	n.wantLosses(1)
+	n.must(n.conn.AcceptLosses(t.Context()))
+	left, err := n.table.ReadAll(t.Context(), "a")
+	if err != nil || len(left) != 2 || string(left["a.3"]) != "third" {
+		t.Fatalf("got %q and %v, want the first key and the third", left, err)
+	}
+}
+
 func TestAPurgeIsNoLoss(t *testing.T) {
 	n := startSoleNode(t)
 	for i := range 3 {

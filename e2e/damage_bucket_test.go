@@ -41,6 +41,7 @@ func TestDamageInABucket(t *testing.T) {
 	s := stockSettings(t, first)
 	s.write(s.client(t, first), 1, stockRecords)
 	s.finish(s.client(t, first))
+	eventually(t, "a segment is in the bucket", func() bool { return len(s3.Objects(damagedPrefix+"/local/journal-1/")) > 0 })
 	awaitManifest(t, first)
 	first.stop()
 	objects := s3.Objects(damagedPrefix)

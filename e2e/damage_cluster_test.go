@@ -2,18 +2,13 @@ package e2e
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
-	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/weir/weir/internal/store/broker"
 )
 
 // bulkMiB fills three blocks of a stream, so that one is in the middle.
@@ -176,48 +171,4 @@ func awaitWholeCopies(t *testing.T, p *process, nodes []*process) {
 	if !whole {
 		t.Fatalf("after %s the files of %s still lack %s", patience, p.name(), lacking)
 	}
-}
-
-// messagesIn has a copy of a running node's blocks opened by a NATS of the test's own, and names the messages in them. It
-// returns none if the files changed while they were copied.
-func messagesIn(t *testing.T, p *process) map[string]bool {
-	t.Helper()
-	dir, err := os.MkdirTemp("", "weir-copies-")
-	must(t, err)
-	defer os.RemoveAll(dir)
-	const streams = "jetstream/$G/streams"
-	if err := os.CopyFS(filepath.Join(dir, streams), os.DirFS(filepath.Join(p.data, "nats", streams))); err != nil {
-		return nil
-	}
-	// With no checksum the settings are written anew, for one replica.
-	for _, file := range []string{"msgs/index.db", "meta.sum"} {
-		paths, err := filepath.Glob(filepath.Join(dir, "jetstream/$G/streams/*", file))
-		must(t, err)
-		for _, path := range paths {
-			must(t, os.Remove(path))
-		}
-	}
-	reader, err := broker.StartServer(broker.ServerConfig{Dir: dir, Log: slog.New(slog.DiscardHandler)})
-	must(t, err)
-	defer reader.Stop()
-	conn, err := reader.Connect()
-	must(t, err)
-	defer conn.Close()
-	survey, err := conn.Survey(t.Context())
-	must(t, err)
-	held := map[string]bool{}
-	for _, stream := range survey.Streams {
-		for from := broker.Seq(1); ; {
-			messages, err := conn.Log(strings.TrimPrefix(stream.Name, "WEIR_")).Read(t.Context(), from, broker.MaxGet, 4<<20)
-			if errors.Is(err, broker.ErrNoMessage) || errors.Is(err, broker.ErrLost) {
-				break
-			}
-			must(t, err)
-			for _, m := range messages {
-				held[fmt.Sprint(stream.Name, ":", m.Seq)] = true
-				from = m.Seq + 1
-			}
-		}
-	}
-	return held
 }

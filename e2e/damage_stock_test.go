@@ -17,8 +17,6 @@ const (
 	stockBatch   = 500
 	stockFlushed = 2000
 	stockRecords = 5000
-	// marksTrail outlasts the second for which a write may have no mark, in which its loss would pass for a torn write.
-	marksTrail = 2500 * time.Millisecond
 )
 
 // stock is what a deployment was given before it was damaged. Record n of a partition has the offset n.
@@ -27,6 +25,7 @@ type stock struct {
 	tenant         string
 	writtenBytes   int
 	events         []string // the ids of the audit trail's
+	staying        consumer // has read every record, and keeps its lease and cursor
 }
 
 // stockSettings creates a tenant with two topics and a key, and a third topic and a second key that it deletes.
@@ -64,15 +63,17 @@ func (s *stock) post(c *client, path, body, contentType string) {
 	s.writtenBytes += len(body)
 }
 
-// finish has the group "ahead" commit every record, and returns once all is stored and marked.
+// finish has the groups "ahead" and "staying" commit every record, and returns once all is stored and marked.
 func (s *stock) finish(c *client) {
 	c.t.Helper()
 	m := c.join("ahead", "m")
 	equal(c.t, "records consumed", len(m.drain()), 2*stockRecords)
 	m.leave()
+	s.staying = *c.join("staying", "m")
+	equal(c.t, "records consumed", len(s.staying.drain()), 2*stockRecords)
 	eventually(c.t, "the usage is saved", func() bool { return c.metered().Totals.Written == s.writtenBytes })
 	s.events = eventIDs(c.call("GET", "/v1/audit", nil))
-	staySilent(time.Now(), marksTrail)
+	awaitMarks(c.t, c.gateways[0])
 }
 
 func eventIDs(r reply) (ids []string) {
@@ -169,12 +170,13 @@ func (p *process) acceptLoss() {
 	awaitStatus(t, p, "the damage is gone", func(s clusterStatus) bool { return s.Healthy })
 }
 
-// wantServiceGoesOn writes a record to each partition. It requires a new offset for that, that the group which was ahead
-// gets it, and that a new group gets every old record or a gap in its place. It returns how many the gaps held.
+const newRecord = `{"new":true}`
+
+// wantServiceGoesOn writes a record to each partition. It requires a new offset for that, that the groups which were ahead
+// get it, and that a new group gets every old record or a gap in its place. It returns how many the gaps held.
 func (s *stock) wantServiceGoesOn(c *client) (lost int) {
 	t := c.t
 	t.Helper()
-	const newRecord = `{"new":true}`
 	newAt := map[int]int{}
 	for partition := 1; partition <= 2; partition++ {
 		newAt[partition] = c.write("logs", fmt.Sprint("partition=", partition), []string{newRecord}).Partitions[0].FirstOffset
@@ -184,6 +186,7 @@ func (s *stock) wantServiceGoesOn(c *client) (lost int) {
 	}
 	ahead := bodies(drainWithGaps(c.join("ahead", "m")).Records)
 	equal(t, "new records that the group which was ahead got", strings.Count(strings.Join(ahead, ""), newRecord), 2)
+	s.wantStayingConsumerGoesOn(c)
 
 	all := drainWithGaps(c.join("afresh", "m"))
 	accounted := map[int]int{}
@@ -204,6 +207,29 @@ func (s *stock) wantServiceGoesOn(c *client) (lost int) {
 	c.metered()
 	c.call("GET", "/v1/audit", nil).is(200)
 	return lost
+}
+
+// wantStayingConsumerGoesOn requires both new records to reach a consumer that comes with its cursor from before the damage.
+func (s *stock) wantStayingConsumerGoesOn(c *client) {
+	c.t.Helper()
+	m := s.staying
+	m.client = c
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	defer cancel()
+	reached := map[int]bool{}
+	err := m.run(ctx, func(records []record) {
+		for _, r := range records {
+			if string(r.Body) == newRecord {
+				reached[r.Partition] = true
+			}
+		}
+		if len(reached) == 2 {
+			cancel()
+		}
+	})
+	if len(reached) != 2 {
+		c.t.Fatalf("a consumer with its old cursor got the new records of %d partitions, want 2: %v", len(reached), err)
+	}
 }
 
 // delivery is what fetches brought.

@@ -101,12 +101,15 @@ func (u *upkeep) purge(ctx context.Context) (worked bool, err error) {
 func (u *upkeep) deleteGarbage(ctx context.Context) (worked bool, err error) {
 	j := u.journal
 	u.retireGarbage()
-	// There may be no room for the snapshot until they are gone.
 	if _, lowOnDisk := u.window(); lowOnDisk {
-		u.retired, u.deletable = nil, append(u.deletable, u.retired...)
+		u.releaseRetiredSegments()
 	}
 	var pinned bool
-	j.read(func(s *state.State) { pinned = s.Pinned(j.engine.cfg.Now()) })
+	j.read(func(s *state.State) {
+		pinned = s.Pinned(j.engine.cfg.Now())
+		// A repair that went back to an earlier state has brought its segments into use again.
+		u.deletable = slices.DeleteFunc(u.deletable, s.Refers)
+	})
 	for len(u.deletable) > 0 && !pinned {
 		if err := j.store.Delete(ctx, u.deletable[0]); err != nil {
 			return false, err
@@ -114,6 +117,20 @@ func (u *upkeep) deleteGarbage(ctx context.Context) (worked bool, err error) {
 		u.deletable = u.deletable[1:]
 	}
 	return false, nil
+}
+
+// releaseRetiredSegments is for a disk that may have no room for a snapshot until they are gone. Retired snapshots still wait:
+// no entry notes the one that a repair stores, and the journal cannot be loaded without it until there is another.
+func (u *upkeep) releaseRetiredSegments() {
+	var snapshots []string
+	for _, name := range u.retired {
+		if isSnapshot(name) {
+			snapshots = append(snapshots, name)
+		} else {
+			u.deletable = append(u.deletable, name)
+		}
+	}
+	u.retired = snapshots
 }
 
 // sweep finds the objects that no entry put to use, or that became garbage while no gateway was looking.

@@ -64,7 +64,7 @@ func (s *Service) openSources(ctx context.Context, request api.RestoreRequest) (
 	return sources, nil
 }
 
-// findRegions returns the prefixes that have manifests, by region. root may also be one region's own.
+// findRegions returns the regions' prefixes, by name. root may also be one region's own.
 func (s *Service) findRegions(ctx context.Context, root bucket.Location) (map[string]bucket.Location, error) {
 	b, err := bucket.Open(root, s.cfg.Log)
 	if err != nil {
@@ -80,14 +80,14 @@ func (s *Service) findRegions(ctx context.Context, root bucket.Location) (map[st
 	}
 	found := map[string]bucket.Location{}
 	for _, folder := range append([]string{""}, folders...) {
-		manifests, err := b.List(ctx, path.Join(folder, manifestsFolder)+"/")
+		is, err := isRegion(ctx, b, folder)
 		if err != nil {
 			return nil, errSource(err)
 		}
-		if len(manifests) > 0 && folder == "" {
+		if is && folder == "" {
 			return map[string]bucket.Location{path.Base(root.Prefix): root}, nil
 		}
-		if len(manifests) > 0 {
+		if is {
 			found[folder] = root.Under(folder)
 		}
 	}
@@ -95,6 +95,19 @@ func (s *Service) findRegions(ctx context.Context, root bucket.Location) (map[st
 		return nil, api.Errorf(api.InvalidArgument, "%s has no manifest; give the --object-store of the deployment to restore", root)
 	}
 	return found, nil
+}
+
+// isRegion also counts a folder that has only an owner, so that a region without manifests is not left out in silence (S6).
+func isRegion(ctx context.Context, b *bucket.Bucket, folder string) (bool, error) {
+	manifests, err := b.List(ctx, path.Join(folder, manifestsFolder)+"/")
+	if err != nil || len(manifests) > 0 {
+		return err == nil, err
+	}
+	_, err = b.Get(ctx, path.Join(folder, ownerKey))
+	if errors.Is(err, bucket.ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
 }
 
 // chooseTargets says which of the regions that were found becomes which of those here.
@@ -139,6 +152,10 @@ func (src *source) load(ctx context.Context) error {
 		numbers, err := listManifests(ctx, src.bucket)
 		if err != nil {
 			return errSource(err)
+		}
+		if len(numbers) == 0 {
+			return api.Errorf(api.InvalidArgument, "%s has no manifest, so that region cannot be restored; "+
+				"name any others with --region FROM=TO", src.bucket.Location())
 		}
 		untried := slices.IndexFunc(numbers, func(number uint64) bool { return !slices.Contains(tried, number) })
 		if untried < 0 {

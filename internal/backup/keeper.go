@@ -137,6 +137,10 @@ func (k *Keeper) keep(ctx context.Context, began time.Time) (err error) {
 	}
 	now := position{journals: k.region.Engine.Changes(), catalog: k.region.Catalog.Revision(), control: t.control.position(ctx)}
 	if now != t.stored || searched || len(t.garbage) > 0 {
+		if err := k.owner.reserveManifest(ctx, t.newest+1); err != nil {
+			return err
+		}
+		now.catalog = k.region.Catalog.Revision() // The reservation must not call for yet another manifest.
 		if err := k.storeManifest(ctx, began); err != nil {
 			return err
 		}
@@ -149,7 +153,7 @@ func (k *Keeper) keep(ctx context.Context, began time.Time) (err error) {
 func (k *Keeper) beginTerm(ctx context.Context) (*term, error) {
 	b := k.region.Bucket
 	t := &term{needed: map[string]bool{}, garbage: map[string]bool{}, control: k.service.newControlCopy(b)}
-	numbers, err := listManifests(ctx, b)
+	numbers, err := k.owner.listManifests(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,8 @@ type claim struct {
 	Owner string `json:"owner"` // random
 	// Location is set once the owner object there has been seen to be this region's.
 	Location string `json:"location,omitempty"`
+	// Manifest is the highest number that the region may have stored one under. A higher one is from another copy of its disks.
+	Manifest uint64 `json:"manifest,omitempty"`
 }
 
 // ownerObject is the first object under a region's prefix.
@@ -71,6 +73,9 @@ func Own(ctx context.Context, region *regions.Region, log *slog.Logger) (*Owner,
 	err = region.Bucket.Check(ctx)
 	if err == nil {
 		err = o.check(ctx)
+	}
+	if err == nil {
+		_, err = o.listManifests(ctx)
 	}
 	isAway := api.CodeOf(err) == api.Unavailable && !errors.Is(err, bucket.ErrRefused)
 	if isAway && taken == location {
@@ -132,6 +137,41 @@ func (o *Owner) check(ctx context.Context) error {
 	}
 	o.log.Error("the bucket's owner object is missing or damaged; storing it again")
 	return b.Put(ctx, ownerKey, own)
+}
+
+// listManifests fails if the bucket is further on than the region. A copy of the disks has the same owner, and would otherwise take
+// all that has been stored since it was made for garbage.
+func (o *Owner) listManifests(ctx context.Context) (numbers []uint64, err error) {
+	numbers, err = listManifests(ctx, o.region.Bucket)
+	if err != nil || len(numbers) == 0 {
+		return nil, err
+	}
+	var behind bool
+	err = o.region.Catalog.Change(ctx, func() (catalog.Write, error) {
+		c := o.claim()
+		behind = c.Manifest < numbers[0]
+		if !behind {
+			return catalog.Write{}, nil
+		}
+		return o.claims.Put(&c), nil // Only a write proves that the claim is current.
+	})
+	if err == nil && behind {
+		err = fmt.Errorf("%s is newer than this data, which must be an earlier copy of the deployment's; "+
+			"start with empty data and an unused prefix, and run weir restore --from", o.region.Bucket.Location())
+	}
+	return numbers, err
+}
+
+// reserveManifest must come before a manifest is stored under that number.
+func (o *Owner) reserveManifest(ctx context.Context, number uint64) error {
+	return o.region.Catalog.Change(ctx, func() (catalog.Write, error) {
+		c := o.claim()
+		if c.Manifest >= number {
+			return catalog.Write{}, nil
+		}
+		c.Manifest = number
+		return o.claims.Put(&c), nil
+	})
 }
 
 // take stores the owner object if the prefix is empty, and returns the one that is then there.

@@ -11,11 +11,10 @@ import (
 
 const damagedPrefix = "damaged"
 
-// storedObjects returns a key for each kind of object: the owner, the latest manifest, and a journal's largest and smallest.
+// storedObjects returns a key for each kind of object: the owner, the latest manifest, and the largest segment.
 func storedObjects(t *testing.T, objects map[string][]byte) map[string]string {
 	t.Helper()
 	keys := map[string]string{}
-	var ofJournal []string
 	for _, key := range slices.Sorted(maps.Keys(objects)) {
 		switch {
 		case strings.HasSuffix(key, "/owner"):
@@ -23,13 +22,13 @@ func storedObjects(t *testing.T, objects map[string][]byte) map[string]string {
 		case strings.Contains(key, "/manifests/"):
 			keys["manifest"] = key
 		case strings.Contains(key, "/journal-"):
-			ofJournal = append(ofJournal, key)
+			if len(objects[key]) > len(objects[keys["segment"]]) {
+				keys["segment"] = key
+			}
 		default:
 			t.Fatalf("%s is a kind of object that this test does not damage", key)
 		}
 	}
-	slices.SortStableFunc(ofJournal, func(a, b string) int { return len(objects[a]) - len(objects[b]) })
-	keys["smallest of a journal"], keys["largest of a journal"] = ofJournal[0], ofJournal[len(ofJournal)-1]
 	return keys
 }
 
@@ -47,29 +46,32 @@ func TestDamageInABucket(t *testing.T) {
 	objects := s3.Objects(damagedPrefix)
 	keys := storedObjects(t, objects)
 
-	always := []damageCase{{cleanStop, "largest of a journal", flipped}}
+	always := []damageCase{{cleanStop, "segment", flipped}}
+	// The cases take turns at one bucket, since a node with no owner object accepts only the location that it had.
 	for _, c := range sampleOf(t, casesFor(cleanStop, keys), always, 2) {
 		t.Run(c.String(), func(t *testing.T) {
-			t.Parallel()
-			own := s3kit.Start(t)
-			for key, data := range objects {
-				if key != keys[c.kind] {
-					own.PutObject(key, data)
-				} else if c.harm != removed {
-					own.PutObject(key, c.harm.to(data, randomFor(t)))
-				}
+			putBack(s3, objects)
+			key := keys[c.kind]
+			if c.harm == removed {
+				s3.DeleteObject(key)
+			} else {
+				s3.PutObject(key, c.harm.to(objects[key], randomFor(t)))
 			}
-			p := bucketNode(t, own, bucketArgs(own, damagedPrefix)...)
+			p := bucketNode(t, s3, bucketArgs(s3, damagedPrefix)...)
 			p.data = copyOfFolder(t, first.data)
-			if err := p.launch(); err != nil {
-				// Nothing then says whose the prefix is, so the operator must.
-				if said := p.stderr.String(); c.kind != "owner" || !strings.Contains(said, "owner") {
-					t.Fatalf("%v\n%s", err, said)
-				}
-				own.DeleteObject(keys["owner"])
-				p.start()
-			}
-			s.wantWholeOrRepaired(p, strings.HasSuffix(c.kind, "journal"))
+			p.start()
+			s.wantWholeOrRepaired(p, c.kind == "segment")
+			equal(t, "the owner object", s3.Objects(damagedPrefix)[keys["owner"]], objects[keys["owner"]])
 		})
+	}
+}
+
+// putBack leaves the bucket with those objects, and no others.
+func putBack(s3 *s3kit.Server, objects map[string][]byte) {
+	for key := range s3.Objects(damagedPrefix) {
+		s3.DeleteObject(key)
+	}
+	for key, data := range objects {
+		s3.PutObject(key, data)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/weir/weir/internal/record"
 )
 
 func TestARateIsGivenOnlyIfEveryRecordArrived(t *testing.T) {
@@ -38,6 +40,16 @@ func TestAFileIsRepeatedToFillTheWorkload(t *testing.T) {
 	}
 	if shared != w.want || shared.count != records || shared.bytes != records {
 		t.Errorf("the partitions get %+v of %+v; want %d records of a byte each", shared, w.want, records)
+	}
+}
+
+func TestAWorkloadMayBeLargerThanARequest(t *testing.T) {
+	w, err := newWorkload(100*perRequest, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if w.want.bytes <= record.MaxRequest {
+		t.Errorf("the workload has only %d bytes", w.want.bytes)
 	}
 }
 

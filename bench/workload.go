@@ -87,14 +87,21 @@ func (w *workload) load(limit int) (records [][]byte, err error) {
 	} else if lines, err = os.ReadFile(w.source); err != nil {
 		return nil, err
 	}
-	err = ingest.Parse("application/x-ndjson", lines, func(r *record.Record) error {
-		if len(records) < limit {
-			records = append(records, bytes.Clone(r.Body))
-		}
+	keep := func(r *record.Record) error {
+		records = append(records, bytes.Clone(r.Body))
 		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", w.source, err)
+	}
+	// Each line is parsed by itself, since all together may be more than a request can hold.
+	for line := range bytes.Lines(lines) {
+		if len(records) >= limit {
+			break
+		}
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		if err := ingest.Parse("application/x-ndjson", line, keep); err != nil {
+			return nil, fmt.Errorf("%s: %w", w.source, err)
+		}
 	}
 	if len(records) == 0 {
 		return nil, fmt.Errorf("%s holds no records", w.source)

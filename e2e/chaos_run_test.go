@@ -17,11 +17,12 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/testkit"
+	"github.com/weir/weir/internal/testkit/s3kit"
 )
 
 var (
 	chaosDuration = flag.Duration("chaos.duration", 0, "start rounds of every fault for this long (default one short round)")
-	chaosSeed     = flag.Uint64("chaos.seed", 1, "picks the faults, their order and length, and the records")
+	chaosSeed     = flag.Uint64("chaos.seed", 1, "picks the faults, their order and length, and the records; a multiple of 4 runs with no bucket")
 )
 
 const (
@@ -39,6 +40,7 @@ type deployment struct {
 	tenant                    *client
 	master, replica, sentinel *testkit.RedisProcess
 	redisDirs                 map[*testkit.RedisProcess]string
+	bucket                    *s3kit.Server // nil if segments stay in JetStream
 	faults                    []fault
 	seed                      uint64
 	long                      bool
@@ -74,6 +76,9 @@ func TestChaos(t *testing.T) {
 func runChaos(t *testing.T, faults []fault) {
 	d := newDeployment(t)
 	d.faults = faults
+	if d.bucket != nil {
+		d.faults = slices.Concat(faults, bucketFaults)
+	}
 	random, totals, begun := rand.New(rand.NewPCG(d.seed, 0)), map[string]int{}, time.Now()
 	var previous *round
 	for n := 1; n == 1 || time.Since(begun) < *chaosDuration; n++ {
@@ -85,6 +90,9 @@ func runChaos(t *testing.T, faults []fault) {
 		}
 		previous = r
 		t.Logf("seed %d: %d rounds sound after %s; totals:\n%s", d.seed, n, time.Since(begun).Round(time.Second), table(totals))
+	}
+	if d.bucket != nil {
+		previous.requireBucketEmptied()
 	}
 }
 
@@ -104,6 +112,9 @@ func newDeployment(t *testing.T) *deployment {
 	// Clients go on calling a dead node's address, which must not pass to another test's server.
 	for _, p := range d.nodes {
 		p.args = append(p.args, "--public", fixedAddress(t))
+	}
+	if d.seed%4 != 0 {
+		d.useBucket()
 	}
 	d.start()
 	d.tenant = onboard(t, d.nodes...)

@@ -28,7 +28,28 @@ const (
 func (s *Server) SetFault(fault Fault) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.setFault(fault)
+}
+
+// SetFaultAtNextPut begins a fault with the next put, so that a put is sure to meet it. A client that met it in another
+// request might send only probes.
+func (s *Server) SetFaultAtNextPut(fault Fault) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.faultAtPut = fault
+}
+
+// Fault returns the fault that requests meet now.
+func (s *Server) Fault() Fault {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.fault
+}
+
+// setFault needs the lock.
+func (s *Server) setFault(fault Fault) {
 	s.fault = fault
+	s.faultAtPut = None
 	close(s.changed)
 	s.changed = make(chan struct{})
 }
@@ -76,6 +97,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	s.mu.Lock()
 	s.requests[method]++
+	if method == http.MethodPut && s.faultAtPut != None {
+		s.setFault(s.faultAtPut)
+	}
 	delay, fault, changed := s.delay, s.fault, s.changed
 	s.mu.Unlock()
 

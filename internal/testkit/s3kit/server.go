@@ -66,11 +66,12 @@ type Server struct {
 	http    *http.Server
 	sent    atomic.Int64
 
-	mu       sync.Mutex
-	delay    time.Duration
-	fault    Fault
-	changed  chan struct{} // closed when the fault changes
-	requests map[string]int
+	mu         sync.Mutex
+	delay      time.Duration
+	fault      Fault
+	faultAtPut Fault         // begins with the next put
+	changed    chan struct{} // closed when the fault changes
+	requests   map[string]int
 }
 
 // New starts a server, which the caller must close.

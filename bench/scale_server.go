@@ -32,6 +32,10 @@ var scenarios = []scenario{
 	{"history", historyScenario},
 	{"freeing", freeingScenario},
 	{"fleet", fleetScenario},
+	{"bucket-backlog", bucketBacklogScenario},
+	{"bucket-tail", bucketTailScenario},
+	{"bucket-disk", bucketDiskScenario},
+	{"bucket-quiet", bucketQuietScenario},
 }
 
 const (
@@ -63,9 +67,14 @@ func newDeployment(binary, data, operator string) *deployment {
 }
 
 // withDeployment runs use on an empty deployment, and removes it afterwards.
-func withDeployment(ctx context.Context, binary, dir string, use func(*deployment) error, flags ...string) (err error) {
+func withDeployment(ctx context.Context, binary, dir string, use func(*deployment) error, flags ...string) error {
+	return withVariables(ctx, binary, dir, nil, use, flags...)
+}
+
+// withVariables is withDeployment for a server that needs more in its environment.
+func withVariables(ctx context.Context, binary, dir string, env []string, use func(*deployment) error, flags ...string) (err error) {
 	d := newDeployment(binary, filepath.Join(dir, "weir-"+rand.Text()), rand.Text())
-	d.flags = flags
+	d.env, d.flags = env, flags
 	defer func() { err = errors.Join(err, d.stop(), os.RemoveAll(d.data)) }()
 	if err := d.start(ctx); err != nil {
 		return err

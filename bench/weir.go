@@ -96,7 +96,6 @@ func (w *weir) write(context.Context) ([]worker, error) {
 	return workers, nil
 }
 
-//nolint:unparam // A peer may fail to make one.
 func (w *weir) sender(partition int) (sendOne, error) {
 	url, reply := w.recordsURL(partition), new(bytes.Buffer)
 	return func(ctx context.Context, body []byte) error {

@@ -87,7 +87,7 @@ func (w *workload) load(limit int) (records [][]byte, err error) {
 	} else if lines, err = os.ReadFile(w.source); err != nil {
 		return nil, err
 	}
-	keep := func(r *record.Record) error {
+	keep := func(r *record.Record) error { //nolint:unparam // Parse fixes the signature.
 		records = append(records, bytes.Clone(r.Body))
 		return nil
 	}

@@ -137,6 +137,28 @@ groups:
         annotations:
           summary: "The upkeep of journal {{ $labels.journal }} in {{ $labels.region }} keeps failing"
 
+  - name: weir-bucket
+    rules:
+      - alert: WeirBucketDown
+        expr: min by (job, region) (weir_bucket_up) == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "The bucket of {{ $labels.region }} does not answer, so old records cannot be read"
+
+      # A bucket that answers may still refuse puts. One that has just been turned on has much pending, but less and less.
+      - alert: WeirBucketBehind
+        expr: |
+          max by (job, region) (weir_bucket_manifest_age_seconds) > 600
+          or
+          max by (job, region) (min_over_time(weir_bucket_pending_bytes[10m])) > 0
+          and
+          max by (job, region) (delta(weir_bucket_pending_bytes[10m])) > 64 * 1024 * 1024
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: "The bucket of {{ $labels.region }} is falling behind"
+
   - name: weir-disk
     rules:
       - alert: WeirDiskFull

@@ -252,3 +252,27 @@ tests:
         exp_alerts:
           - exp_labels: { severity: critical, job: weir, region: east, journal: "1" }
             exp_annotations: { summary: "The upkeep of journal 1 in east keeps failing" }
+
+  - name: one bucket is away, one has old manifests, one falls behind, and one is catching up
+    interval: 1m
+    input_series:
+      - { series: 'weir_bucket_up{job="weir",instance="a",region="east"}', values: 1 0x20 }
+      - { series: 'weir_bucket_up{job="weir",instance="a",region="west"}', values: 1 0 1x19 }
+      - { series: 'weir_bucket_manifest_age_seconds{job="weir",instance="a",region="east"}', values: 0+60x20 }
+      - { series: 'weir_bucket_manifest_age_seconds{job="weir",instance="a",region="west"}', values: 20x20 }
+      - { series: 'weir_bucket_pending_bytes{job="weir",instance="a",region="north"}', values: 1+100000000x20 }
+      - { series: 'weir_bucket_pending_bytes{job="weir",instance="a",region="west"}', values: 9000000000-100000000x20 }
+    alert_rule_test:
+      - { eval_time: 2m, alertname: WeirBucketDown, exp_alerts: [] }
+      - eval_time: 4m
+        alertname: WeirBucketDown
+        exp_alerts:
+          - exp_labels: { severity: critical, job: weir, region: east }
+            exp_annotations: { summary: "The bucket of east does not answer, so old records cannot be read" }
+      - eval_time: 18m
+        alertname: WeirBucketBehind
+        exp_alerts:
+          - exp_labels: { severity: critical, job: weir, region: east }
+            exp_annotations: { summary: "The bucket of east is falling behind" }
+          - exp_labels: { severity: critical, job: weir, region: north }
+            exp_annotations: { summary: "The bucket of north is falling behind" }

@@ -126,6 +126,7 @@ func TestAClusterThatLosesAllItsDisksIsRestoredFromItsBucket(t *testing.T) {
 	eventually(t, "the writes are in the usage", func() bool { return usage(l.client) > 0 })
 	stop := l.keepWriting(old...)
 	eventually(t, "the load is running", func() bool { return l.group("g").Lag > 100 })
+	reader.fetch()
 	safe := l.acknowledged()
 	awaitManifest(t, old...)
 	for _, p := range old {
@@ -212,8 +213,8 @@ func TestADeploymentGetsABucketAndOutlastsItsOutage(t *testing.T) {
 	p := bucketNode(t, s3, "--segment-bytes", "1048576")
 	p.start()
 	l := newLedger(t, 1, p)
-	l.fill(6)
-	size := func() int64 { return decode[struct{ Bytes int64 }](l.call("GET", "topics/logs", nil), 200).Bytes }
+	l.fill(24)
+	size := func() int { return l.topic("logs").Partitions[0].Bytes }
 	before := size()
 	p.stop()
 
@@ -240,9 +241,9 @@ func TestADeploymentGetsABucketAndOutlastsItsOutage(t *testing.T) {
 		})
 		return size
 	}
-	moved := func() bool { return bucketGauge(t, "pending_bytes", p) == 0 && local() < 1<<20 }
+	moved := func() bool { return bucketGauge(t, "pending_bytes", p) == 0 && local() < 12<<20 } // NATS keeps each stream's last block.
 	eventually(t, "the segments have moved", moved)
-	equal(t, "the topic's bytes", []any{size(), before > 6<<20}, []any{before, true})
+	equal(t, "the topic's bytes", []any{size(), before > 24<<20}, []any{before, true})
 	l.verify(p)
 	p.stop()
 	refuses("give the --object-store that it had", nil)

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/weir/weir/internal/testkit"
+	"github.com/weir/weir/internal/testkit/s3kit"
 )
 
 type alertRule struct{ Alert, Expr string }
@@ -108,8 +109,11 @@ func TestMonitoringFindsTheMetricsOfAQuery(t *testing.T) {
 
 func TestMonitoringNamesOnlyMetricsThatExist(t *testing.T) {
 	t.Parallel()
-	server := serve(t)
-	// Some series exist only while a group lags.
+	// Some series exist only with a bucket, and some only while a group lags.
+	s3 := s3kit.Start(t)
+	server := bucketNode(t, s3, bucketArgs(s3, "p")...)
+	server.start()
+	awaitManifest(t, server)
 	c := onboard(t, server)
 	c.createTopic("logs", 1)
 	c.writeTo(1, numbered(1, 3))

@@ -262,7 +262,7 @@ func TestADeploymentGetsABucketAndOutlastsItsOutage(t *testing.T) {
 	if bucketGauge(t, "up", p) != 0 || bucketGauge(t, "pending_bytes", p) < 8<<20 {
 		t.Error("the metrics do not show the outage")
 	}
-	awaitHealthy(t, p)
+	equal(t, "healthy during the outage", decode[clusterStatus](operator(t, p).call("GET", "/v1/cluster", nil), 200).Healthy, true)
 
 	s3.SetFault(s3kit.None)
 	eventually(t, "the segments have moved", moved)

@@ -1,6 +1,7 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -100,7 +101,9 @@ func (k *Keeper) round(ctx context.Context) time.Duration {
 		k.region.Engine.IgnoreBucketGarbage()
 		return min(k.every, retryPause)
 	}
-	k.currentAt.CompareAndSwap(nil, &began)
+	// A gateway that starts during an outage cannot ask the bucket how old its manifest is.
+	claim := k.owner.claim()
+	k.currentAt.CompareAndSwap(nil, new(time.UnixMilli(int64(cmp.Or(claim.ManifestAt, claim.CreatedAt)))))
 	// Half a restore is nothing to restore from.
 	if k.service.Restoring() || k.region.Bucket.Stats().Away {
 		return min(k.every, retryPause)

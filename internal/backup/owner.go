@@ -26,7 +26,8 @@ type claim struct {
 	// Location is set once the owner object there has been seen to be this region's.
 	Location string `json:"location,omitempty"`
 	// Manifest is the highest number that the region may have stored one under. A higher one is from another copy of its disks.
-	Manifest uint64 `json:"manifest,omitempty"`
+	Manifest   uint64        `json:"manifest,omitempty"`
+	ManifestAt record.Millis `json:"manifest_at,omitempty"` // when that number was first tried
 }
 
 // ownerObject is the first object under a region's prefix.
@@ -169,7 +170,7 @@ func (o *Owner) reserveManifest(ctx context.Context, number uint64) error {
 		if c.Manifest >= number {
 			return catalog.Write{}, nil
 		}
-		c.Manifest = number
+		c.Manifest, c.ManifestAt = number, record.Now()
 		return o.claims.Put(&c), nil
 	})
 }

@@ -42,6 +42,19 @@ func (e *Engine) IgnoreBucketGarbage() {
 	}
 }
 
+// retireFromBucket holds garbage back until the next snapshot, since a repair may start from the last.
+func (j *journal) retireFromBucket(request state.Request, outcome state.Outcome) {
+	if j.bucket == nil {
+		return
+	}
+	if _, is := request.(*state.NoteSnapshot); is && outcome.Refusal == state.Accepted {
+		j.bucketGarbage.add(j.bucketRetired...)
+		j.bucketRetired = nil
+		return
+	}
+	j.bucketRetired = append(j.bucketRetired, outcome.Garbage...)
+}
+
 // takeBucketGarbage keeps for the next call what it cannot return.
 func (j *journal) takeBucketGarbage(ctx context.Context) (names []string, err error) {
 	names, all := j.bucketGarbage.take()

@@ -21,7 +21,9 @@ import (
 
 const (
 	// recheckEvery is how soon a damaged segment is found whole again, once a replica is rebuilt or an object put back.
+	// It takes a second longer for each recheckRate bytes, since a bucket bills for them.
 	recheckEvery = 10 * time.Second
+	recheckRate  = 256 << 10
 	// seenFor is how long a failure that cannot be looked into counts as damage, unless it comes again.
 	seenFor = 2 * setAsideFor
 	// A pass over a journal's segments reads this many bytes a second, and begins once a day at most.
@@ -123,8 +125,14 @@ func (c *checker) checkSuspects(ctx context.Context) error {
 	j := c.journal
 	seen := c.seen.Load()
 	if j.chosen() && time.Now().After(c.recheckAt) {
-		c.recheckAt = time.Now().Add(recheckEvery)
-		j.read(func(s *state.State) { c.segments.add(slices.Collect(maps.Keys(s.Damaged))...) })
+		var bytes int64
+		j.read(func(s *state.State) {
+			for name := range s.Damaged {
+				c.segments.add(name)
+				bytes += s.Segments[name].Size
+			}
+		})
+		c.recheckAt = time.Now().Add(recheckEvery + time.Duration(bytes/recheckRate)*time.Second)
 	}
 	names, _ := c.segments.take()
 	for i, name := range names {

@@ -63,6 +63,7 @@ type journal struct {
 	shortSince time.Time // when the stream's leader began to lack entries; only catchUp uses it
 	// bucketGarbage has the segments that went out of use, on the gateway that deletes from the bucket.
 	bucketGarbage worklist
+	bucketRetired []string // garbage that waits for a snapshot; under mu
 
 	repairing sync.Mutex
 
@@ -206,7 +207,7 @@ func (j *journal) noteFlushed() {
 // noteWork tells the background what a request may have made due, so that it never has to walk the topics.
 func (j *journal) noteWork(request state.Request, outcome state.Outcome) {
 	j.upkeep.garbage.add(outcome.Garbage...)
-	j.bucketGarbage.add(outcome.Garbage...)
+	j.retireFromBucket(request, outcome)
 	if changesContent(request) {
 		j.changes.Add(1)
 	}

@@ -60,19 +60,19 @@ func awaitManifest(t *testing.T, gateways ...*process) {
 }
 
 // restoreFrom runs weir restore --from against a gateway, and returns what it said.
-func restoreFrom(t *testing.T, p *process, url string, args ...string) (string, error) {
+func restoreFrom(t *testing.T, p *process, url string) (string, error) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, binary, append([]string{"restore", "--from", url, "--endpoint", p.urls.Load().Internal}, args...)...)
+	cmd := exec.CommandContext(ctx, binary, "restore", "--from", url, "--endpoint", p.urls.Load().Internal)
 	cmd.Env = append([]string{"GORACE=atexit_sleep_ms=0"}, clusterSecrets...)
 	said, err := cmd.CombinedOutput()
 	return string(said), err
 }
 
-func mustRestoreFrom(t *testing.T, p *process, url string, args ...string) string {
+func mustRestoreFrom(t *testing.T, p *process, url string) string {
 	t.Helper()
-	said, err := restoreFrom(t, p, url, args...)
+	said, err := restoreFrom(t, p, url)
 	if err != nil {
 		t.Fatalf("weir restore --from: %v: %s", err, said)
 	}

@@ -84,7 +84,7 @@ func TestAnAccountAtMaxStreamsIsNotHealthy(t *testing.T) {
 	// Its logset is placed on another journal, whose stream is made at its first write.
 	other := onboard(t, a.gateway)
 	other.createTopic("logs", 1)
-	a.limit(a.account.JetStreamUsage().Streams+1, unlimited)
+	a.limit(a.account.JetStreamUsage().Streams+2, unlimited) // for one journal, and the table of high-water marks
 	a.wantHealth(true)
 
 	c.writeTo(1, numbered(1, 1))

@@ -44,7 +44,7 @@ func (s *session) commit(ctx context.Context) error {
 	request, held, calls := api.CommitRequest{Cursor: s.cursor}, s.partitions, s.callsHandled
 	for _, p := range held {
 		if !p.caughtUp() {
-			request.Offsets = append(request.Offsets, Position{PartitionRef: p.byID, Offset: p.handled})
+			request.Offsets = append(request.Offsets, api.CommitOffset{Position: Position{PartitionRef: p.byID, Offset: p.handled}})
 		}
 	}
 	s.mu.Unlock()

@@ -62,6 +62,7 @@ const (
 	CauseJoin         = api.CauseJoin
 	CauseReplace      = api.CauseReplace
 	CauseLeave        = api.CauseLeave
+	CauseRemove       = api.CauseRemove // by an admin, without its lease
 	CauseExpiry       = api.CauseExpiry
 	CauseClaim        = api.CauseClaim
 	CauseRelease      = api.CauseRelease
@@ -150,6 +151,15 @@ type ConsumerStatus = api.ConsumerStatus
 //	}
 type Damage = api.Damage
 
+// DeadLetter says where a group puts the records that its consumers cannot handle.
+//
+//	type DeadLetter struct {
+//		Topic string // in the group's logset, and not one that the group reads
+//		// MaxDeliveries, unless zero, is how often a record may crash a consumer that was given it alone.
+//		MaxDeliveries int
+//	}
+type DeadLetter = api.DeadLetter
+
 // DialCheck is the result for one partition.
 //
 //	type DialCheck struct {
@@ -231,6 +241,8 @@ const (
 //		OffsetStartTime    Moment
 //		LeaseTimeout       Seconds
 //		AllowMixedSettings bool
+//		DeadLetter         *DeadLetter
+//		DeletedTopics      []string // lost since its topics were last set
 //		CreatedAt          Millis
 //	}
 type Group = api.Group
@@ -256,7 +268,8 @@ type GroupConsumer = api.GroupConsumer
 //		Time     Millis
 //		Cause    Cause
 //		Consumer string
-//		Moved    int // how many partitions; Moves lists the first of them
+//		By       string // the id of the key that removed the consumer
+//		Moved    int    // how many partitions; Moves lists the first of them
 //		Moves    []Move
 //	}
 type GroupEvent = api.GroupEvent
@@ -269,6 +282,12 @@ type GroupEvent = api.GroupEvent
 //		Consumers  []GroupConsumer
 //		Partitions []GroupPartition
 //		Events     []GroupEvent // the last 100 rebalances, the latest first
+//		// Done says that all is committed up to the end time of the last consumers. Later records are no lag.
+//		Done bool
+//		// DeadLetters counts the records of the dead-letter topic that no redrive has passed.
+//		DeadLetters uint64
+//		// DeadLettersStopped, unless empty, says why records that crash consumers are no longer dead-lettered.
+//		DeadLettersStopped string
 //	}
 type GroupPage = api.GroupPage
 
@@ -287,6 +306,11 @@ type GroupPage = api.GroupPage
 //		MovingTo   string
 //		WaitingFor *Position // what the group must finish first, for key order
 //		KeptFor    string    // its owner from before Redis lost the group
+//		LastCommit Millis    // by any consumer
+//		Done       bool      // all is committed up to its last owner's end time
+//		// SinglyUntil is the offset before which records are delivered one at a time, because consumers have crashed on them.
+//		SinglyUntil Offset
+//		Failures    int // how often the next of them has crashed a consumer
 //	}
 type GroupPartition = api.GroupPartition
 
@@ -302,6 +326,7 @@ type GroupPartition = api.GroupPartition
 //		OffsetStartTime    Moment
 //		LeaseTimeout       *Seconds // for CLS consumers; 0 restores the default
 //		AllowMixedSettings *bool
+//		DeadLetter         *DeadLetter // the empty one turns it off
 //	}
 type GroupSettings = api.GroupSettings
 
@@ -477,6 +502,17 @@ type NewTenant = api.NewTenant
 //	}
 type Node = api.Node
 
+// Order is the direction of a search, by time of receipt.
+//
+//	type Order string
+type Order = api.Order
+
+// The orders.
+const (
+	OldestFirst = api.OldestFirst
+	NewestFirst = api.NewestFirst
+)
+
 // Partition is one log of a topic.
 //
 //	type Partition struct {
@@ -544,6 +580,28 @@ type Quotas = api.Quotas
 //	}
 type ReadRequest = api.ReadRequest
 
+// RedriveReply says what one call has done. Repeat the call until it is Done.
+//
+//	type RedriveReply struct {
+//		Redriven  int
+//		Skipped   int    // other groups' records, and those that Force passed over
+//		Remaining uint64 // records of the dead-letter topic that have yet to be looked at
+//		Until     Millis
+//		Gaps      []Gap // dead letters that were gone
+//		Done      bool
+//	}
+type RedriveReply = api.RedriveReply
+
+// RedriveRequest writes some of a group's dead letters back to their topics.
+//
+//	type RedriveRequest struct {
+//		// Until is that of the first reply, so that a redrive does not chase the records that fail again.
+//		Until Millis
+//		// Force passes over the dead letters of topics that the group no longer reads. Otherwise they are refused.
+//		Force bool
+//	}
+type RedriveRequest = api.RedriveRequest
+
 // Region says where a region is served.
 //
 //	type Region struct {
@@ -567,6 +625,7 @@ type Region = api.Region
 //		OffsetStartTime      Moment
 //		OffsetEndTime        Millis
 //		MaxFetchLogGroupSize int
+//		MaxRecords           int
 //		Query                string
 //		Assignment           Assignment
 //		Lane                 Lane
@@ -658,6 +717,21 @@ const (
 	ScopeConsume = api.ScopeConsume
 	ScopeView    = api.ScopeView
 )
+
+// SearchRequest reads a whole topic with no group. The zero one asks for its oldest records.
+//
+//	type SearchRequest struct {
+//		StartTime Moment
+//		EndTime   Moment
+//		Query     string // a filter
+//		Text      string // that a record's key, headers or body must hold
+//		Order     Order
+//		Limit     int    // 0 means the default
+//		MaxBytes  int    // likewise
+//		After     string // an earlier reply's Next, with the first five fields unchanged
+//		Wait      Seconds
+//	}
+type SearchRequest = api.SearchRequest
 
 // Seconds is a duration on the wire.
 //

@@ -754,6 +754,54 @@ paths:
       - $ref: "#/components/parameters/region"
       - $ref: "#/components/parameters/logset"
       - $ref: "#/components/parameters/topic"
+    get:
+      operationId: search
+      tags: [Records]
+      summary: Read a whole topic, in order of time
+      description: |
+        Pages never skip or repeat, through splits and merges too. A call scans for a bounded time, so a page may hold no
+        records and still have more after it. With `Accept: text/event-stream` the records come as events, and then new
+        ones as they arrive. docs/searching.md has examples.
+      x-access: [consume]
+      parameters:
+        - name: start_time
+          in: query
+          description: "`begin`, `end`, UNIX seconds or milliseconds, or RFC 3339."
+          schema: { type: string, default: begin }
+        - { name: end_time, in: query, description: Records received at or after this time are left out., schema: { type: string } }
+        - { name: query, in: query, description: "A filter; see docs/filters.md.", schema: { type: string } }
+        - name: text
+          in: query
+          description: Only records whose key, headers or body hold this text, with JSON's escapes undone. Case matters.
+          schema: { type: string, maxLength: 1024 }
+        - { name: order, in: query, schema: { type: string, enum: [oldest, newest], default: oldest } }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 10000, default: 100 } }
+        - name: after
+          in: query
+          description: An earlier reply's `next`, with `start_time`, `end_time`, `query`, `text` and `order` unchanged.
+          schema: { type: string }
+        - name: max_bytes
+          in: query
+          description: Caps the records' uncompressed bytes. A larger record comes alone.
+          schema: { type: integer, minimum: 1, maximum: 10485760, default: 2097152 }
+        - name: wait
+          in: query
+          description: How many seconds to wait if the range has no more records yet. More than 60 counts as 60.
+          schema: { type: number, minimum: 0, default: 0 }
+        - { name: Last-Event-ID, in: header, description: Resumes a stream of events., schema: { type: string } }
+      responses:
+        "200":
+          description: Records by time of receipt, then partition, then offset; or the reverse.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/SearchReply" } }
+            application/vnd.weir.batch: { schema: { $ref: "#/components/schemas/BinaryReply" } }
+            text/event-stream:
+              schema:
+                type: string
+                description: An unnamed event for each record, with an id. The named events are `gap`, `done` and `error`.
+        "429": { $ref: "#/components/responses/Retry" }
+        "503": { $ref: "#/components/responses/Retry" }
+        default: { $ref: "#/components/responses/Error" }
     post:
       operationId: write
       tags: [Records]
@@ -1005,6 +1053,43 @@ paths:
           description: What moved, or would move.
           content: { application/json: { schema: { $ref: "#/components/schemas/ResetReply" } } }
         default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/redrive:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    post:
+      operationId: redriveGroup
+      tags: [Groups]
+      summary: Write dead letters back to their topics
+      description: |
+        One call moves about 2 MiB. Repeat it, with the first reply's `until`, until it is `done`. Each dead letter is
+        written back once, however often the call is repeated.
+      x-access: [admin]
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                until: { $ref: "#/components/schemas/Millis" }
+                force: { type: boolean, description: "Pass over the dead letters of topics that the group no longer reads, which are otherwise 409." }
+      responses:
+        "200":
+          description: What this call has done.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [redriven, skipped, remaining, until, gaps, done]
+                properties:
+                  redriven: { type: integer }
+                  skipped: { type: integer, description: "Other groups' records, and those that `force` passed over." }
+                  remaining: { type: integer, format: int64 }
+                  until: { $ref: "#/components/schemas/Millis" }
+                  gaps: { type: array, items: { $ref: "#/components/schemas/Gap" }, description: Dead letters that were gone. }
+                  done: { type: boolean }
+        default: { $ref: "#/components/responses/Error" }
   /v1/regions/{region}/logsets/{logset}/groups/{group}/dial-test:
     parameters:
       - $ref: "#/components/parameters/region"
@@ -1116,7 +1201,10 @@ paths:
       operationId: commit
       tags: [Consumers]
       summary: Commit a cursor
-      description: Needs no lease, and never moves a checkpoint back.
+      description: |
+        Needs no lease, and never moves a checkpoint back. With `writes`, `reject` or a `from` it is atomic: it moves only the
+        partitions in `offsets`, and stores its records with them or not at all. `writes` also needs the scope `write`.
+        The body may be as large as a write's, and compressed likewise. See docs/exactly-once.md.
       x-access: [consume]
       requestBody:
         required: true
@@ -1131,8 +1219,12 @@ paths:
                 required: [committed]
                 properties:
                   committed: { type: array, items: { $ref: "#/components/schemas/Position" } }
+                  written: { type: integer, description: The records of its `writes`. }
+                  rejected: { type: integer, description: "The dead letters that it made. A record that has expired makes none." }
         "409":
-          description: "`stale_commit`: the error's `partitions` have changed hands. The others were committed."
+          description: |
+            `stale_commit`: the error's `partitions` have changed hands, and the others were committed. An atomic commit
+            has stored nothing, and the partitions that it lists go on from their checkpoints.
           content: { application/json: { schema: { $ref: "#/components/schemas/ErrorReply" } } }
         default: { $ref: "#/components/responses/Error" }
   /v1/regions/{region}/logsets/{logset}/groups/{group}/consumers/{consumer}/heartbeat:
@@ -1776,12 +1868,34 @@ components:
         next_offset: { $ref: "#/components/schemas/Offset" }
         gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
         done: { type: boolean, description: No record before `end_time` is left from `next_offset` on. }
+    SearchReply:
+      type: object
+      required: [records, next, done, gaps, scanned, remaining, as_of]
+      properties:
+        records: { type: array, items: { $ref: "#/components/schemas/Record" } }
+        next: { type: string, description: The place after these records. It is opaque. }
+        done: { type: boolean, description: "The range holds no more. With no `end_time`, it has reached the present, and `next` goes on from there." }
+        gaps: { type: array, items: { $ref: "#/components/schemas/Gap" } }
+        scanned: { type: integer, format: int64, description: The records that this call has got past. }
+        remaining: { type: integer, format: int64, description: "The records of the range that are left, whether or not they match." }
+        as_of: { type: integer, format: int64, description: "The range has no record from this time on, so a search that starts there gets exactly the later ones." }
+    DeadLetter:
+      type: object
+      description: Where the group puts records that its consumers cannot handle. The empty one turns that off.
+      properties:
+        topic: { type: string, description: "Of the same logset, and not one that the group reads." }
+        max_deliveries: { type: integer, minimum: 0, maximum: 100, description: How often a record may crash a consumer that was given it alone. }
+    DeletedTopics:
+      type: array
+      description: The topics that the group has lost to a deletion since its topics were last set.
+      items: { $ref: "#/components/schemas/Name" }
     BinaryReply:
       type: string
       format: binary
       description: |
         Sent for `Accept: application/vnd.weir.batch`: the JSON reply without `records`, then the records in their
-        stored zstd frames. It is never compressed again. With `Accept: application/vnd.weir.batch;version=2` a frame may
+        stored zstd frames. It is compressed again only if much of it is in small frames.
+        With `Accept: application/vnd.weir.batch;version=2` a frame may
         hold records of several times, which spares the gateway from opening it. docs/formats.md gives the bytes.
 
     GroupSettings:
@@ -1810,6 +1924,7 @@ components:
           minimum: 0
           description: How many seconds a CLS consumer may be silent, which is that API's `Timeout`. 0 restores the default.
         allow_mixed_settings: { type: boolean, description: Lets live consumers differ in `query` and `offset_end_time`. False by default. }
+        dead_letter: { $ref: "#/components/schemas/DeadLetter" }
     Group:
       type: object
       required: [id, name, topic_ids, topics, strategy, ordered, canary_fallback, allow_mixed_settings, created_at]
@@ -1825,6 +1940,8 @@ components:
         lease_timeout: { type: number }
         offset_start_time: { $ref: "#/components/schemas/Start" }
         allow_mixed_settings: { type: boolean }
+        dead_letter: { $ref: "#/components/schemas/DeadLetter" }
+        deleted_topics: { $ref: "#/components/schemas/DeletedTopics" }
         created_at: { $ref: "#/components/schemas/Millis" }
     GroupPage:
       allOf:
@@ -1833,6 +1950,9 @@ components:
           required: [lag, consumers, partitions, events]
           properties:
             lag: { type: integer, format: int64, minimum: 0, description: The sum of the partitions' lags. }
+            done: { type: boolean, description: All is committed up to the end time of the last consumers. Later records are no lag. }
+            dead_letters: { type: integer, format: int64, description: The records of the dead-letter topic that no redrive has passed. }
+            dead_letters_stopped: { type: string, description: Why records that crash consumers are no longer dead-lettered. }
             consumers: { type: array, items: { $ref: "#/components/schemas/GroupConsumer" } }
             partitions: { type: array, items: { $ref: "#/components/schemas/GroupPartition" } }
             events: { type: array, items: { $ref: "#/components/schemas/GroupEvent" }, description: "The last 100 rebalances, the latest first." }
@@ -1846,8 +1966,9 @@ components:
           description: |
             `settings_changed` is a change to the group or to a topic's partitions. `commit` finished a hand-over, a
             read-only partition or a lane's share of one.
-          enum: [join, replace, leave, lease_expired, claim, release, reset, settings_changed, commit, drain_timeout]
+          enum: [join, replace, leave, removed, lease_expired, claim, release, reset, settings_changed, commit, drain_timeout]
         consumer: { type: string, description: The one that caused it. }
+        by: { type: string, description: "With `removed`, the id of the admin key that did it." }
         moved: { type: integer, minimum: 0, description: How many partitions moved. `moves` lists the first 32. }
         moves:
           type: array
@@ -1946,6 +2067,10 @@ components:
         moving_to: { type: string, description: The consumer that gets it once its owner commits. }
         waiting_for: { $ref: "#/components/schemas/Position" }
         kept_for: { type: string, description: "Its owner from before Redis lost the group, who has one lease time to return." }
+        last_commit: { $ref: "#/components/schemas/Millis" }
+        done: { type: boolean, description: All is committed up to its last owner's end time. }
+        singly_until: { type: integer, format: int64, description: "Records before this offset come one at a time, because consumers have crashed on them." }
+        failures: { type: integer, description: How often the next of them has crashed a consumer. }
 
     ConsumerSettings:
       type: object
@@ -1974,6 +2099,7 @@ components:
           maximum: 10485760
           default: 2097152
           description: Caps the records' uncompressed bytes in a fetch. A larger record comes alone.
+        max_records: { type: integer, minimum: 0, maximum: 100000, description: The most records in a fetch. 0 sets no bound of its own. }
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
         replaces:
@@ -1997,6 +2123,7 @@ components:
         offset_start_time: { $ref: "#/components/schemas/Start" }
         offset_end_time: { $ref: "#/components/schemas/Millis" }
         max_fetch_log_group_size: { type: integer }
+        max_records: { type: integer }
         query: { type: string }
         assignment: { $ref: "#/components/schemas/Assignment" }
         lane: { $ref: "#/components/schemas/Lane" }
@@ -2038,6 +2165,7 @@ components:
         done:
           type: boolean
           description: "`offset_end_time` has passed and the group has committed all before it. It comes only with no records."
+        deleted_topics: { $ref: "#/components/schemas/DeletedTopics" }
     CommitRequest:
       type: object
       required: [cursor]
@@ -2048,7 +2176,30 @@ components:
           description: >-
             Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read. A topic
             given by id is still understood after it is renamed. If it is in the cursor and has left the group, it is ignored.
-          items: { $ref: "#/components/schemas/Position" }
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Position"
+              - type: object
+                properties:
+                  from: { type: integer, format: int64, minimum: 1, description: The first record that an atomic commit covers. }
+        writes:
+          type: array
+          maxItems: 100
+          items:
+            type: object
+            required: [topic]
+            properties:
+              topic: { type: string, description: Of the group's logset. }
+              key_field: { type: string }
+              records: { type: array, items: { $ref: "#/components/schemas/Envelope" } }
+              batch: { type: string, format: byte, description: "In place of `records`: the body of a binary write, compressed with zstd." }
+        reject:
+          type: array
+          description: Records within `offsets` to write to the group's dead-letter topic.
+          items:
+            allOf:
+              - $ref: "#/components/schemas/Position"
+              - { type: object, properties: { reason: { type: string, description: Its first 1024 bytes are kept. } } }
     HeartbeatRequest:
       type: object
       required: [lease]

@@ -105,7 +105,7 @@ func TestDocsReadmeShellExamples(t *testing.T) {
 
 func TestDocsShellExamples(t *testing.T) {
 	t.Parallel()
-	for _, page := range []string{"billing.md", "cli.md", "consuming.md", "control.md", "tenants.md"} {
+	for _, page := range []string{"billing.md", "cli.md", "consuming.md", "control.md", "exactly-once.md", "searching.md", "tenants.md"} {
 		t.Run(page, func(t *testing.T) {
 			r := newPageReader(t, "docs/"+page)
 			r.succeeded(r.shell.Run())

@@ -47,7 +47,7 @@ func newScript(c *client, file, endpoint string, args ...string) *script {
 }
 
 // finished requires that the script printed each line once, with its digits intact, committed them, and left.
-func (s *script) finished(c *client, err error, lines []string, lag int) {
+func (s *script) finished(c *client, err error, lines []string) {
 	c.t.Helper()
 	if err != nil {
 		c.t.Fatalf("%v\n%s", err, &s.complaints)
@@ -60,7 +60,7 @@ func (s *script) finished(c *client, err error, lines []string, lag int) {
 	}
 	equal(c.t, "records printed", canonical(c.t, printed), canonical(c.t, lines))
 	group := c.group("g")
-	equal(c.t, "lag and consumers", []int{group.Lag, len(group.Consumers)}, []int{lag, 0})
+	equal(c.t, "lag and consumers", []int{group.Lag, len(group.Consumers)}, []int{0, 0})
 }
 
 // canonical evens out order, spacing and escapes, but no digit.
@@ -133,7 +133,7 @@ func TestExampleConsumers(t *testing.T) {
 			c.writeTo(1, []string{`{"too":"late"}`})
 			err := s.Run()
 			equal(t, "registrations; "+s.complaints.String(), registrations.Load(), 2)
-			s.finished(c, err, lines, 1)
+			s.finished(c, err, lines)
 		})
 		t.Run(file+" leaves when it is stopped", func(t *testing.T) {
 			c := prepare(t)
@@ -143,7 +143,7 @@ func TestExampleConsumers(t *testing.T) {
 				return strings.Count(s.out.String(), "\n") >= len(lines) && c.group("g").Lag == 0
 			})
 			must(t, s.Process.Signal(syscall.SIGTERM))
-			s.finished(c, s.Wait(), lines, 0)
+			s.finished(c, s.Wait(), lines)
 		})
 		t.Run(file+" commits nothing that it could not print", func(t *testing.T) {
 			c := prepare(t)

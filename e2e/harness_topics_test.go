@@ -46,6 +46,12 @@ func (c *client) write(topic, query string, lines []string, headers ...string) w
 	return w
 }
 
+// writeEnvelopes writes to the topic "logs".
+func (c *client) writeEnvelopes(query string, envelopes ...string) {
+	c.t.Helper()
+	c.call("POST", "topics/logs/records?"+query, strings.Join(envelopes, "\n"), "Content-Type: application/vnd.weir.records+json").is(200)
+}
+
 // writeTo writes to one partition of the topic "logs".
 func (c *client) writeTo(partition int, lines []string) {
 	c.t.Helper()

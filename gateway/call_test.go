@@ -104,7 +104,7 @@ func TestPaths(t *testing.T) {
 		c.refused(api.NotFound, "no route", "GET "+path, "")
 	}
 	c.operator.refused(api.NotFound, "no route", "GET /v1/tenants/acme/nothing", "")
-	if r := c.refused(api.MethodNotAllowed, "POST", "GET "+east+"/topics/logs/records", ""); r.header.Get("Allow") == "" {
+	if r := c.refused(api.MethodNotAllowed, "POST", "PUT "+east+"/topics/logs/records", ""); r.header.Get("Allow") == "" {
 		t.Error("a 405 has no Allow header")
 	}
 }

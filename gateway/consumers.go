@@ -19,14 +19,6 @@ func fetch(c *call) (any, error) {
 	return group.Fetch(c.param("consumer"), request)
 }
 
-func commit(c *call) (any, error) {
-	group, request, err := groupAndBody[api.CommitRequest](c)
-	if err != nil {
-		return nil, err
-	}
-	return group.Commit(c.param("consumer"), request)
-}
-
 func heartbeat(c *call) (any, error) {
 	group, request, err := groupAndBody[api.HeartbeatRequest](c)
 	if err != nil {

@@ -31,15 +31,19 @@ func decode[T any](c *call) (T, error) {
 	if len(body) > maxControlBody {
 		return value, api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without records", maxControlBody)
 	}
-	body, err = plaintext.Decode(body)
-	if err != nil {
-		return value, api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
-	}
-	err = decodeObject(body, &value)
+	err = decodeText(body, &value)
 	if c.route.plane == control {
 		c.access.Settings = value
 	}
 	return value, err
+}
+
+func decodeText(body []byte, into any) error {
+	body, err := plaintext.Decode(body)
+	if err != nil {
+		return api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
+	}
+	return decodeObject(body, into)
 }
 
 func decodeObject(body []byte, into any) error {

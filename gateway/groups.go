@@ -103,3 +103,11 @@ func dialTest(c *call) (any, error) {
 	}
 	return group.DialTest()
 }
+
+func redrive(c *call) (any, error) {
+	group, request, err := groupAndBody[api.RedriveRequest](c)
+	if err != nil {
+		return nil, err
+	}
+	return group.Redrive(request)
+}

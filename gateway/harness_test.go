@@ -92,7 +92,7 @@ func newWorld(t *testing.T) *world {
 		t.Cleanup(r.Meter.Close)
 		r.Groups = must(groups.Open(ctx, groups.Config{
 			Region: name, Conn: conn, Catalog: r.Catalog, Directory: r.Directory, Topics: r.Topics, Reader: r.Reader, Log: log,
-			Leases: assignstore.NewLeases(redis), CheckpointStore: kit.Engine,
+			Leases: assignstore.NewLeases(redis), CheckpointStore: kit.Engine, Writer: r.Writer,
 		}))(t)
 		t.Cleanup(r.Groups.Close)
 		r.Topics.OnReroute(r.Groups.Rerouted)

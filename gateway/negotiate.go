@@ -18,6 +18,7 @@ import (
 type encoder interface {
 	io.WriteCloser
 	Reset(io.Writer)
+	Flush() error
 }
 
 // coding is a Content-Encoding, with its idle encoders.

@@ -217,12 +217,17 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	}
 	c.ok("POST "+consumer+"/heartbeat", leased)
 	c.ok("POST "+consumer+"/commit", fmt.Sprintf(`{"cursor":%q,"offsets":[{"topic":"logs","partition":1,"offset":2}]}`, got.Cursor))
+	c.ok("POST "+logset+"/topics", `{"name":"dead"}`)
+	c.ok("PATCH "+group, `{"dead_letter":{"topic":"dead","max_deliveries":3}}`)
+	c.ok("POST "+consumer+"/commit", fmt.Sprintf(`{"cursor":%q,"offsets":[{"topic":"logs","partition":1,"from":2,"offset":3}],
+		"writes":[{"topic":"dead","records":[{"text":"a"}]}],"reject":[{"topic":"logs","partition":1,"offset":2,"reason":"no"}]}`, got.Cursor))
+	c.ok("POST "+group+"/redrive", `{"force":true}`)
 	c.refused(api.InvalidCursor, "cursor", "POST "+consumer+"/commit", `{"cursor":"nonsense"}`)
 	other := as[api.Registration](c.ok("PUT "+group+"/consumers/b", "")).Lease
 	c.ok("POST "+group+"/consumers/b/fetch", fmt.Sprintf(`{"lease":%q,"wait":0}`, other))
 	for _, path := range []string{
 		"/healthz", "/readyz", "/v1/regions", "/v1/regions/east/logsets?limit=1", logset, logset + "/topics", topic,
-		topic + "/partitions/1/records", logset + "/groups?limit=1", group,
+		topic + "/partitions/1/records", topic + "/records?order=newest", logset + "/groups?limit=1", group,
 	} {
 		c.ok("GET "+path, "")
 	}

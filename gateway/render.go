@@ -40,17 +40,21 @@ func (c *call) sendRecords(chunks []record.Chunk, summary any) error {
 	return s.finish()
 }
 
-// sendFrames passes stored frames on unopened. They are compressed already, so Accept-Encoding is ignored.
+// sendFrames passes stored frames on unopened. Accept-Encoding counts only where much of the reply is in small frames, which are
+// not compressed.
 func (c *call) sendFrames(chunks []record.Chunk, summary []byte) error {
+	chunks, plainBytes := record.Compress(chunks)
 	pieces, err := binaryReply(c.request.Header, bytes.TrimSpace(summary), chunks)
 	if err != nil {
 		return err
 	}
 	s := c.newSender(http.StatusOK, record.MediaType)
 	defer s.release()
-	s.coding = nil
 	for _, piece := range pieces {
 		s.length += len(piece)
+	}
+	if plainBytes < s.length/8 {
+		s.coding = nil
 	}
 	for _, piece := range pieces {
 		s.buf = append(s.buf, piece...)

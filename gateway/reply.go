@@ -29,6 +29,8 @@ func (c *call) succeed(reply any) error {
 		return c.sendRecords(reply.Chunks, reply)
 	case api.DialTest:
 		return c.sendRecords(reply.Chunks, reply)
+	case api.SearchReply:
+		return c.sendRecords(reply.Chunks, reply)
 	case api.ReadReply:
 		return c.sendRecords(reply.Chunks, reply)
 	}

@@ -42,9 +42,10 @@ func (g *Gateway) routes() []route {
 		group    = logset + "/groups/:group"
 		consumer = group + "/consumers/:consumer"
 
-		paging  = "limit after"
-		placing = "key key_field partition lane"
-		reading = "offset start_time end_time query max_bytes wait"
+		paging    = "limit after"
+		placing   = "key key_field partition lane"
+		reading   = "offset start_time end_time query max_bytes wait"
+		searching = "start_time end_time query text order limit after max_bytes wait"
 	)
 	return []route{
 		{get, "/healthz", anyone, data, controls, health, 200, ""},
@@ -96,6 +97,7 @@ func (g *Gateway) routes() []route {
 		{del, topic + "/canary", admins, control, controls, endCanary, 200, ""},
 		{post, topic + "/records", writers, data, writes, write, 200, placing},
 		{post, topic + otlpLogs, writers, data, writes, exportLogs, 200, placing},
+		{get, topic + "/records", consumers, data, reads, search, 200, searching},
 		{get, topic + "/partitions/:partition/records", consumers, data, reads, read, 200, reading},
 
 		{post, logset + "/groups", admins, control, controls, createGroup, 201, ""},
@@ -105,6 +107,7 @@ func (g *Gateway) routes() []route {
 		{del, group, admins, control, controls, deleteGroup, 204, "force"},
 		{get, group + "/status", watchers, control, controls, groupStatus, 200, "timeout"},
 		{post, group + "/reset", admins, control, controls, resetGroup, 200, ""},
+		{post, group + "/redrive", admins, control, controls, redrive, 200, ""},
 		{post, group + "/dial-test", consumers, control, reads, dialTest, 200, ""},
 
 		{put, consumer, consumers, control, leases, register, 200, ""},

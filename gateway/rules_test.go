@@ -66,6 +66,7 @@ var nativeRules = map[string]string{
 	"PUT $T/canary":                        "admin",
 	"DELETE $T/canary":                     "admin",
 	"POST $T/records":                      "admin write",
+	"GET $T/records":                       "admin consume",
 	"POST $T/otlp/v1/logs":                 "admin write",
 	"GET $T/partitions/:partition/records": "admin consume",
 
@@ -76,6 +77,7 @@ var nativeRules = map[string]string{
 	"DELETE $G":         "admin",
 	"GET $G/status":     "admin consume view",
 	"POST $G/reset":     "admin",
+	"POST $G/redrive":   "admin",
 	"POST $G/dial-test": "admin consume",
 
 	"PUT $C":            "admin consume",

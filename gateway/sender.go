@@ -67,6 +67,19 @@ func (s *sender) finish() error {
 	return s.encoder.Close()
 }
 
+// push sends what has gathered at once, for a reply that goes on.
+func (s *sender) push() error {
+	err := s.flush()
+	if err == nil && s.encoder != nil {
+		err = s.encoder.Flush()
+	}
+	if err == nil {
+		s.wire.response.Flush()
+		s.wire.waited = 0 // The pace is that of each part, however long the reply lasts.
+	}
+	return err
+}
+
 func (s *sender) flush() (err error) {
 	if !s.wire.response.Committed {
 		s.start()

@@ -124,6 +124,9 @@ func (gc *groupCache) loadInput(ctx context.Context) (in rules.Input, p *plan, e
 	if in.Progress, err = gc.progressAtThresholds(ctx, p); err != nil {
 		return in, nil, err
 	}
+	if p.CountCrashes {
+		in.ServingFor = gc.uptime.servingFor()
+	}
 	in.Settings, in.Checkpoints, in.NewVersion = &p.Settings, gc.checkpoints.allCached(), assignstore.Version(rand.Text()[:16])
 	return in, p, nil
 }

@@ -18,6 +18,7 @@ type groupCache struct {
 	groups   *catalog.Table[Group, *Group]
 	signals  *signalBus
 	counters *counters
+	uptime   *uptime
 
 	id       string
 	lastUsed atomic.Int64 // UNIX seconds
@@ -39,7 +40,7 @@ func (c *Coordinator) cacheFor(g *Group) *groupCache {
 	gc := c.caches[g.ID]
 	if gc == nil {
 		gc = &groupCache{
-			cfg: &c.cfg, groups: c.groups, signals: c.signals, counters: &c.counters,
+			cfg: &c.cfg, groups: c.groups, signals: c.signals, counters: &c.counters, uptime: &c.uptime,
 			id: g.ID, stepLock: make(lock, 1), loadLock: make(lock, 1),
 			checkpoints: newCheckpointCache(c.cfg.CheckpointStore, g.ID),
 		}

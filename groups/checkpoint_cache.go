@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
+	"github.com/weir/weir/internal/topics"
 )
 
 // checkpointCache reads, caches and stores one group's checkpoints. Nothing else calls the store.
@@ -218,4 +219,24 @@ func (c *checkpointCache) commit(ctx context.Context, keys []partitionKey, posit
 		},
 	})
 	return checkpoints, classes, err
+}
+
+// storeWith stores checkpoints and a transaction's records, all or none. It fails with broker.ErrConflict if a checkpoint has
+// changed since it was loaded.
+func (c *checkpointCache) storeWith(ctx context.Context, tx *topics.Transaction, keys []partitionKey, checkpoints []rules.Checkpoint) error {
+	swaps := make([]log.Checkpoint, len(keys))
+	for i, cp := range checkpoints {
+		swaps[i] = log.Checkpoint{Key: keys[i], Value: cp.Encode(), Revision: cp.Revision}
+	}
+	// A caller that hangs up must not leave the outcome unknown.
+	revision, err := tx.Commit(context.WithoutCancel(ctx), c.group, swaps)
+	for i, cp := range checkpoints {
+		if err != nil {
+			c.invalidate(keys[i])
+			continue
+		}
+		cp.Revision = revision
+		c.put(keys[i], cp)
+	}
+	return err
 }

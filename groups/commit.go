@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -14,9 +15,14 @@ import (
 const afterCommitTimeout = 500 * time.Millisecond
 
 // Commit stores a cursor's positions. It needs no lease: the cursor's epochs say whether it counts.
-func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request api.CommitRequest) (api.CommitReply, error) {
+// An atomic commit goes through Prepare instead.
+func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request api.CommitRequest) (_ api.CommitReply, err error) {
+	defer func() { c.uptime.note(ctx, err) }()
 	if request.Cursor == "" {
-		return api.CommitReply{}, api.Errorf(api.InvalidArgument, "cursor is required; pass the one from a fetch")
+		return api.CommitReply{}, errNoCursor()
+	}
+	if request.IsAtomic() {
+		return api.CommitReply{}, errors.New("groups: an atomic commit must be prepared")
 	}
 	gc := c.cacheFor(g)
 	cur, p, err := gc.readCursor(ctx, g, request.Cursor)
@@ -43,6 +49,10 @@ func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request ap
 	return api.CommitReply{Committed: result.committed}, nil
 }
 
+func errNoCursor() error {
+	return api.Errorf(api.InvalidArgument, "cursor is required; pass the one from a fetch")
+}
+
 // readCursor decodes a cursor, and returns it with a plan that knows its partitions. Those that the group no longer
 // subscribes to are dropped.
 func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cursor, *plan, error) {
@@ -67,7 +77,7 @@ func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cu
 
 // lower moves positions back, for a batch that is partly done. An unknown name is refused, since it may be that of a
 // renamed topic whose position would then be committed whole.
-func (c cursor) lower(p *plan, offsets []api.Position) error {
+func (c cursor) lower(p *plan, offsets []api.CommitOffset) error {
 	for i, to := range offsets {
 		if c.dropped[partitionKey{Topic: to.Topic, Partition: to.Partition}] {
 			continue

@@ -27,11 +27,14 @@ type Config struct {
 	Directory       *topics.Directory
 	Topics          *topics.Service
 	Reader          *log.Reader
+	Writer          *topics.Writer // of commits' records and dead letters
 	Leases          *assignstore.Leases
 	CheckpointStore log.Checkpoints
 	// Deprecated: checkpoints are in CheckpointStore, and this is not used.
 	Checkpoints *assignstore.Checkpoints
 	Log         *slog.Logger
+	// Probe, if set, fails while the region cannot serve consumers. What it returns changes when a gateway comes or goes.
+	Probe func(context.Context) (gateways string, err error)
 }
 
 // Coordinator applies the rules to one region's groups. It holds only caches, so any number can run side by side.
@@ -44,6 +47,7 @@ type Coordinator struct {
 
 	signals  *signalBus
 	counters counters
+	uptime   uptime
 
 	stopping   chan struct{}
 	endWaits   func()
@@ -68,6 +72,9 @@ func Open(_ context.Context, cfg Config) (*Coordinator, error) {
 	c.background = task.NewGroup(cfg.Log)
 	c.background.Go("load groups", c.loadGroups)
 	c.background.Every("drop idle group caches", time.Minute, c.dropIdleCaches)
+	if cfg.Probe != nil {
+		c.background.Every("watch for outages", probeEvery, func(ctx context.Context) { c.uptime.probe(ctx, cfg.Probe) })
+	}
 	return c, nil
 }
 

@@ -43,10 +43,10 @@ func (c *Coordinator) dropState(ctx context.Context, id string) error {
 	return errors.Join(c.cfg.CheckpointStore.DropCheckpoints(ctx, id), c.cfg.Leases.Drop(ctx, id))
 }
 
-// DeleteTopic removes a topic and its records. One that a group subscribes to needs force, which unsubscribes it.
+// DeleteTopic removes a topic and its records. One that a group subscribes to, or has for its dead letters, needs force.
 func (c *Coordinator) DeleteTopic(ctx context.Context, t *topics.Topic, force bool) error {
 	if force {
-		for _, g := range c.subscribers(t) {
+		for _, g := range c.users(t) {
 			if err := c.unsubscribe(ctx, g, t); err != nil {
 				return err
 			}
@@ -57,7 +57,18 @@ func (c *Coordinator) DeleteTopic(ctx context.Context, t *topics.Topic, force bo
 			return api.Errorf(api.Conflict, "group %q subscribes to topic %q; change or delete the group, or pass force=true",
 				groups[0].Name, t.Name)
 		}
+		if groups := c.users(t); len(groups) > 0 {
+			return api.Errorf(api.Conflict, "group %q puts its dead letters in topic %q; change or delete the group, or pass force=true",
+				groups[0].Name, t.Name)
+		}
 		return nil
+	})
+}
+
+// users returns the groups that read a topic, or put their dead letters in it.
+func (c *Coordinator) users(t *topics.Topic) []*Group {
+	return slices.DeleteFunc(c.groups.Children(t.Parent), func(g *Group) bool {
+		return g.DeadLetterTopic != t.ID && !slices.Contains(g.Topics, t.ID)
 	})
 }
 
@@ -68,6 +79,12 @@ func (c *Coordinator) unsubscribe(ctx context.Context, g *Group, t *topics.Topic
 			return catalog.Write{}, nil
 		}
 		next := *current
+		if next.DeadLetterTopic == t.ID {
+			next.DeadLetterTopic, next.MaxDeliveries = "", 0
+		}
+		if slices.Contains(next.Topics, t.ID) {
+			next.DeletedTopics = append(slices.Clone(next.DeletedTopics), t.Name)
+		}
 		next.Topics = slices.DeleteFunc(slices.Clone(next.Topics), func(id string) bool { return id == t.ID })
 		next.Offsets = maps.Clone(next.Offsets)
 		delete(next.Offsets, t.ID)

@@ -38,6 +38,9 @@ func (c *Coordinator) Page(ctx context.Context, g *Group) (api.GroupPage, error)
 	}
 	detail := api.GroupPage{Group: c.Describe(v.plan.group), Consumers: []api.GroupConsumer{}}
 	setPartitions(&detail, partitions)
+	if err := gc.describeDeadLetters(ctx, v.plan, &detail); err != nil {
+		return api.GroupPage{}, err
+	}
 	for _, name := range slices.Sorted(maps.Keys(s.Members)) {
 		detail.Consumers = append(detail.Consumers, gc.describeConsumer(v, s, name))
 	}
@@ -66,8 +69,10 @@ func (c *Coordinator) DescribeStored(ctx context.Context, g *Group) api.GroupPag
 func setPartitions(detail *api.GroupPage, partitions []api.GroupPartition) {
 	slices.SortFunc(partitions, func(x, y api.GroupPartition) int { return x.Compare(y.PartitionRef) })
 	detail.Partitions = partitions
+	detail.Done = len(partitions) > 0
 	for _, p := range partitions {
 		detail.Lag += p.Lag
+		detail.Done = detail.Done && p.Done
 	}
 }
 
@@ -93,6 +98,16 @@ func (gc *groupCache) describePartitions(ctx context.Context, v *view, delivered
 	if err != nil {
 		return nil, err
 	}
+	// A partition that has never had an owner goes by the others' end time.
+	var endTime record.Millis
+	for _, cp := range checkpoints {
+		endTime = max(endTime, cp.EndTime)
+	}
+	for i := range checkpoints {
+		if checkpoints[i].Owner == "" && checkpoints[i].Offset == 0 {
+			checkpoints[i].EndTime = endTime
+		}
+	}
 	// After one failure the other partitions would each wait out the same one.
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -113,6 +128,10 @@ func (gc *groupCache) describePartition(ctx context.Context, v *view, key partit
 	slot := v.Slots[key]
 	p := api.GroupPartition{
 		PartitionRef: v.plan.ref(key), Lane: v.plan.partition(key).Lane(), Owner: slot.Owner, KeptFor: slot.KeptFor,
+		LastCommit: cp.LastCommit(),
+	}
+	if v.plan.CountCrashes && rules.Singly(cp) {
+		p.SinglyUntil, p.Failures = cp.Crashes.Until, rules.Failures(cp)
 	}
 	if slot.MovingTo != rules.Nobody {
 		p.MovingTo = slot.MovingTo
@@ -134,13 +153,24 @@ func (gc *groupCache) describePartition(ctx context.Context, v *view, key partit
 			p.WaitingFor = &api.Position{PartitionRef: v.plan.ref(w.Key), Offset: w.Until}
 		}
 	}
-	if from := max(p.Committed, p.Start); from < p.End {
+	return p, gc.measureLag(ctx, key, cp.EndTime, &p)
+}
+
+// measureLag counts none once all is committed up to an end time that has passed.
+func (gc *groupCache) measureLag(ctx context.Context, key partitionKey, endTime record.Millis, p *api.GroupPartition) error {
+	ended := endTime != 0 && endTime <= record.Now()
+	from := max(p.Committed, p.Start)
+	if from >= p.End {
+		p.Done = ended
+		return nil
+	}
+	oldest, err := gc.cfg.Reader.TimeOrOldest(ctx, key, from)
+	p.Done = ended && oldest >= endTime
+	if !p.Done {
 		p.Lag = uint64(p.End - from)
-		oldest, err := gc.cfg.Reader.TimeOf(ctx, key, from)
-		if err != nil || oldest == 0 {
-			return p, err
-		}
+	}
+	if !p.Done && oldest != 0 {
 		p.LagSeconds = api.SecondsOf(max(record.Now().Sub(oldest), 0))
 	}
-	return p, nil
+	return err
 }

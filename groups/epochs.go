@@ -28,7 +28,7 @@ func (gc *groupCache) beginEpochs(ctx context.Context, v *view, keys []partition
 		},
 		edit: func(i int, cp rules.Checkpoint) (rules.Checkpoint, error) {
 			slot := v.Slots[keys[i]]
-			return rules.BeginEpoch(cp, slot, v.Members[slot.Owner].Timeout, v.plan.start(keys[i])), nil
+			return rules.BeginEpoch(cp, slot, v.Members[slot.Owner], v.plan.start(keys[i])), nil
 		},
 	})
 }

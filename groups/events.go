@@ -16,7 +16,7 @@ func (gc *groupCache) recordEvent(ctx context.Context, v *view, in rules.Input, 
 	if len(result.Moves) == 0 && len(in.Members) == len(v.Members) && len(result.Expired) == 0 && len(result.Others) == 0 {
 		return nil
 	}
-	e := api.GroupEvent{Time: in.Now, Cause: result.Cause, Consumer: result.Consumer, Moved: len(result.Moves), Moves: []api.Move{}}
+	e := api.GroupEvent{Time: in.Now, Cause: result.Cause, Consumer: result.Consumer, By: result.By, Moved: len(result.Moves), Moves: []api.Move{}}
 	for _, m := range result.Moves[:min(len(result.Moves), maxMoves)] {
 		e.Moves = append(e.Moves, api.Move{PartitionRef: v.plan.ref(m.Key), From: m.From, To: m.To, Pending: m.Pending})
 	}
@@ -24,7 +24,7 @@ func (gc *groupCache) recordEvent(ctx context.Context, v *view, in rules.Input, 
 	// The moves of a shared step are listed once, under its first cause.
 	for i := 0; i < len(result.Others) && err == nil; i++ {
 		other := result.Others[i]
-		err = gc.addEvent(ctx, api.GroupEvent{Time: in.Now, Cause: other.Cause, Consumer: other.Consumer, Moves: []api.Move{}})
+		err = gc.addEvent(ctx, api.GroupEvent{Time: in.Now, Cause: other.Cause, Consumer: other.Consumer, By: other.By, Moves: []api.Move{}})
 	}
 	return err
 }

@@ -35,13 +35,15 @@ type fetch struct {
 	reconciledWith *view        // the view that the cursor was last fitted to
 	unfinished     partitionKey // where the group was last found not to be done
 	scanning       bool         // whether the last read stopped with more to look at
-	blocked        bool         // whether it met a barrier
+	blocked        bool         // whether it met a barrier, or waits for a commit
 	skipsCommitted time.Time
 }
 
 // Fetch returns the records after the request's cursor, and waits for some if there are none. The ticket is entered
 // before records are read; the caller leaves it once the reply is sent.
-func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request api.FetchRequest, ticket *admit.Ticket) (api.FetchReply, error) {
+func (c *Coordinator) Fetch(ctx context.Context, g *Group, name string, request api.FetchRequest, ticket *admit.Ticket,
+) (_ api.FetchReply, err error) {
+	defer func() { c.uptime.note(ctx, err) }()
 	if request.Wait != nil {
 		if err := checkWait(*request.Wait); err != nil {
 			return api.FetchReply{}, err
@@ -106,6 +108,7 @@ func (f *fetch) finishReply(g *Group) api.FetchReply {
 	// The reply tells of the cursor's partitions, which may trail the view by a moment.
 	owned := slices.DeleteFunc(slices.Collect(maps.Keys(f.cursor.positions)), func(key partitionKey) bool { return !v.plan.has(key) })
 	f.reply.Cursor, f.reply.Partitions = g.encodeCursor(f.cursor), v.plan.refs(owned)
+	f.reply.DeletedTopics = v.plan.group.DeletedTopics
 	f.reply.Moving = v.plan.refs(v.moving(owned))
 	f.reply.TopicIDsByName = map[string]string{}
 	for _, key := range owned {
@@ -147,7 +150,7 @@ func (f *fetch) try(ctx context.Context, deadline time.Time) (answered bool, err
 	grown := f.reader.Watch(f.call.owned()...)
 	defer grown.Stop()
 	var commits <-chan struct{}
-	if f.call.member.EndTime != 0 || f.call.view.plan.hasBarriers {
+	if f.call.member.EndTime != 0 || f.call.view.plan.hasBarriers || f.call.view.plan.CountCrashes {
 		w := f.group.signals.local.Watch(signal{Group: f.call.holder.Group, Kind: committed})
 		defer w.Stop()
 		commits = w.C

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -49,6 +50,14 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 		readable[i], err = f.reader.Readable(ctx, key, next, selections[i], log.Recent)
 		return err
 	}))
+	most := cmp.Or(f.call.member.MaxRecords, math.MaxInt)
+	suspect, err := f.isolate(ctx, readable)
+	if err != nil {
+		return err
+	}
+	if suspect != nil {
+		most = 1
+	}
 	if !slices.Contains(readable, true) {
 		return failure
 	}
@@ -63,7 +72,7 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 
 	var runs []partitionRun
 	outdated := false
-	budget, turn := log.NewBudget(f.call.member.MaxBytes), f.cursor.turn
+	budget, turn := log.NewSample(most, f.call.member.MaxBytes), f.cursor.turn
 	for n := 0; n < len(owned) && !budget.Full(); n++ {
 		i := (f.cursor.turn + n) % len(owned)
 		if !readable[i] {
@@ -83,6 +92,9 @@ func (f *fetch) read(ctx context.Context, maxAge time.Duration) error {
 	}
 	if len(runs) == 0 {
 		return failure
+	}
+	if suspect != nil && suspect.condemns(runs[0]) {
+		return f.deadLetter(ctx, suspect)
 	}
 	f.scanning = budget.Full() || outdated
 	return f.accept(ctx, runs, turn)

@@ -23,16 +23,21 @@ const (
 // Group is a group's settings. Its parent is its logset.
 type Group struct {
 	catalog.Entry
-	Tenant       string      `json:"tenant"`
-	Topics       []string    `json:"topics"` // ids
-	Strategy     string      `json:"strategy"`
-	Ordered      bool        `json:"ordered"`
-	Hold         bool        `json:"hold,omitempty"` // the canary fallback
-	DrainTimeout api.Seconds `json:"drain_timeout,omitempty"`
-	LeaseTimeout api.Seconds `json:"lease_timeout,omitempty"` // of listing consumers
-	AllowMixed   bool        `json:"allow_mixed,omitempty"`
+	Tenant          string      `json:"tenant"`
+	Topics          []string    `json:"topics"` // ids
+	Strategy        string      `json:"strategy"`
+	Ordered         bool        `json:"ordered"`
+	Hold            bool        `json:"hold,omitempty"` // the canary fallback
+	DrainTimeout    api.Seconds `json:"drain_timeout,omitempty"`
+	LeaseTimeout    api.Seconds `json:"lease_timeout,omitempty"` // of listing consumers
+	AllowMixed      bool        `json:"allow_mixed,omitempty"`
+	DeadLetterTopic string      `json:"dead_letter_topic,omitempty"` // its id
+	MaxDeliveries   int         `json:"max_deliveries,omitempty"`
+	// DeletedTopics names those that it has lost since Topics was last set.
+	DeletedTopics []string `json:"deleted_topics,omitempty"`
+
 	// Start is empty until something gives one. Offsets is what it came to in each topic's partitions, all fixed in
-	// one write, so that it does not matter when each partition is first taken.
+	// one write, so that it does not matter when each partition is first taken. It keeps those of earlier topics.
 	Start   api.Moment                 `json:"start,omitempty"`
 	Offsets map[string][]record.Offset `json:"offsets,omitempty"`
 	Secret  string                     `json:"secret"` // seals cursors
@@ -62,7 +67,10 @@ func (c *Coordinator) Describe(g *Group) api.Group {
 	view := api.Group{
 		ID: g.ID, Name: g.Name, TopicIDs: []string{}, Topics: []string{}, Strategy: g.Strategy, Ordered: g.Ordered,
 		DrainTimeout: g.DrainTimeout, LeaseTimeout: g.LeaseTimeout, OffsetStartTime: g.Start,
-		AllowMixedSettings: g.AllowMixed, CreatedAt: g.CreatedAt,
+		AllowMixedSettings: g.AllowMixed, DeletedTopics: g.DeletedTopics, CreatedAt: g.CreatedAt,
+	}
+	if t := c.cfg.Directory.Lookup(g.Parent, g.DeadLetterTopic); t != nil {
+		view.DeadLetter = &api.DeadLetter{Topic: t.Name, MaxDeliveries: g.MaxDeliveries}
 	}
 	view.CanaryFallback = api.FallBackToDefault
 	if g.Hold {
@@ -152,6 +160,10 @@ func (c *Coordinator) applySettings(g *Group, s api.GroupSettings) (err error) {
 		if g.Topics, err = c.subscription(g.Parent, s.TopicIDs); err != nil {
 			return err
 		}
+		g.DeletedTopics = nil
+	}
+	if err := c.applyDeadLetter(g, s.DeadLetter); err != nil {
+		return err
 	}
 	g.Strategy = cmp.Or(s.Strategy, g.Strategy)
 	g.Ordered = valueOr(s.Ordered, g.Ordered)

@@ -60,3 +60,9 @@ func (c *Coordinator) Leave(ctx context.Context, g *Group, name, lease string) e
 	_, err := c.cacheFor(g).applyShared(ctx, name, rules.Leave(name, lease))
 	return err
 }
+
+// Remove ends a consumer's lease for an admin, whom the group's events then name.
+func (c *Coordinator) Remove(ctx context.Context, g *Group, name, by string) error {
+	_, err := c.cacheFor(g).applyEvent(ctx, rules.Remove(name, by))
+	return err
+}

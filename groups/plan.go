@@ -29,7 +29,8 @@ func (gc *groupCache) currentPlan() (*plan, error) {
 	}
 	p := &plan{group: g, topics: map[string]*topics.Topic{}, Settings: rules.Settings{
 		Revision: uint64(g.Revision), Strategy: rules.StrategyNamed(g.Strategy), DrainTimeout: g.DrainTimeout.Duration(),
-		AllowMixed: g.AllowMixed, HoldCanary: g.Hold, Thresholds: map[partitionKey]rules.Thresholds{}, Barriers: map[partitionKey][]rules.Barrier{},
+		AllowMixed: g.AllowMixed, HoldCanary: g.Hold, CountCrashes: g.MaxDeliveries > 0,
+		Thresholds: map[partitionKey]rules.Thresholds{}, Barriers: map[partitionKey][]rules.Barrier{},
 	}}
 	if p.Strategy == nil {
 		return nil, api.Errorf(api.Unavailable, "strategy %q is unknown to this gateway's release", g.Strategy)

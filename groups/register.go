@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/topics"
 )
@@ -59,7 +60,7 @@ func (c *Coordinator) Register(ctx context.Context, l *topics.Logset, group, nam
 		ID: rules.RegistrationID(m), Lease: m.Lease, LeaseTimeout: api.SecondsOf(m.Timeout),
 		Resumed: resumed, Partitions: v.plan.refs(v.owned[name]),
 		TopicIDs: g.Topics, HeartbeatInterval: api.SecondsOf(rules.HeartbeatInterval(m)), DataFetchInterval: api.SecondsOf(m.FetchWait),
-		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes,
+		OffsetStartTime: g.Start, OffsetEndTime: m.EndTime, MaxFetchLogGroupSize: m.MaxBytes, MaxRecords: m.MaxRecords,
 		Query: m.Query, Assignment: assignmentOf(m), Lane: laneOf(m),
 	}, nil
 }
@@ -70,7 +71,7 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	fetchWait := valueOr(s.DataFetchInterval, defaultFetchWait)
 	m = assignstore.Member{
 		Lease: rand.Text(), Timeout: 2 * heartbeat.Duration(), FetchWait: fetchWait.Duration(),
-		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), Query: strings.TrimSpace(s.Query),
+		MaxBytes: valueOr(s.MaxFetchLogGroupSize, api.DefaultFetchBytes), MaxRecords: s.MaxRecords, Query: strings.TrimSpace(s.Query),
 	}
 	if s.IdempotencyKey != "" {
 		m.Key = rules.Digest(s.IdempotencyKey)
@@ -78,6 +79,8 @@ func newMember(s api.ConsumerSettings) (m assignstore.Member, start api.Moment, 
 	switch {
 	case heartbeat < minHeartbeat || heartbeat > maxHeartbeat:
 		return m, "", api.Errorf(api.InvalidArgument, "heartbeat_interval is %v; give %v to %v seconds", heartbeat, minHeartbeat, maxHeartbeat)
+	case m.MaxRecords < 0 || m.MaxRecords > log.MaxReplyRecords:
+		return m, "", api.Errorf(api.InvalidArgument, "max_records is %d; give 1 to %d", m.MaxRecords, log.MaxReplyRecords)
 	case fetchWait < 1:
 		return m, "", api.Errorf(api.InvalidArgument, "data_fetch_interval is %v; give 1 second or more", fetchWait)
 	case m.MaxBytes < 1 || m.MaxBytes > api.MaxFetchBytes:
@@ -161,9 +164,12 @@ func (c *Coordinator) prepareGroup(ctx context.Context, l *topics.Logset, ref st
 		next := *g
 		next.Start = cmp.Or(next.Start, start)
 		if len(next.Topics) == 0 {
-			next.Topics = ids
+			next.Topics, next.DeletedTopics = ids, nil
 		}
 		g = &next
+		if err := c.checkDeadLetter(g); err != nil {
+			return write, err
+		}
 		if err := resolver.fixOffsets(g); err != nil {
 			return write, err
 		}

@@ -65,9 +65,9 @@ func (gc *groupCache) wakeConsumers(consumers []string) {
 	gc.signals.send(signals...)
 }
 
-// signalCommit wakes the fetches that are waiting to be done, or at a barrier.
+// signalCommit wakes the fetches that are waiting to be done, at a barrier, or to deliver a record alone.
 func (gc *groupCache) signalCommit(v *view) {
-	if v.hasEnd || v.plan.hasBarriers {
+	if v.hasEnd || v.plan.hasBarriers || v.plan.CountCrashes {
 		gc.signals.send(signal{Group: gc.id, Kind: committed})
 	}
 }

@@ -3,6 +3,7 @@ package groups
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -13,6 +14,8 @@ import (
 
 // A start further ahead than this is taken for a mistake, such as the wrong unit or zone.
 const maxStartAhead = 5 * time.Minute
+
+const maxKeptStarts = 4 * maxGroupPartitions
 
 func checkStart(start api.Moment) (api.Moment, error) { return checkAhead("offset_start_time", start) }
 
@@ -70,7 +73,17 @@ func (r startResolver) fixOffsets(g *Group) (err error) {
 	if g.Start == "" {
 		return nil
 	}
-	offsets := make(map[string][]record.Offset, len(g.Topics))
+	// A topic that the group has left keeps its place, in case the group comes back to it.
+	offsets, kept := map[string][]record.Offset{}, 0
+	for id, earlier := range g.Offsets {
+		if !slices.Contains(g.Topics, id) && r.cfg.Directory.Lookup(g.Parent, id) != nil {
+			offsets[id], kept = earlier, kept+len(earlier)
+		}
+	}
+	if kept > maxKeptStarts {
+		return api.Errorf(api.Conflict, "group %q would keep its place in %d partitions of topics that it has left, and the most is %d; "+
+			"use a new group", g.Name, kept, maxKeptStarts)
+	}
 	for _, t := range topicsOf(r.cfg.Directory, g) {
 		start := startOf{t.ID, g.Start}
 		switch {

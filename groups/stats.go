@@ -17,9 +17,11 @@ const redisTimeout = 500 * time.Millisecond
 type Counts struct {
 	Rebalances    uint64 // changes that gave or freed a partition
 	ExpiredLeases uint64
+	// Rejected and Crashing count dead letters, by their cause.
+	Rejected, Crashing uint64
 }
 
-type counters struct{ rebalances, expiredLeases atomic.Uint64 }
+type counters struct{ rebalances, expiredLeases, rejected, crashing atomic.Uint64 }
 
 func (c *counters) add(result rules.Result) {
 	if len(result.Granted)+len(result.Freed) > 0 {
@@ -30,7 +32,10 @@ func (c *counters) add(result rules.Result) {
 
 // Counts returns the running totals.
 func (c *Coordinator) Counts() Counts {
-	return Counts{Rebalances: c.counters.rebalances.Load(), ExpiredLeases: c.counters.expiredLeases.Load()}
+	return Counts{
+		Rebalances: c.counters.rebalances.Load(), ExpiredLeases: c.counters.expiredLeases.Load(),
+		Rejected: c.counters.rejected.Load(), Crashing: c.counters.crashing.Load(),
+	}
 }
 
 // All lists the groups of every tenant, as this gateway's copy of the catalog has them.

@@ -112,12 +112,23 @@ type Sent struct {
 
 // End frees the call's room at the gates, and charges for the records in its reply. failure is nil if all was sent.
 func (c *Call) End(sent Sent, failure error) {
+	c.EndPage(sent, failure)
+	if c.admitted {
+		c.admitted = false
+		c.service.bounds[c.account.class].Leave(c.tenantID(), c.account.metered)
+	}
+}
+
+// EndPage is End for one part of a stream. The call goes on, and its next records count as a new request.
+func (c *Call) EndPage(sent Sent, failure error) {
 	for _, ticket := range c.tickets {
 		ticket.Leave()
 	}
+	c.tickets = nil
 	if c.admitted {
-		c.admitted = false
-		c.closeAccount(sent, failure)
+		c.chargeReply(sent, failure)
+		c.account.chunks, c.account.counted = nil, false
+		c.account.quotas = c.service.tenancy.Quotas(c.tenantID())
 	}
 }
 

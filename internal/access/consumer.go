@@ -37,6 +37,9 @@ func (l Logset) Leave(group, name, lease string) error {
 	if err != nil {
 		return err
 	}
+	if lease == "" {
+		return l.asConsumer(nil, func() error { return l.region.Groups.Remove(l.call.ctx, g.group, name, l.call.caller.KeyID) })
+	}
 	return l.asConsumer(nil, func() error { return l.region.Groups.Leave(l.call.ctx, g.group, name, lease) })
 }
 
@@ -46,14 +49,6 @@ func (g Group) Heartbeat(name string, request api.HeartbeatRequest) (api.Heartbe
 		return api.HeartbeatReply{}, err
 	}
 	return g.region.Groups.Heartbeat(g.call.ctx, g.group, name, request)
-}
-
-// Commit stores a consumer's progress.
-func (g Group) Commit(name string, request api.CommitRequest) (api.CommitReply, error) {
-	if err := g.call.Require(Consume); err != nil {
-		return api.CommitReply{}, err
-	}
-	return g.region.Groups.Commit(g.call.ctx, g.group, name, request)
 }
 
 // Claim gives a consumer the partitions that it names.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
 	"github.com/weir/weir/regions"
 )
 
@@ -15,6 +17,41 @@ import (
 
 func (t Topic) meterWrite(received int64) {
 	t.meter(t.ID, t.Name, api.Meters{WriteBytes: received, Requests: 1})
+}
+
+// meterCommit shares a commit's bytes among the topics that it wrote to, by what each of them stored.
+func (s scope) meterCommit(received int64, written []topics.Added) {
+	var weights int64
+	for _, w := range written {
+		weights += int64(w.Bytes)
+	}
+	for _, w := range written {
+		if w.Bytes == 0 {
+			continue
+		}
+		share := received * int64(w.Bytes) / weights
+		received, weights = received-share, weights-int64(w.Bytes)
+		s.meterPart(w.Topic, share)
+	}
+}
+
+// meterCopies is for dead letters and redriven records. They cross no wire, and count as they are stored.
+func (s scope) meterCopies(copies ...topics.Added) {
+	for _, c := range copies {
+		if c.Bytes > 0 {
+			s.charge(quota.WriteBytes, s.call.account.quotas.WriteBytesPerSecond, int64(c.Bytes))
+			s.meterPart(c.Topic, int64(c.Bytes))
+		}
+	}
+}
+
+// meterPart counts the request with the first topic that it wrote to.
+func (s scope) meterPart(t *topics.Topic, bytes int64) {
+	used := api.Meters{WriteBytes: bytes}
+	if !s.call.account.metered {
+		used.Requests = 1
+	}
+	s.meter(t.ID, t.Name, used)
 }
 
 func (s scope) meterRead(chunks []record.Chunk, sent Sent) {

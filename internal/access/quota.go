@@ -56,17 +56,28 @@ func (c *Call) openAccount(class Class) error {
 	return nil
 }
 
-// closeAccount counts a reply that was cut off against the quota, but does not bill it: there is no telling how much
-// of it arrived.
-func (c *Call) closeAccount(sent Sent, failure error) {
-	a := &c.account
-	if len(a.chunks) > 0 {
-		a.source.charge(quota.ReadBytes, a.quotas.ReadBytesPerSecond, sent.Bytes)
-		if failure == nil && c.ctx.Err() == nil {
-			a.source.meterRead(a.chunks, sent)
-		}
+// reclassify moves the call to another class's bound, once its body has shown what it is.
+func (c *Call) reclassify(class Class) error {
+	if err := c.service.bounds[class].Enter(c.tenantID(), c.Began); err != nil {
+		return err
 	}
-	c.service.bounds[a.class].Leave(c.tenantID(), a.metered)
+	const refund = true
+	c.service.bounds[c.account.class].Leave(c.tenantID(), refund)
+	c.account.class = class
+	return nil
+}
+
+// chargeReply counts a reply that was cut off against the quota, but does not bill it: there is no telling how much
+// of it arrived.
+func (c *Call) chargeReply(sent Sent, failure error) {
+	a := &c.account
+	if len(a.chunks) == 0 {
+		return
+	}
+	a.source.charge(quota.ReadBytes, a.quotas.ReadBytesPerSecond, sent.Bytes)
+	if failure == nil && c.ctx.Err() == nil {
+		a.source.meterRead(a.chunks, sent)
+	}
 }
 
 func (s scope) take(rate quota.Rate, limit, n int64) error {

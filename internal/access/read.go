@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/topics"
 )
 
 // Read reads a partition, with no group.
@@ -19,6 +20,41 @@ func (t Topic) Read(id record.PartitionID, request api.ReadRequest) (reply api.R
 		return api.ReadReply{}, err
 	}
 	return reply, nil
+}
+
+// Search is a read of a whole topic, with no group.
+type Search struct {
+	topics.Places
+	search *topics.Search
+	scope
+}
+
+// Search checks a request. Next reads its pages.
+func (t Topic) Search(request api.SearchRequest) (Search, error) {
+	if err := t.call.Require(Consume); err != nil {
+		return Search{}, err
+	}
+	search, err := t.region.Topics.Search(t.topic, request)
+	if err != nil {
+		return Search{}, err
+	}
+	return Search{Places: search.Places, search: search, scope: t.scope}, nil
+}
+
+// Next returns the next page. stopping says that the gateway is, and so has cut the wait short.
+func (s Search) Next(wait api.Seconds) (page api.SearchReply, stopping bool, err error) {
+	err = s.read(func(ticket *admit.Ticket) ([]record.Chunk, error) {
+		page, err = s.search.Next(s.call.ctx, wait, ticket)
+		stopping = errors.Is(err, topics.ErrStopping)
+		if stopping {
+			return nil, nil
+		}
+		return page.Chunks, err
+	})
+	if err != nil {
+		return api.SearchReply{}, false, err
+	}
+	return page, stopping, nil
 }
 
 // OffsetAt finds a partition's offset at a moment.

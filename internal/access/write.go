@@ -2,6 +2,7 @@ package access
 
 import (
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -39,21 +40,13 @@ func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, er
 	if err := c.Require(Write); err != nil {
 		return api.WriteReply{}, err
 	}
-	prepaid, err := t.spendWrite(body.Wire.Declared())
-	if err != nil {
-		body.Wire.Discard()
-		return api.WriteReply{}, err
-	}
-	ticket := c.service.writes.Ticket(c.tenantID())
+	var data []byte
+	var release func()
+	ticket, err := t.admitWrite(body.Wire, body.MaxBytes, func() (err error) {
+		data, release, err = body.Load()
+		return err
+	})
 	defer ticket.Leave()
-	if err := ticket.Enter(c.ctx, body.MaxBytes+writeOverhead); err != nil {
-		return api.WriteReply{}, err
-	}
-	data, release, err := body.Load()
-	received := body.Wire.Received()
-	if received > prepaid {
-		t.charge(quota.WriteBytes, c.account.quotas.WriteBytesPerSecond, received-prepaid)
-	}
 	if err != nil {
 		return api.WriteReply{}, err
 	}
@@ -68,9 +61,29 @@ func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, er
 		})
 	})
 	if err == nil {
-		t.meterWrite(received)
+		t.meterWrite(body.Wire.Received())
 	}
 	return reply, err
+}
+
+// admitWrite spends the quotas, waits for room and only then calls load. The caller leaves the ticket, even after a failure.
+func (s scope) admitWrite(wire Wire, maxBytes int, load func() error) (*admit.Ticket, error) {
+	c := s.call
+	ticket := c.service.writes.Ticket(c.tenantID())
+	c.tickets = append(c.tickets, ticket) // in case load panics
+	prepaid, err := s.spendWrite(wire.Declared())
+	if err != nil {
+		wire.Discard()
+		return ticket, err
+	}
+	if err := ticket.Enter(c.ctx, maxBytes+writeOverhead); err != nil {
+		return ticket, err
+	}
+	err = load()
+	if received := wire.Received(); received > prepaid {
+		s.charge(quota.WriteBytes, c.account.quotas.WriteBytesPerSecond, received-prepaid)
+	}
+	return ticket, err
 }
 
 // ReserveUnverified waits for room for a body that must be read before its signature can be checked. Such bodies have a

@@ -19,6 +19,7 @@ type ConsumerSettings struct {
 	OffsetStartTime      Moment     `json:"offset_start_time,omitempty"`
 	OffsetEndTime        Moment     `json:"offset_end_time,omitempty"`
 	MaxFetchLogGroupSize *int       `json:"max_fetch_log_group_size,omitempty"`
+	MaxRecords           int        `json:"max_records,omitempty"` // in one fetch
 	Query                string     `json:"query,omitempty"`
 	Assignment           Assignment `json:"assignment,omitempty"`
 	Lane                 Lane       `json:"lane,omitempty"`
@@ -46,6 +47,7 @@ type Registration struct {
 	OffsetStartTime      Moment        `json:"offset_start_time"`
 	OffsetEndTime        record.Millis `json:"offset_end_time,omitempty"`
 	MaxFetchLogGroupSize int           `json:"max_fetch_log_group_size"`
+	MaxRecords           int           `json:"max_records,omitempty"`
 	Query                string        `json:"query,omitempty"`
 	Assignment           Assignment    `json:"assignment"`
 	Lane                 Lane          `json:"lane"`
@@ -73,17 +75,8 @@ type FetchReply struct {
 	Started []Position `json:"started,omitempty"`
 	Gaps    []Gap      `json:"gaps"`
 	Done    bool       `json:"done"`
-}
-
-// CommitRequest stores a cursor's positions, or lower ones.
-type CommitRequest struct {
-	Cursor  string     `json:"cursor"`
-	Offsets []Position `json:"offsets,omitempty"`
-}
-
-// CommitReply gives the checkpoints after a commit.
-type CommitReply struct {
-	Committed []Position `json:"committed"`
+	// DeletedTopics names the topics that the group has lost to a deletion since its topics were last set.
+	DeletedTopics []string `json:"deleted_topics,omitempty"`
 }
 
 // HeartbeatRequest renews a lease.

@@ -104,6 +104,14 @@ func RefuseRecord(subject string, failure error) *Error {
 	return Errorf(InvalidRecord, "%s: %v", subject, failure)
 }
 
+// Within says where in a request the cause of a refusal lies. Any other error passes unchanged.
+func Within(place string, err error) error {
+	if e, ok := errors.AsType[*Error](err); ok && (e.Code.Status() == 400 || e.Code == TooLarge) {
+		return Errorf(e.Code, "%s: %s", place, e.Message).Because(e.Cause)
+	}
+	return err
+}
+
 // Because records the cause, and returns e.
 func (e *Error) Because(cause error) *Error {
 	e.Cause = cause

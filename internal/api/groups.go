@@ -32,15 +32,16 @@ func (t *TopicRefs) UnmarshalJSON(data []byte) error {
 
 // GroupSettings creates a group or changes one. What is absent keeps its default or its value.
 type GroupSettings struct {
-	Name               string    `json:"name,omitempty"`
-	TopicIDs           TopicRefs `json:"topic_ids,omitzero"`
-	Strategy           string    `json:"strategy,omitempty"`
-	Ordered            *bool     `json:"ordered,omitempty"`
-	CanaryFallback     Fallback  `json:"canary_fallback,omitempty"`
-	DrainTimeout       *Seconds  `json:"drain_timeout,omitempty"` // 0 restores the default
-	OffsetStartTime    Moment    `json:"offset_start_time,omitempty"`
-	LeaseTimeout       *Seconds  `json:"lease_timeout,omitempty"` // for CLS consumers; 0 restores the default
-	AllowMixedSettings *bool     `json:"allow_mixed_settings,omitempty"`
+	Name               string      `json:"name,omitempty"`
+	TopicIDs           TopicRefs   `json:"topic_ids,omitzero"`
+	Strategy           string      `json:"strategy,omitempty"`
+	Ordered            *bool       `json:"ordered,omitempty"`
+	CanaryFallback     Fallback    `json:"canary_fallback,omitempty"`
+	DrainTimeout       *Seconds    `json:"drain_timeout,omitempty"` // 0 restores the default
+	OffsetStartTime    Moment      `json:"offset_start_time,omitempty"`
+	LeaseTimeout       *Seconds    `json:"lease_timeout,omitempty"` // for CLS consumers; 0 restores the default
+	AllowMixedSettings *bool       `json:"allow_mixed_settings,omitempty"`
+	DeadLetter         *DeadLetter `json:"dead_letter,omitempty"` // the empty one turns it off
 }
 
 // Fallback says what becomes of canary partitions while no canary consumer is alive.
@@ -65,6 +66,8 @@ type Group struct {
 	OffsetStartTime    Moment        `json:"offset_start_time,omitempty"`
 	LeaseTimeout       Seconds       `json:"lease_timeout,omitempty"`
 	AllowMixedSettings bool          `json:"allow_mixed_settings"`
+	DeadLetter         *DeadLetter   `json:"dead_letter,omitempty"`
+	DeletedTopics      []string      `json:"deleted_topics,omitempty"` // lost since its topics were last set
 	CreatedAt          record.Millis `json:"created_at"`
 }
 
@@ -81,6 +84,13 @@ type GroupPage struct {
 	Consumers  []GroupConsumer  `json:"consumers"`
 	Partitions []GroupPartition `json:"partitions"`
 	Events     []GroupEvent     `json:"events"` // the last 100 rebalances, the latest first
+
+	// Done says that all is committed up to the end time of the last consumers. Later records are no lag.
+	Done bool `json:"done,omitempty"`
+	// DeadLetters counts the records of the dead-letter topic that no redrive has passed.
+	DeadLetters uint64 `json:"dead_letters,omitempty"`
+	// DeadLettersStopped, unless empty, says why records that crash consumers are no longer dead-lettered.
+	DeadLettersStopped string `json:"dead_letters_stopped,omitempty"`
 }
 
 // GroupConsumer is a live consumer.
@@ -110,6 +120,12 @@ type GroupPartition struct {
 	MovingTo   string        `json:"moving_to,omitempty"`
 	WaitingFor *Position     `json:"waiting_for,omitempty"` // what the group must finish first, for key order
 	KeptFor    string        `json:"kept_for,omitempty"`    // its owner from before Redis lost the group
+
+	LastCommit record.Millis `json:"last_commit,omitempty"` // by any consumer
+	Done       bool          `json:"done,omitempty"`        // all is committed up to its last owner's end time
+	// SinglyUntil is the offset before which records are delivered one at a time, because consumers have crashed on them.
+	SinglyUntil record.Offset `json:"singly_until,omitempty"`
+	Failures    int           `json:"failures,omitempty"` // how often the next of them has crashed a consumer
 }
 
 // PartitionRef names a partition. Replies give the topic's name; requests may give its id.

@@ -34,6 +34,7 @@ const (
 	CauseJoin         Cause = "join"
 	CauseReplace      Cause = "replace"
 	CauseLeave        Cause = "leave"
+	CauseRemove       Cause = "removed" // by an admin, without its lease
 	CauseExpiry       Cause = "lease_expired"
 	CauseClaim        Cause = "claim"
 	CauseRelease      Cause = "release"
@@ -48,7 +49,8 @@ type GroupEvent struct {
 	Time     record.Millis `json:"time"`
 	Cause    Cause         `json:"cause"`
 	Consumer string        `json:"consumer,omitempty"`
-	Moved    int           `json:"moved"` // how many partitions; Moves lists the first of them
+	By       string        `json:"by,omitempty"` // the id of the key that removed the consumer
+	Moved    int           `json:"moved"`        // how many partitions; Moves lists the first of them
 	Moves    []Move        `json:"moves"`
 }
 

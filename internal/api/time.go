@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -40,16 +41,31 @@ var decimal = regexp.MustCompile(`^[0-9]+(\.[0-9]+)?([eE]\+?[0-9]+)?$`)
 
 // At is the Moment for a time.
 func At(t record.Millis) Moment {
-	if t < millisFrom {
+	digits := strconv.FormatInt(int64(t), 10)
+	if _, ambiguous := asBareDate(digits); t < millisFrom || ambiguous {
 		return Moment(time.UnixMilli(int64(t)).UTC().Format(time.RFC3339Nano))
 	}
-	return Moment(strconv.FormatInt(int64(t), 10))
+	return Moment(digits)
+}
+
+// asBareDate reads digits such as 20260102 or 20260102150405. As UNIX times they lie in the 1970s, or centuries ahead.
+func asBareDate(digits string) (t time.Time, is bool) {
+	const layout = "20060102150405"
+	if !slices.Contains([]int{len("20060102"), len("200601021504"), len(layout)}, len(digits)) {
+		return t, false
+	}
+	t, err := time.Parse(layout[:len(digits)], digits)
+	return t, err == nil && t.Year() >= 1970 && t.Year() < 2200
 }
 
 // Time reads m as UNIX seconds, UNIX milliseconds or RFC 3339. Times before 1970 are taken as its first millisecond,
 // which leaves zero free to mean "none".
 func (m Moment) Time(field string) (record.Millis, error) {
 	text := strings.TrimSpace(string(m))
+	if date, is := asBareDate(text); is {
+		return 0, Errorf(InvalidArgument, "%s %s looks like a date, but digits alone are UNIX seconds or milliseconds; write %s",
+			field, text, date.Format(time.RFC3339))
+	}
 	if decimal.MatchString(text) {
 		n, err := strconv.ParseFloat(text, 64)
 		if n < millisFrom {
@@ -99,9 +115,9 @@ func (m Moment) Normal(field string) (Moment, error) {
 	return At(t), nil
 }
 
-// OptionalTime is Time for a field that may be absent, which gives zero.
+// OptionalTime is Time for a field that may be absent or 0, which both give zero.
 func (m Moment) OptionalTime(field string) (record.Millis, error) {
-	if m == "" {
+	if m == "" || m == "0" {
 		return 0, nil
 	}
 	return m.Time(field)

@@ -46,7 +46,7 @@ func (r *restore) readCheckpoints(region string, l layout) (checkpoints, error) 
 			return nil
 		}
 		cp, err := r.decodeCheckpoint(value)
-		found[key] = groupstate.Checkpoint{Offset: cp.Offset, Epoch: cp.Epoch}
+		found[key] = cp
 		return err
 	})
 }
@@ -77,7 +77,9 @@ func (archived checkpoints) fenced(l layout, end endFunc) checkpoints {
 		}
 	}
 	for key, cp := range archived {
-		fenced[key] = groupstate.Checkpoint{Offset: min(cp.Offset, end(key.Key)), Epoch: cp.Epoch + raise}
+		fenced[key] = groupstate.Checkpoint{
+			Offset: min(cp.Offset, end(key.Key)), Epoch: cp.Epoch + raise, EarlierCommit: cp.LastCommit(), EndTime: cp.EndTime,
+		}
 	}
 	return fenced
 }

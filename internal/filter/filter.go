@@ -29,6 +29,7 @@ const (
 type Filter struct {
 	prefilter prefilter // of the log_keep rules together
 	rules     []rule
+	text      *searchText // nil for none
 }
 
 type rule struct {
@@ -69,7 +70,7 @@ func (f *Filter) Match(r *record.Record, received record.Millis) bool {
 // Judge is Match that also says about how many steps it took, so that a caller knows when to look at the clock.
 func (f *Filter) Judge(r *record.Record, received record.Millis) (keep bool, steps int) {
 	body := view(r.Body)
-	if !f.prefilter.passes(body) {
+	if !f.prefilter.passes(body) || f.text != nil && !f.text.isIn(r) {
 		return false, len(body)
 	}
 	s := states.Get().(*state)

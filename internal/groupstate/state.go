@@ -17,14 +17,15 @@ type Version string
 
 // Member is a registered consumer.
 type Member struct {
-	Lease     string        `json:"lease"`
-	Timeout   time.Duration `json:"timeout"` // how long a renewal lasts
-	FetchWait time.Duration `json:"fetch_wait"`
-	MaxBytes  int           `json:"max_bytes"`
-	EndTime   record.Millis `json:"end_time,omitempty"`
-	Query     string        `json:"query,omitempty"`
-	Canary    bool          `json:"canary,omitempty"` // its lane
-	Claims    bool          `json:"claims,omitempty"` // it picks its own partitions
+	Lease      string        `json:"lease"`
+	Timeout    time.Duration `json:"timeout"` // how long a renewal lasts
+	FetchWait  time.Duration `json:"fetch_wait"`
+	MaxBytes   int           `json:"max_bytes"`
+	MaxRecords int           `json:"max_records,omitempty"`
+	EndTime    record.Millis `json:"end_time,omitempty"`
+	Query      string        `json:"query,omitempty"`
+	Canary     bool          `json:"canary,omitempty"` // its lane
+	Claims     bool          `json:"claims,omitempty"` // it picks its own partitions
 	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
 	Listing bool `json:"listing,omitempty"`
 	// Key is a digest of its registration's Idempotency-Key, if there was one.
@@ -58,6 +59,9 @@ type Slot struct {
 	StartAt record.Offset `json:"start_at,omitempty"`
 	// Canary says that the records which the group reads next are the canary lane's.
 	Canary bool `json:"canary,omitempty"`
+	// Crashed is the grant of the last tenure whose owner died after a delivery, and CrashedAt the offset that follows that.
+	Crashed   Version       `json:"crashed,omitempty"`
+	CrashedAt record.Offset `json:"crashed_at,omitempty"`
 }
 
 // Notes is the part of a State that belongs to no one member or slot.

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// maxReplyRecords keeps a reply of tiny records from growing far past its cap when each is wrapped in JSON.
-	maxReplyRecords = 100_000
+	// MaxReplyRecords keeps a reply of tiny records from growing far past its cap when each is wrapped in JSON.
+	MaxReplyRecords = 100_000
 	// scanTime is how long a filter may run before what it has found is returned, and others get a turn.
 	scanTime = 100 * time.Millisecond
 	// Reading the clock costs as much as a cheap filter, so it is done once in this many of a filter's steps.
@@ -33,7 +33,7 @@ type Budget struct {
 // NewBudget returns the budget for a reply of up to maxBytes.
 func NewBudget(maxBytes int) *Budget { return &Budget{limit: maxBytes, most: math.MaxInt} }
 
-// NewSample returns the budget for a few records.
+// NewSample returns the budget for up to that many records.
 func NewSample(records, maxBytes int) *Budget { return &Budget{limit: maxBytes, most: records} }
 
 // Full reports whether the reply can take no more.
@@ -43,7 +43,7 @@ func (b *Budget) room() int { return b.limit - b.bytes }
 
 func (b *Budget) spend(records, bytes int) {
 	b.records, b.bytes = b.records+records, b.bytes+bytes
-	b.full = b.full || b.bytes >= b.limit || b.records >= min(b.most, maxReplyRecords)
+	b.full = b.full || b.bytes >= b.limit || b.records >= min(b.most, MaxReplyRecords)
 }
 
 // scanned counts a filter's work on one record, and ends the reply if the filter's time is up.
@@ -73,13 +73,13 @@ func (b *Budget) takeWhole(f record.Frame) bool {
 	return false
 }
 
-// take returns as much of a frame as fits and matches, from its record number from on. With no filter, a frame that fits
+// take returns as much of a frame as fits and matches, from its record number from up to to. With no filter, a frame that fits
 // whole is passed on unopened.
-func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received record.Millis) (cut, error) {
+func (b *Budget) take(f record.Frame, from, to int, only *filter.Filter, received record.Millis) (cut, error) {
 	if only != nil && b.scanEnds.IsZero() {
 		b.scanEnds = time.Now().Add(scanTime)
 	}
-	if only == nil && from == 0 && b.takeWhole(f) {
+	if only == nil && from == 0 && to == f.Count && b.takeWhole(f) {
 		return cut{Frame: f, end: f.Count, next: f.Count}, nil
 	}
 	if b.full {
@@ -87,7 +87,7 @@ func (b *Budget) take(f record.Frame, from int, only *filter.Filter, received re
 	}
 	c, part := cut{next: from}, record.Builder{Plain: true}
 	err := f.Open(func(r *record.Reader) {
-		for !b.full && r.Next() {
+		for !b.full && c.next < to && r.Next() {
 			if r.Index < from {
 				continue
 			}

@@ -20,7 +20,7 @@ func TestAScanThatIsOutOfTimeStopsAfterOneCostlyRecord(t *testing.T) {
 	}
 	b := NewBudget(1 << 20)
 	b.scanEnds = time.Now().Add(-time.Second)
-	c, err := b.take(records.Frames()[0], 0, costly, 0)
+	c, err := b.take(records.Frames()[0], 0, 40, costly, 0)
 	if err != nil || c.next != 1 || c.Count != 0 || !b.Full() {
 		t.Fatalf("looked at %d records and took %d, full %v, error %v; want to stop after dropping 1", c.next, c.Count, b.Full(), err)
 	}

@@ -23,10 +23,15 @@ import (
 type Log interface {
 	// Append stores a write's records durably, in all their partitions or in none, and returns where they are.
 	Append(ctx context.Context, w Write) ([]Span, error)
+	// Transact stores writes and checkpoints, all or none, and returns the checkpoints' new revision. It fails with
+	// broker.ErrConflict if one of them is no longer at its Revision.
+	Transact(ctx context.Context, t Transaction) (revision uint64, err error)
 	// MarkRouting refuses later writes that were routed by an older version. It returns the ends of that many partitions.
 	MarkRouting(ctx context.Context, topicID string, version uint32, partitions int) ([]record.Offset, error)
 	// MarkTime returns once no more of the topic's records can be stamped before t, a time that has passed.
 	MarkTime(ctx context.Context, topicID string, t record.Millis) error
+	// Present says how far the topic's records are known for good. That covers all that were acknowledged before the call.
+	Present(ctx context.Context, topicID string) (Present, error)
 	// Drop removes a topic that has been deleted, and had that many partitions. If it fails, the engine does it later.
 	Drop(ctx context.Context, topicID string, partitions int) error
 
@@ -37,7 +42,6 @@ type Log interface {
 	// OffsetAt returns the offset of the first record received at or after t, or the end if there is none.
 	OffsetAt(ctx context.Context, key Key, t record.Millis, maxAge time.Duration) (record.Offset, error)
 	// TimeOf returns when the record at offset was received, or the oldest one if that is gone. It is zero at the end.
-	// It is for lag, which must show during an outage too: for a record that cannot be read it gives the oldest one's time.
 	TimeOf(ctx context.Context, key Key, offset record.Offset) (record.Millis, error)
 	// Scan feeds a partition's batches to s, from s.Next on, until s has stopped or the partition has ended.
 	Scan(ctx context.Context, key Key, s *Scan) error
@@ -110,6 +114,20 @@ type Write struct {
 	OnlyRepeat bool
 }
 
+// Transaction is writes to topics of one logset, with no producer or idempotency id, and one or more of a group's checkpoints there.
+type Transaction struct {
+	Writes []Write
+	Group  string
+	Swaps  []Checkpoint
+}
+
+// Present is a topic at a time before which no more records can be stamped.
+type Present struct {
+	Time      record.Millis
+	Routing   uint32        // the newest version that can have routed them
+	TrimmedTo record.Millis // retention has removed no later record
+}
+
 // Frame is records of one partition, or of several that have few each.
 type Frame struct {
 	record.Frame
@@ -122,6 +140,7 @@ type Span = record.Span
 // Bounds is the extent of a partition.
 type Bounds struct {
 	Start, End record.Offset // the oldest retained offset, and the next to be written
+	Oldest     record.Millis // when the record at Start was received
 	Bytes      uint64        // of the retained records, as they were stored when they were written
 	Written    uint64        // uncompressed bytes ever
 }

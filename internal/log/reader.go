@@ -44,6 +44,28 @@ func (r *Reader) TimeOf(ctx context.Context, key Key, offset record.Offset) (rec
 	return r.log.TimeOf(ctx, key, offset)
 }
 
+// TimeOrOldest is TimeOf for lag, which must show during an outage too: for a record that cannot be read soon, it gives the
+// oldest one's time.
+func (r *Reader) TimeOrOldest(ctx context.Context, key Key, offset record.Offset) (record.Millis, error) {
+	const seekTimeout = time.Second
+	bounds, err := r.log.Bounds(ctx, key, Recent)
+	if err != nil {
+		return 0, err
+	}
+	seeking, cancel := context.WithTimeout(ctx, seekTimeout)
+	defer cancel()
+	t, err := r.log.TimeOf(seeking, key, offset)
+	if api.CodeOf(err) == api.Unavailable {
+		return bounds.Oldest, nil
+	}
+	return t, err
+}
+
+// Present is Log.Present.
+func (r *Reader) Present(ctx context.Context, topicID string) (Present, error) {
+	return r.log.Present(ctx, topicID)
+}
+
 // Watch is Log.Watch.
 func (r *Reader) Watch(keys ...Key) *wake.Waiter[Key] { return r.log.Watch(keys...) }
 

@@ -1,12 +1,17 @@
 package log
 
 import (
+	"math"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
 // scanStride is how much a filter is given at a time, since there is no telling how much it will keep.
 const scanStride = 8 << 20
+
+// usualRecord is the size by which a read of a few records loads ahead. If they are larger, it loads again.
+const usualRecord = 1 << 10
 
 // Run is the outcome of one read of a partition.
 type Run struct {
@@ -29,14 +34,24 @@ type Scan struct {
 }
 
 // Stopped reports whether the scan takes no more batches.
-func (s *Scan) Stopped() bool { return s.ended || s.budget.Full() }
+func (s *Scan) Stopped() bool {
+	return s.ended || s.budget.Full() || s.sel.Until != 0 && s.Next >= s.sel.Until
+}
 
 // WantBytes is how many bytes of records the engine should load next.
 func (s *Scan) WantBytes() int {
+	want := s.budget.room()
+	records := s.budget.most - s.budget.records
 	if s.sel.Filter != nil {
-		return scanStride
+		want, records = scanStride, math.MaxInt
 	}
-	return s.budget.room()
+	if s.sel.Until > s.Next {
+		records = int(min(uint64(records), uint64(s.sel.Until-s.Next)))
+	}
+	if records < want/usualRecord {
+		return max(records, 1) * usualRecord
+	}
+	return want
 }
 
 // SkipTo passes over records that retention has removed. A gap is reported only at the start of a run, so a scan that has
@@ -141,7 +156,8 @@ func (s *Scan) wantsWhole(batches []record.Header) bool {
 	first, last := batches[0], batches[len(batches)-1]
 	inTime := s.sel.EndTime == 0 || last.Time < s.sel.EndTime
 	inBounds := !s.sel.Guarded || last.Routing <= s.source.Routing && last.First < s.sel.Before
-	return s.sel.Filter == nil && first.First == s.Next && inTime && inBounds
+	inRange := s.sel.Until == 0 || last.End() <= s.sel.Until
+	return s.sel.Filter == nil && first.First == s.Next && inTime && inBounds && inRange
 }
 
 func (s *Scan) feedWhole(batches []record.Header, frame record.Frame) {
@@ -159,7 +175,11 @@ func (s *Scan) feedFrame(f record.Frame, first record.Offset, received record.Mi
 	if s.Next >= first+record.Offset(f.Count) {
 		return nil
 	}
-	c, err := s.budget.take(f, int(s.Next-first), s.sel.Filter, received)
+	to := f.Count
+	if s.sel.Until != 0 {
+		to = int(min(record.Offset(to), s.sel.Until-first))
+	}
+	c, err := s.budget.take(f, int(s.Next-first), to, s.sel.Filter, received)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,7 @@ const maxCompiled = 256
 type Selection struct {
 	EndTime record.Millis  // none received at or after it; 0 for no end
 	Filter  *filter.Filter // nil for all
+	Until   record.Offset  // none at or after it; 0 for no such bound
 	// TurnBy, if set, is when to stop waiting for a turn to run the filter.
 	TurnBy time.Time
 	// Guarded is for a group, which must not read past a barrier or into another lane. The read stops at Before, which

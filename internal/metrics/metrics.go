@@ -59,6 +59,10 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 		m.registry.MustRegister(journalWatch{r.Name, r.Engine.Stats},
 			total("weir_rebalances_total", "Changes to a group that gave or freed a partition.",
 				func() uint64 { return r.Groups.Counts().Rebalances }),
+			total("weir_rejected_records_total", "Records that consumers sent to a dead-letter topic.",
+				func() uint64 { return r.Groups.Counts().Rejected }),
+			total("weir_crashing_records_total", "Records that were dead-lettered because they crashed their consumers.",
+				func() uint64 { return r.Groups.Counts().Crashing }),
 			total("weir_expired_leases_total", "Consumers that were dropped for their silence.",
 				func() uint64 { return r.Groups.Counts().ExpiredLeases }))
 	}

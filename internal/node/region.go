@@ -3,7 +3,9 @@ package node
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups"
@@ -59,7 +61,10 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	r.Backends = append(r.Backends, regions.Backend{Name: "catalog", Ping: r.Catalog.Sync}, regions.Backend{Name: "checkpoints", Ping: r.Engine.Ping})
 	r.Groups, err = groups.Open(ctx, groups.Config{
 		Region: name, Conn: conn, Catalog: r.Catalog, Directory: r.Directory, Topics: r.Topics, Reader: r.Reader,
-		Leases: assignstore.NewLeases(leases), CheckpointStore: r.Engine, Log: logger,
+		Leases: assignstore.NewLeases(leases), CheckpointStore: r.Engine, Log: logger, Writer: r.Writer,
+		Probe: func(ctx context.Context) (string, error) {
+			return fmt.Sprint(slices.Sorted(slices.Values(r.Peers.Others()))), r.Ready(ctx)
+		},
 	})
 	if err != nil {
 		return nil, err

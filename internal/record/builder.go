@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 )
 
@@ -122,4 +123,14 @@ func Each(frames []Frame, fn func(*Record)) error {
 		}
 	}
 	return nil
+}
+
+// EachUntil is Each that stops when fn fails.
+func EachUntil(frames []Frame, fn func(*Record) error) (failure error) {
+	err := Each(frames, func(r *Record) {
+		if failure == nil {
+			failure = fn(r)
+		}
+	})
+	return cmp.Or(failure, err)
 }

@@ -1,6 +1,9 @@
 package record
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Chunk is a frame with the place that it was read from. A record's offset is First plus its Reader.Index.
 type Chunk struct {
@@ -67,4 +70,51 @@ func SplitByTime(chunks []Chunk, compress bool) ([]Chunk, error) {
 		}
 	}
 	return split, nil
+}
+
+// Singles returns a chunk for each of the chunk's records, in order.
+func (c *Chunk) Singles() ([]Chunk, error) {
+	singles := make([]Chunk, 0, c.Count)
+	times := c.Times()
+	err := c.Open(func(r *Reader) {
+		for r.Next() {
+			one := Builder{Plain: true}
+			one.Add(&r.Record)
+			singles = append(singles, Chunk{
+				Topic: c.Topic, Partition: c.Partition, First: c.First + Offset(r.Index), Time: times.Next(), Frame: one.Frames()[0],
+			})
+		}
+	})
+	return singles, err
+}
+
+// Compress returns the chunks with each frame compressed where that is worth the time, and the bytes of those that are not.
+func Compress(chunks []Chunk) (compressed []Chunk, plainBytes int) {
+	compressed = slices.Clone(chunks)
+	for i := range compressed {
+		f := &compressed[i].Frame
+		if !f.Compressed && f.Size >= compressAloneFrom {
+			*f = f.compressed()
+		}
+		if !f.Compressed {
+			plainBytes += len(f.Data)
+		}
+	}
+	return compressed, plainBytes
+}
+
+// compressAloneFrom is the size from which a frame gains little by being compressed together with others.
+const compressAloneFrom = 16 << 10
+
+// EachIn passes fn the chunks' records with their offsets, until it fails. A record is valid until fn returns.
+func EachIn(chunks []Chunk, fn func(Offset, *Record) error) (failure error) {
+	for i := 0; i < len(chunks) && failure == nil; i++ {
+		err := chunks[i].Open(func(r *Reader) {
+			for failure == nil && r.Next() {
+				failure = fn(chunks[i].First+Offset(r.Index), &r.Record)
+			}
+		})
+		failure = cmp.Or(failure, err)
+	}
+	return failure
 }

@@ -18,7 +18,7 @@ const (
 	frameSize  = 256 << 10
 	frameCount = 8192
 
-	maxFrameSize = frameSize + MaxBody + MaxKey + MaxMeta
+	maxFrameSize = frameSize + MaxBody + MaxKey + MaxStoredMeta
 	maxHeadSize  = 4 * 4 // four varints, each below 1<<28
 )
 

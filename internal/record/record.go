@@ -20,6 +20,9 @@ const (
 	MaxRequest = 16 << 20 // bytes in one request, decompressed
 	MaxDepth   = 128      // levels of nesting in a JSON record
 
+	// MaxStoredMeta leaves room for the headers that Weir adds to a dead letter.
+	MaxStoredMeta = MaxMeta + 16<<10
+
 	MaxHeaders     = 1000      // headers of one record
 	MaxHeaderBytes = 256 << 10 // bytes in their names and values together
 )

@@ -52,8 +52,8 @@ type storageTotals struct {
 	since  time.Time
 }
 
-// checkStorage refuses writes from a tenant that is at its storage quota.
-func (w *Writer) checkStorage(ctx context.Context, tenantID string) error {
+// CheckStorage refuses writes from a tenant that is at its storage quota. Write calls it, and a Transaction does not.
+func (w *Writer) CheckStorage(ctx context.Context, tenantID string) error {
 	limit := w.dir.Quotas(tenantID).StorageBytes
 	if limit == 0 {
 		return nil

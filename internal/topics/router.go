@@ -87,7 +87,7 @@ func (r *router) add(written *record.Record) error {
 	if r.size > maxExpanded {
 		return errTooMuch()
 	}
-	if len(rec.Body) > record.MaxBody || len(rec.Meta) > record.MaxMeta {
+	if len(rec.Body) > record.MaxBody || len(rec.Meta) > r.options.maxMeta() {
 		return api.Errorf(api.TooLarge, "record %d has %d bytes and %d of metadata; the most is %d and %d",
 			r.count, len(rec.Body), len(rec.Meta), record.MaxBody, record.MaxMeta)
 	}

@@ -23,6 +23,15 @@ type WriteOptions struct {
 	Producer       string
 	Sequence       uint64
 	IdempotencyKey string
+
+	checked bool // the source has applied the limits on a writer's metadata, and Weir may have added to that
+}
+
+func (o WriteOptions) maxMeta() int {
+	if o.checked {
+		return record.MaxStoredMeta
+	}
+	return record.MaxMeta
 }
 
 // Source hands a request's records to emit, in order. emit copies what it keeps.
@@ -42,7 +51,7 @@ func NewWriter(s *Service) *Writer { return &Writer{service: s, dir: s.dir} }
 // Write stores a request's records, in all their partitions or in none. Parsing and compression happen here, in the caller's
 // goroutine, before any lock.
 func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
-	if err := w.checkStorage(ctx, t.Tenant); err != nil {
+	if err := w.CheckStorage(ctx, t.Tenant); err != nil {
 		return api.WriteReply{}, err
 	}
 	// A partition that this gateway does not know may be one that another has just made.

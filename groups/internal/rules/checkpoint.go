@@ -2,7 +2,6 @@ package rules
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
@@ -24,11 +23,30 @@ func (p Position) Delivered() record.Offset { return p.Next - p.Skipped }
 
 // BeginEpoch returns the checkpoint that opens a slot's tenure, and so ends the one before. start is where the group starts
 // in a partition that has no checkpoint yet, or zero if it has no start.
-func BeginEpoch(cp Checkpoint, slot groupstate.Slot, keepFor time.Duration, start record.Offset) Checkpoint {
+func BeginEpoch(cp Checkpoint, slot groupstate.Slot, owner groupstate.Member, start record.Offset) Checkpoint {
+	cp.Crashes = countCrash(cp, slot)
 	cp.Offset = cmp.Or(slot.StartAt, cp.Offset, start)
 	cp.Epoch++
-	cp.Owner, cp.Grant, cp.KeepFor, cp.CommittedAt = slot.Owner, slot.Grant, keepFor, 0
+	cp.Owner, cp.Grant, cp.KeepFor, cp.EndTime = slot.Owner, slot.Grant, owner.Timeout, owner.EndTime
+	cp.EarlierCommit, cp.CommittedAt = cp.LastCommit(), 0
 	return cp
+}
+
+// Restart returns the checkpoint that voids its owner's cursors, so that it reads again what it has not committed.
+func Restart(cp Checkpoint) Checkpoint {
+	cp.Epoch++
+	return cp
+}
+
+// NoteRestart has every gateway read the group's checkpoints again, after a Restart.
+func NoteRestart(s *step) error {
+	s.next.Rewound = s.NewVersion
+	return nil
+}
+
+// Covers reports whether an atomic commit of the records from an offset on may count: its tenure holds, and none of them is committed.
+func Covers(cp Checkpoint, epoch groupstate.Epoch, from record.Offset) bool {
+	return cp.Epoch == epoch && cp.Offset <= from
 }
 
 // Resume returns where a fetch goes on: from its cursor within a tenure, and otherwise from the checkpoint.

@@ -47,7 +47,7 @@ func (s *step) grant(key partitionKey, name string) {
 
 // withoutOwner returns what outlives a slot's tenure.
 func withoutOwner(slot groupstate.Slot) groupstate.Slot {
-	return groupstate.Slot{Claimed: slot.Claimed, ClaimAt: slot.ClaimAt, Canary: slot.Canary}
+	return groupstate.Slot{Claimed: slot.Claimed, ClaimAt: slot.ClaimAt, Canary: slot.Canary, Crashed: slot.Crashed, CrashedAt: slot.CrashedAt}
 }
 
 func (s *step) drained(key partitionKey, slot groupstate.Slot) bool {

@@ -203,26 +203,26 @@ func TestHistoriesCatchBrokenRules(t *testing.T) {
 			}
 		}},
 		{"the same name keeps its epoch", "G1: a commit", func(r *rulebook) {
-			r.begin = func(cp checkpoint, slot groupstate.Slot, keepFor time.Duration, start record.Offset) checkpoint {
+			r.begin = func(cp checkpoint, slot groupstate.Slot, owner groupstate.Member, start record.Offset) checkpoint {
 				if cp.Owner == slot.Owner {
 					cp.Epoch--
 				}
-				return BeginEpoch(cp, slot, keepFor, start)
+				return BeginEpoch(cp, slot, owner, start)
 			}
 		}},
 		{"hand-over does not wait", "was repeated", misinform(func(in *Input) { in.Delivered = nil })},
 		{"nothing is kept when Redis is emptied", "was repeated", func(r *rulebook) {
-			r.begin = func(cp checkpoint, slot groupstate.Slot, _ time.Duration, start record.Offset) checkpoint {
-				return BeginEpoch(cp, slot, 0, start)
+			r.begin = func(cp checkpoint, slot groupstate.Slot, _ groupstate.Member, start record.Offset) checkpoint {
+				return BeginEpoch(cp, slot, groupstate.Member{}, start)
 			}
 		}},
 		{"a checkpoint is taken for the last offset read", "was skipped", func(r *rulebook) {
 			r.resume = func(cp checkpoint, at Position) Position { cp.Offset++; return Resume(cp, at) }
 		}},
 		{"a new tenure starts over", "G3", func(r *rulebook) {
-			r.begin = func(cp checkpoint, slot groupstate.Slot, keepFor time.Duration, start record.Offset) checkpoint {
+			r.begin = func(cp checkpoint, slot groupstate.Slot, owner groupstate.Member, start record.Offset) checkpoint {
 				cp.Offset = 0
-				return BeginEpoch(cp, slot, keepFor, start)
+				return BeginEpoch(cp, slot, owner, start)
 			}
 		}},
 		{"the strategy forgets the owners", "would do", func(r *rulebook) {
@@ -254,9 +254,9 @@ func TestHistoriesCatchBrokenRules(t *testing.T) {
 			r.moved = func(cp checkpoint, to record.Offset) checkpoint { cp.Epoch--; return ResetCheckpoint(cp, to) }
 		}},
 		{"a claim's offset is ignored", "G3", func(r *rulebook) {
-			r.begin = func(cp checkpoint, slot groupstate.Slot, keepFor time.Duration, start record.Offset) checkpoint {
+			r.begin = func(cp checkpoint, slot groupstate.Slot, owner groupstate.Member, start record.Offset) checkpoint {
 				slot.StartAt = 0
-				return BeginEpoch(cp, slot, keepFor, start)
+				return BeginEpoch(cp, slot, owner, start)
 			}
 		}},
 		{"a listing consumer is not waited for", "still at work", func(r *rulebook) {

@@ -16,6 +16,7 @@ func (s *step) expire() {
 	for name := range s.Members {
 		if s.Deadlines[name] <= s.Now {
 			s.expired = append(s.expired, name)
+			s.noteCrash(name)
 			delete(s.next.Members, name)
 		}
 	}
@@ -53,6 +54,7 @@ func join(name string, m groupstate.Member) Event {
 		}
 		if old, alive := s.next.Members[name]; alive {
 			s.setCause(api.CauseReplace, name)
+			s.noteCrash(name)
 			kept := s.next.Replaced[max(len(s.next.Replaced)+1-maxReplaced, 0):]
 			s.next.Replaced = append(slices.Clone(kept), old.Lease)
 		} else if len(s.next.Members) >= maxConsumers {
@@ -117,6 +119,18 @@ func Leave(name, lease string) Event {
 		delete(s.next.Members, name)
 		s.freeAbandonedSlots()
 		return nil
+	}
+}
+
+// Remove is Leave for an admin, who needs no lease. by says who that is.
+func Remove(name, by string) Event {
+	return func(s *step) error {
+		if s.cause == "" {
+			s.cause, s.consumer, s.by = api.CauseRemove, name, by
+		} else {
+			s.others = append(s.others, Reason{Cause: api.CauseRemove, Consumer: name, By: by})
+		}
+		return Leave(name, "")(s)
 	}
 }
 

@@ -24,6 +24,7 @@ type Result struct {
 
 	Cause    api.Cause
 	Consumer string   // whom the cause is about, if anyone
+	By       string   // who removed that consumer
 	Others   []Reason // of the further events that shared the step
 	Moves    []Move
 }
@@ -31,7 +32,7 @@ type Result struct {
 // result compares the new state with the old.
 func (s *step) result() Result {
 	result := Result{State: s.next, Due: never, Before: s.Slots, Expired: s.expired, Cause: s.cause, Consumer: s.consumer}
-	result.Others = s.others
+	result.By, result.Others = s.by, s.others
 	affected := map[string]bool{}
 	for name, m := range s.next.Members {
 		// One that picks its own partitions must hear of new ones.

@@ -15,11 +15,12 @@ type SharedEvent struct {
 type Reason struct {
 	Cause    api.Cause
 	Consumer string
+	By       string // who removed it
 }
 
 // Apply is all of them as one event. It fails only if each does.
 func (events *Shared) Apply(s *step) error {
-	before := Reason{s.cause, s.consumer}
+	before := Reason{Cause: s.cause, Consumer: s.consumer}
 	var reasons []Reason
 	var failures []error
 	for _, e := range *events {
@@ -28,7 +29,7 @@ func (events *Shared) Apply(s *step) error {
 		if e.Err != nil {
 			failures = append(failures, e.Err)
 		} else if s.cause != "" {
-			reasons = append(reasons, Reason{s.cause, s.consumer})
+			reasons = append(reasons, Reason{Cause: s.cause, Consumer: s.consumer})
 		}
 	}
 	s.cause, s.consumer = before.Cause, before.Consumer

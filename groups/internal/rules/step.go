@@ -22,6 +22,7 @@ type Settings struct {
 	Strategy     Strategy
 	DrainTimeout time.Duration // zero for the default
 	AllowMixed   bool
+	CountCrashes bool
 	HoldCanary   bool                        // canary partitions are never lent to the default lane
 	Thresholds   map[partitionKey]Thresholds // of the partitions that have any
 	Barriers     map[partitionKey][]Barrier  // of each partition, oldest first; none for an unordered group
@@ -36,6 +37,8 @@ type Input struct {
 	Checkpoints map[partitionKey]Checkpoint
 	// Progress is how far the group has got in each partition that has thresholds.
 	Progress map[partitionKey]record.Offset
+	// ServingFor is how long Weir is known to have answered calls without a break.
+	ServingFor time.Duration
 	// NewVersion names the new state, if there is one.
 	NewVersion groupstate.Version
 }
@@ -50,7 +53,7 @@ type step struct {
 	listingConsumer string // the listing consumer whose heartbeat this is
 	expired         []string
 	cause           api.Cause
-	consumer        string
+	consumer, by    string
 	others          []Reason
 }
 

@@ -19,7 +19,7 @@ const (
 // rulebook is the pure rules, in a form that lets a test break one.
 type rulebook struct {
 	step     func(Input, Event) (Result, error)
-	begin    func(Checkpoint, groupstate.Slot, time.Duration, record.Offset) Checkpoint
+	begin    func(Checkpoint, groupstate.Slot, groupstate.Member, record.Offset) Checkpoint
 	resume   func(Checkpoint, Position) Position
 	classify func(Checkpoint, Position) CommitClass
 	strategy Strategy
@@ -153,7 +153,7 @@ func (w *world) beginEpoch(key partitionKey) {
 	if cp := w.checkpoints[key]; cp.Grant != slot.Grant {
 		m := w.redis.Members[slot.Owner]
 		w.tenures[key] = &tenancy{lease: m.Lease}
-		cp = w.rules.begin(cp, slot, m.Timeout, 1)
+		cp = w.rules.begin(cp, slot, m, 1)
 		if at := (recordID{key, slot.StartAt}); w.asked[at] {
 			delete(w.asked, at)
 			w.noteJump(at)

@@ -5,9 +5,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"iter"
-	"strconv"
-	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/api"
@@ -100,36 +97,10 @@ func (d *Decoder) text(field string, value []byte) ([]byte, error) {
 		if !found {
 			return d.arena[start:], nil
 		}
-		r, length := unescape(escape)
+		r, length := jsonscan.Unescape(escape)
 		if length == 0 {
-			return nil, fmt.Errorf(`%s has \%s, which is half of a character; give both halves, or use base64`, field, escape[:unicodeEscape])
+			return nil, fmt.Errorf(`%s has \%s, which is half of a character; give both halves, or use base64`, field, escape[:jsonscan.UnicodeEscape])
 		}
 		d.arena, rest = utf8.AppendRune(d.arena, r), escape[length:]
 	}
-}
-
-const unicodeEscape = len("u0000")
-
-// unescape reads what follows a backslash. The length is zero for half of a surrogate pair.
-func unescape(b []byte) (r rune, length int) {
-	if b[0] != 'u' {
-		return rune("\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, b[0])]), 1
-	}
-	r = codeUnit(b)
-	if !utf16.IsSurrogate(r) {
-		return r, unicodeEscape
-	}
-	if !bytes.HasPrefix(b[unicodeEscape:], []byte(`\u`)) {
-		return 0, 0
-	}
-	r = utf16.DecodeRune(r, codeUnit(b[unicodeEscape+1:]))
-	if r == utf8.RuneError {
-		return 0, 0
-	}
-	return r, 2*unicodeEscape + 1
-}
-
-func codeUnit(escape []byte) rune {
-	n, _ := strconv.ParseUint(string(escape[1:unicodeEscape]), 16, 16) // The scan has checked the digits.
-	return rune(n)
 }

@@ -94,10 +94,7 @@ func (p *parser) withLine(err error, at int) error {
 	if err == nil {
 		return nil
 	}
-	if e, ok := errors.AsType[*api.Error](err); ok && (e.Code.Status() == 400 || e.Code == api.TooLarge) {
-		return api.Errorf(e.Code, "line %d: %s", plaintext.Line(p.body, at), e.Message).Because(e.Cause)
-	}
-	return err
+	return api.Within(fmt.Sprint("line ", plaintext.Line(p.body, at)), err)
 }
 
 // refuse describes the fault that stopped a scan at body[at].

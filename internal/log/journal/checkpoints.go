@@ -56,11 +56,7 @@ func (e *Engine) SwapCheckpoints(ctx context.Context, group string, swaps []log.
 	const perRequest = 4096
 	var revisions []uint64
 	for some := range slices.Chunk(swaps, perRequest) {
-		request := &state.SwapCheckpoints{Group: group, Swaps: make([]state.Swap, len(some))}
-		for i, swap := range some {
-			request.Swaps[i] = state.Swap{Key: swap.Key, Checkpoint: state.Checkpoint{Value: swap.Value, Revision: state.Seq(swap.Revision)}}
-		}
-		outcome, err := j.submit(ctx, request)
+		outcome, err := j.submit(ctx, new(swapRequest(group, some)))
 		if err != nil {
 			return nil, err
 		}
@@ -73,6 +69,14 @@ func (e *Engine) SwapCheckpoints(ctx context.Context, group string, swaps []log.
 		}
 	}
 	return revisions, nil
+}
+
+func swapRequest(group string, swaps []log.Checkpoint) state.SwapCheckpoints {
+	request := state.SwapCheckpoints{Group: group, Swaps: make([]state.Swap, len(swaps))}
+	for i, swap := range swaps {
+		request.Swaps[i] = state.Swap{Key: swap.Key, Checkpoint: state.Checkpoint{Value: swap.Value, Revision: state.Seq(swap.Revision)}}
+	}
+	return request
 }
 
 // DropCheckpoints is log.Checkpoints's.

@@ -162,13 +162,21 @@ func (j *journal) noteExists(seq state.Seq) {
 func (j *journal) apply(entry *state.Entry) error {
 	outcomes, err := j.applyLocked(entry)
 	for i, outcome := range outcomes {
-		if w, is := entry.Requests[i].(*state.Write); is && !outcome.Repeat {
-			for _, span := range outcome.Spans {
-				j.engine.grown.Wake(log.Key{Topic: w.Topic, Partition: span.Partition})
-			}
+		if outcome.Refusal == state.Accepted && !outcome.Repeat {
+			j.wakeReaders(entry.Requests[i])
 		}
 	}
 	return err
+}
+
+func (j *journal) wakeReaders(request state.Request) {
+	for _, w := range state.WritesOf(request) {
+		for _, f := range w.Frames {
+			for _, share := range f.Shares {
+				j.engine.grown.Wake(log.Key{Topic: w.Topic, Partition: share.Partition})
+			}
+		}
+	}
 }
 
 func (j *journal) applyLocked(entry *state.Entry) ([]state.Outcome, error) {
@@ -218,6 +226,15 @@ func (j *journal) noteWork(request state.Request, outcome state.Outcome) {
 		j.checker.seen.Store(nil)
 	case *state.Write:
 		j.retention.changed.add(r.Topic)
+	case *state.Transaction:
+		for _, w := range r.Writes {
+			j.retention.changed.add(w.Topic)
+		}
+		for _, swap := range r.Swaps {
+			if swap.Revision == 0 {
+				j.retention.changed.add(swap.Key.Topic)
+			}
+		}
 	case *state.Mark:
 		j.retention.changed.add(r.Topic)
 	case *state.SwapCheckpoints:

@@ -32,7 +32,7 @@ func newSubmission(ctx context.Context, request state.Request, frames []byte) *s
 			s.size += perShare * len(f.Shares)
 		}
 	} else {
-		s.size = len(wire.Encode(nil, func(c *wire.Codec) { state.RequestLayout(c, &request) }))
+		s.size = len(frames) + len(wire.Encode(nil, func(c *wire.Codec) { state.RequestLayout(c, &request) }))
 	}
 	return s
 }
@@ -53,10 +53,7 @@ func (s *submission) wait(ctx context.Context) (state.Outcome, error) {
 
 func (s *submission) isMovable() bool { return !s.insists }
 
-func (s *submission) isWrite() bool {
-	_, is := s.request.(*state.Write)
-	return is
-}
+func (s *submission) isWrite() bool { return len(state.WritesOf(s.request)) > 0 }
 
 // queue decides what goes into the next entry. Commits and markers go first, and tenants take turns for the rest (T5).
 type queue struct {
@@ -66,11 +63,12 @@ type queue struct {
 }
 
 func (q *queue) add(s *submission) {
-	w, is := s.request.(*state.Write)
-	if !is {
+	writes := state.WritesOf(s.request)
+	if len(writes) == 0 {
 		q.control = append(q.control, s)
 		return
 	}
+	w := writes[0]
 	if q.writes == nil {
 		q.writes = map[string][]*submission{}
 	}

@@ -22,7 +22,7 @@ const maxReadBytes = 2 << 20
 // Bounds is log.Log's.
 func (e *Engine) Bounds(ctx context.Context, key log.Key, maxAge time.Duration) (bounds log.Bounds, err error) {
 	err = e.withView(ctx, key, maxAge, func(v *view) error {
-		bounds = log.Bounds{Start: v.Start, End: v.End, Bytes: v.Bytes(), Written: v.Written}
+		bounds = log.Bounds{Start: v.Start, End: v.End, Oldest: v.Oldest, Bytes: v.Bytes(), Written: v.Written}
 		return nil
 	})
 	return bounds, err
@@ -63,22 +63,15 @@ func (e *Engine) OffsetAt(ctx context.Context, key log.Key, t record.Millis, max
 
 // TimeOf is log.Log's.
 func (e *Engine) TimeOf(ctx context.Context, key log.Key, offset record.Offset) (t record.Millis, err error) {
-	const seekTimeout = time.Second
-	var oldest record.Millis
 	err = e.withView(ctx, key, log.Recent, func(v *view) error {
-		t, oldest = 0, v.Oldest
+		t = 0
 		if max(offset, v.Start) >= v.End {
 			return nil
 		}
-		seeking, cancel := context.WithTimeout(ctx, seekTimeout)
-		defer cancel()
-		h, err := v.mustSeek(seeking, holding(offset))
+		h, err := v.mustSeek(ctx, holding(offset))
 		t = h.Time
 		return err
 	})
-	if oldest != 0 && api.CodeOf(err) == api.Unavailable {
-		return oldest, nil
-	}
 	return t, err
 }
 

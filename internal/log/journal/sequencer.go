@@ -72,7 +72,7 @@ func (q *sequencer) await(ctx context.Context, s *submission) (state.Outcome, er
 }
 
 func (q *sequencer) enqueue(ctx context.Context, s *submission) error {
-	if w, is := s.request.(*state.Write); is {
+	for _, w := range state.WritesOf(s.request) {
 		if err := q.admit(ctx, w); err != nil {
 			return err
 		}
@@ -283,7 +283,8 @@ func keyOf(entry *state.Entry, generation uint64) string {
 			if r.Generation == generation {
 				return snapshotKey
 			}
-		case *state.Write:
+		}
+		if len(state.WritesOf(request)) > 0 {
 			key = recordsKey
 		}
 	}

@@ -11,40 +11,23 @@ import (
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
 )
 
 // maxClockLag is how far the sequencer's clock may be behind a reader's, which then waits for it.
 const maxClockLag = 2 * time.Second
 
-// Append is log.Log's. The frames are encrypted here, in the caller's goroutine.
+// Append is log.Log's.
 func (e *Engine) Append(ctx context.Context, w log.Write) ([]log.Span, error) {
-	j, topic, err := e.journalOf(w.Topic)
+	j, _, err := e.journalOf(w.Topic)
 	if err != nil {
 		return nil, err
 	}
-	key, err := e.cfg.Keys.Ensure(ctx, topic.Tenant)
+	request, sealed, err := e.sealWrite(ctx, w, nil)
 	if err != nil {
 		return nil, err
 	}
-	request := &state.Write{
-		Topic: w.Topic, Tenant: topic.Tenant, Routing: w.Routing, Frames: make([]state.Frame, len(w.Frames)),
-		Producer: w.Producer, Sequence: w.Sequence, Digest: w.Digest, IdempotencyID: w.IdempotencyID, OnlyRepeat: w.OnlyRepeat,
-	}
-	size := 0
-	for _, f := range w.Frames {
-		size += seal.Overhead + record.MaxFrameHeader + len(f.Data)
-	}
-	sealed := make([]byte, 0, size)
-	for i, f := range w.Frames {
-		before := len(sealed)
-		sealed, err = key.Seal(sealed, f.Frame)
-		if err != nil {
-			return nil, err
-		}
-		request.Frames[i] = state.Frame{Length: uint32(len(sealed) - before), Shares: f.Shares}
-	}
-
 	outcome, err := j.submitWithFrames(ctx, request, sealed)
 	switch {
 	case err != nil:
@@ -55,6 +38,62 @@ func (e *Engine) Append(ctx context.Context, w log.Write) ([]log.Span, error) {
 		return nil, &log.OutOfSequenceError{Expected: outcome.Expected}
 	}
 	return outcome.Spans, nil
+}
+
+// Transact is log.Log's.
+func (e *Engine) Transact(ctx context.Context, t log.Transaction) (revision uint64, err error) {
+	j, _, err := e.journalOf(t.Swaps[0].Key.Topic)
+	if err != nil {
+		return 0, err
+	}
+	request := &state.Transaction{SwapCheckpoints: swapRequest(t.Group, t.Swaps), Writes: make([]*state.Write, len(t.Writes))}
+	var sealed []byte
+	for i, w := range t.Writes {
+		request.Writes[i], sealed, err = e.sealWrite(ctx, w, sealed)
+		if err != nil {
+			return 0, err
+		}
+	}
+	outcome, err := j.submitWithFrames(ctx, request, sealed)
+	switch {
+	case err != nil:
+		return 0, err
+	case outcome.Refusal == state.StaleRouting:
+		return 0, log.ErrStaleRouting
+	case outcome.Refusal == state.StaleCheckpoint:
+		return 0, broker.ErrConflict
+	}
+	return uint64(outcome.Seq), nil
+}
+
+// sealWrite appends a write's frames to sealed. They are encrypted here, in the caller's goroutine.
+func (e *Engine) sealWrite(ctx context.Context, w log.Write, sealed []byte) (*state.Write, []byte, error) {
+	_, topic, err := e.journalOf(w.Topic)
+	if err != nil {
+		return nil, nil, err
+	}
+	key, err := e.cfg.Keys.Ensure(ctx, topic.Tenant)
+	if err != nil {
+		return nil, nil, err
+	}
+	request := &state.Write{
+		Topic: w.Topic, Tenant: topic.Tenant, Routing: w.Routing, Frames: make([]state.Frame, len(w.Frames)),
+		Producer: w.Producer, Sequence: w.Sequence, Digest: w.Digest, IdempotencyID: w.IdempotencyID, OnlyRepeat: w.OnlyRepeat,
+	}
+	size := 0
+	for _, f := range w.Frames {
+		size += seal.Overhead + record.MaxFrameHeader + len(f.Data)
+	}
+	sealed = slices.Grow(sealed, size)
+	for i, f := range w.Frames {
+		before := len(sealed)
+		sealed, err = key.Seal(sealed, f.Frame)
+		if err != nil {
+			return nil, nil, err
+		}
+		request.Frames[i] = state.Frame{Length: uint32(len(sealed) - before), Shares: f.Shares}
+	}
+	return request, sealed, nil
 }
 
 // MarkRouting is log.Log's.
@@ -98,4 +137,39 @@ func (e *Engine) MarkTime(ctx context.Context, topicID string, t record.Millis) 
 			return err
 		}
 	}
+}
+
+// Present is log.Log's. Records can still be stamped with the time of the last entry, so if any has that, it moves the time on.
+func (e *Engine) Present(ctx context.Context, topicID string) (log.Present, error) {
+	j, _, err := e.journalOf(topicID)
+	if err != nil {
+		return log.Present{}, err
+	}
+	if err := j.refresh(ctx, log.Fresh); err != nil {
+		return log.Present{}, err
+	}
+	var present log.Present
+	var newest record.Millis
+	look := func(s *state.State) {
+		present.Time = max(s.Time, 1)
+		t := s.Topics[topicID]
+		if t == nil {
+			return
+		}
+		present.Routing, present.TrimmedTo = t.Routing, t.TrimmedTo
+		for _, p := range t.Partitions {
+			if p != nil {
+				newest = max(newest, p.Newest)
+			}
+		}
+	}
+	j.read(look)
+	if newest < present.Time {
+		return present, nil
+	}
+	if err := e.MarkTime(ctx, topicID, present.Time+1); err != nil {
+		return log.Present{}, err
+	}
+	j.read(look)
+	return present, nil
 }

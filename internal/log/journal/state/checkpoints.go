@@ -44,13 +44,17 @@ func swapsLayout(c *wire.Codec, swaps *[]Swap) {
 func (w *SwapCheckpoints) apply(s *State, _ *position) Outcome {
 	swapped := make([]bool, len(w.Swaps))
 	for i, swap := range w.Swaps {
-		// Nobody has seen this entry yet, so a swap on its revision cannot be meant.
-		if s.Checkpoints[w.Group][swap.Key].Revision == swap.Revision && swap.Revision != s.Seq {
+		if s.canSwap(w.Group, swap) {
 			s.putCheckpoint(w.Group, swap.Key, Checkpoint{Value: swap.Value, Revision: s.Seq})
 			swapped[i] = true
 		}
 	}
 	return Outcome{Swapped: swapped}
+}
+
+func (s *State) canSwap(group string, swap Swap) bool {
+	// Nobody has seen this entry yet, so a swap on its revision cannot be meant.
+	return s.Checkpoints[group][swap.Key].Revision == swap.Revision && swap.Revision != s.Seq
 }
 
 func (s *State) putCheckpoint(group string, key record.PartitionKey, cp Checkpoint) {

@@ -49,11 +49,11 @@ func (e *Entry) Encode(frameBytes int) []byte {
 // Records is the most offsets that the entry can give out.
 func (e *Entry) Records() (count uint64) {
 	for _, request := range e.Requests {
-		switch r := request.(type) {
-		case *Write:
-			count += r.records()
-		case *Import:
-			count += r.records()
+		for _, w := range WritesOf(request) {
+			count += w.records()
+		}
+		if imported, is := request.(*Import); is {
+			count += imported.records()
 		}
 	}
 	return count
@@ -101,6 +101,7 @@ const (
 	noteDamageKind
 	loseEntriesKind
 	acceptLossKind
+	transactionKind
 )
 
 var newRequest = map[kind]func() Request{
@@ -119,6 +120,7 @@ var newRequest = map[kind]func() Request{
 	noteDamageKind:  func() Request { return new(NoteDamage) },
 	loseEntriesKind: func() Request { return new(LoseEntries) },
 	acceptLossKind:  func() Request { return new(AcceptLoss) },
+	transactionKind: func() Request { return new(Transaction) },
 }
 
 // RequestLayout is that of any request.
@@ -150,6 +152,7 @@ const (
 	StaleGeneration         // another gateway has taken over the upkeep
 	NotPinned               // the segments may have been swept
 	AlreadyThere            // the imported topic exists
+	StaleCheckpoint         // one of a transaction's checkpoints has changed
 )
 
 func spansLayout(c *wire.Codec, spans *[]record.Span) {

@@ -64,13 +64,18 @@ func (w *Write) records() (count uint64) {
 	return count
 }
 
-func (w *Write) apply(s *State, at *position) Outcome {
-	offset := at.offset
+// pass steps over a write's frames. Even a refused write takes room until it is flushed.
+func (at *position) pass(w *Write) {
 	for _, f := range w.Frames {
 		at.offset += int(f.Length)
 		at.Weight += int64(f.Length)
 	}
-	at.Records = true // Even a refused write takes room until it is flushed.
+	at.Records = true
+}
+
+func (w *Write) apply(s *State, at *position) Outcome {
+	offset := at.offset
+	at.pass(w)
 
 	// A repeat comes first, since the routing may have changed since its first try.
 	if outcome, decided := s.checkRepeat(w); decided {

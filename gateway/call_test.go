@@ -41,7 +41,7 @@ func TestBadControlBodiesNameTheirFault(t *testing.T) {
 	const consumer = east + "/groups/g/consumers/a"
 	c.refused(api.InvalidArgument, "field topic_ids must be a list", "PUT "+consumer, `{"topic_ids":7}`)
 	c.refused(api.InvalidArgument, "field offsets.partition must be a positive", "POST "+consumer+"/commit", `{"offsets":[{"partition":-1}]}`)
-	c.refused(api.InvalidArgument, "cursor, offsets (topic, partition, offset)", "POST "+consumer+"/commit", `{"offsets":[{"shard":1}]}`)
+	c.refused(api.InvalidArgument, "cursor, offsets (topic, partition, offset, from)", "POST "+consumer+"/commit", `{"offsets":[{"shard":1}]}`)
 	c.refused(api.InvalidArgument, "field commit must be true or false", "POST "+consumer+"/fetch", `{"commit":"yes"}`)
 }
 

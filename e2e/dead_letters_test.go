@@ -72,8 +72,8 @@ func TestARejectedRecordKeepsItsKeyAndHeadersAndIsRedrivenOnce(t *testing.T) {
 }
 
 // runUntilCrash is the README's loop, started anew. It returns what it handled, and whether it met a record that kills it.
-func runUntilCrash(c *client, kills func(body string) bool) (handled []string, crashed bool) {
-	m := c.join("g", "me")
+func runUntilCrash(c *client, kills func(body string) bool, settings ...object) (handled []string, crashed bool) {
+	m := c.join("g", "me", settings...)
 	for f := m.fetch(); len(f.Records) > 0; f = m.fetch() {
 		for _, body := range bodies(f.Records) {
 			if kills(body) {
@@ -122,6 +122,21 @@ func TestAConsumerThatDiesOnEverythingDoesNotEmptyItsTopic(t *testing.T) {
 	handled, _ := runUntilCrash(c, func(string) bool { return false })
 	page := c.deadLetterPage()
 	equal(t, "once it is mended", []any{len(handled) + page.DeadLetters, page.Stopped}, []any{100, ""})
+}
+
+func TestWhatAFilterLeavesOutDoesNotShowThatAConsumerWorks(t *testing.T) {
+	c := withDeadLetters(newTenant(t), 1, 1)
+	kept, dropped := `{"keep":"yes"}`, `{"keep":"no"}`
+	for range 5 {
+		c.writeTo(1, []string{dropped, kept, dropped})
+		for range 5 {
+			runUntilCrash(c, func(string) bool { return true }, object{"query": `log_keep(op_eq(v("keep"), "yes"))`})
+		}
+	}
+	equal(t, "the dead letters", bodies(c.stored("dead")), []string{kept, kept, kept})
+	if page := c.deadLetterPage(); !strings.Contains(page.Stopped, "at fault") {
+		t.Errorf("the page says %+v", page)
+	}
 }
 
 func TestOnlyCrashesCountAgainstARecord(t *testing.T) {

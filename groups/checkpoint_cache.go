@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -201,8 +202,14 @@ func (c *checkpointCache) swap(ctx context.Context, ch checkpointChange, pending
 // checked against the stored checkpoint, and not the cached one.
 func (c *checkpointCache) commit(ctx context.Context, keys []partitionKey, positions map[partitionKey]rules.Position, exact bool,
 ) ([]rules.Checkpoint, []rules.CommitClass, error) {
+	return c.commitAt(ctx, keys, positions, exact, record.Now())
+}
+
+// commitAt is commit at a given time. With zero, the checkpoints keep the time of their last commit.
+func (c *checkpointCache) commitAt(ctx context.Context, keys []partitionKey, positions map[partitionKey]rules.Position, exact bool,
+	now record.Millis,
+) ([]rules.Checkpoint, []rules.CommitClass, error) {
 	classes := make([]rules.CommitClass, len(keys))
-	now := record.Now()
 	checkpoints, err := c.updateAll(ctx, checkpointChange{
 		keys: keys, confirm: exact,
 		trust: func(i int, cp rules.Checkpoint) bool {
@@ -213,7 +220,7 @@ func (c *checkpointCache) commit(ctx context.Context, keys []partitionKey, posit
 			at := positions[keys[i]]
 			classes[i] = rules.ClassifyCommit(cp, at)
 			if classes[i] == rules.CommitAccepted {
-				cp.Offset, cp.CommittedAt = at.Next, now
+				cp.Offset, cp.CommittedAt = at.Next, cmp.Or(now, cp.CommittedAt)
 			}
 			return cp, nil
 		},

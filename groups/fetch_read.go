@@ -185,7 +185,11 @@ func (f *fetch) commitSkipped(ctx context.Context) error {
 			drained = append(drained, key)
 		}
 	}
-	_, classes, err := f.group.checkpoints.commit(ctx, drained, f.cursor.positions, false)
+	now, err := f.skipTime(ctx)
+	if err != nil {
+		return err
+	}
+	_, classes, err := f.group.checkpoints.commitAt(ctx, drained, f.cursor.positions, false, now)
 	if err == nil && slices.Contains(classes, rules.CommitAccepted) {
 		f.group.signalCommit(f.call.view)
 		// The commit may have finished a lane's share of a partition, or met one of this consumer's own barriers.

@@ -105,6 +105,20 @@ func (f *fetch) judge(ctx context.Context, s *suspect) (stopped bool, err error)
 	return !s.condemned, err
 }
 
+// skipTime is the time for a commit of what the filter left out. It is zero while dead letters are being counted, since that commit is
+// Weir's own, and does not show that the consumer works.
+func (f *fetch) skipTime(ctx context.Context) (record.Millis, error) {
+	p := f.call.view.plan
+	if !p.CountCrashes {
+		return record.Now(), nil
+	}
+	all, err := f.group.checkpoints.load(ctx, p.Partitions, log.Recent)
+	if inARow, _ := rules.DeadLettersInARow(all); err != nil || inARow > 0 {
+		return 0, err
+	}
+	return record.Now(), nil
+}
+
 func (s *suspect) condemns(run partitionRun) bool {
 	return s.condemned && run.Gap == nil && len(run.Chunks) > 0 && run.Chunks[0].First == s.checkpoint.Crashes.Suspect
 }

@@ -209,12 +209,18 @@ func (b *pageBuilder) readBackward(ctx context.Context, h *head) error {
 			return err
 		}
 		if run.Next < window.to {
-			h.window = int(run.Next - window.from)
+			h.window = window.narrowed(run.Next)
 			continue
 		}
 		h.window = min(4*h.window, maxWindow)
 		return b.acceptBackward(h, window, run)
 	}
+}
+
+// narrowed is the size to try after a read of the window stopped at next. It is half at most, since what stopped the read may be
+// the window's last record, and a window that is only one shorter would then stop there too.
+func (r offsetRange) narrowed(next record.Offset) int {
+	return int(min(uint64(next-r.from), r.size()/2))
 }
 
 func (b *pageBuilder) acceptBackward(h *head, window offsetRange, run log.Run) error {

@@ -34,7 +34,7 @@ func commit(c *call) (any, error) {
 		if err != nil {
 			return request, c.body.Explain(err)
 		}
-		err = decodeText(body, &request)
+		err = decodeCommit(body, &request)
 		return request, err
 	}
 	return group.CommitRecords(c.param("consumer"), access.CommitBody{Wire: &c.body, Load: load})
@@ -42,7 +42,7 @@ func commit(c *call) (any, error) {
 
 func smallCommit(c *call, body []byte) (any, error) {
 	var request api.CommitRequest
-	if err := decodeText(body, &request); err != nil {
+	if err := decodeCommit(body, &request); err != nil {
 		return nil, err
 	}
 	group, err := c.group()

@@ -39,11 +39,19 @@ func decode[T any](c *call) (T, error) {
 }
 
 func decodeText(body []byte, into any) error {
-	body, err := plaintext.Decode(body)
+	body, err := asUTF8(body)
 	if err != nil {
-		return api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
+		return err
 	}
 	return decodeObject(body, into)
+}
+
+func asUTF8(body []byte) ([]byte, error) {
+	body, err := plaintext.Decode(body)
+	if err != nil {
+		return nil, api.Errorf(api.InvalidArgument, "the body is not valid text; send JSON in UTF-8").Because(err)
+	}
+	return body, nil
 }
 
 func decodeObject(body []byte, into any) error {

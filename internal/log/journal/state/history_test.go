@@ -2,6 +2,7 @@ package state
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -72,18 +73,14 @@ func (h *history) request() Request {
 		repeat.Digest += pick[uint64](h, 0, 0, 0, 1)
 		repeat.OnlyRepeat = h.IntN(5) == 0
 		return &repeat
-	case n < 55:
+	case n < 45:
 		return h.write(id, t)
+	case n < 55:
+		return h.transaction()
 	case n < 60:
 		return &Mark{Topic: id, Routing: uint32(h.IntN(int(t.routing) + 2))}
 	case n < 70:
-		r := &SwapCheckpoints{Group: pick(h, "g", "h")}
-		for range 1 + h.IntN(3) {
-			key := record.PartitionKey{Topic: pick(h, h.topics...), Partition: h.partition()}
-			revision := h.model.checkpoints[checkpointKey{r.Group, key}].Revision
-			r.Swaps = append(r.Swaps, Swap{key, Checkpoint{Value: h.name(), Revision: pick(h, revision, revision, 0, h.model.seq)}})
-		}
-		return r
+		return h.swaps()
 	case n < 77:
 		return h.trim(id, t)
 	case n < 78:
@@ -102,7 +99,27 @@ func (h *history) request() Request {
 	}
 }
 
-func (h *history) write(id string, t *modelTopic) *Write {
+func (h *history) swaps() *SwapCheckpoints {
+	r := &SwapCheckpoints{Group: pick(h, "g", "h")}
+	for range 1 + h.IntN(3) {
+		key := record.PartitionKey{Topic: pick(h, h.topics...), Partition: h.partition()}
+		revision := h.model.checkpoints[checkpointKey{r.Group, key}].Revision
+		r.Swaps = append(r.Swaps, Swap{key, Checkpoint{Value: h.name(), Revision: pick(h, revision, revision, 0, h.model.seq)}})
+	}
+	return r
+}
+
+func (h *history) transaction() *Transaction {
+	r := &Transaction{SwapCheckpoints: *h.swaps()}
+	for range h.IntN(4) {
+		id := pick(h, h.topics...)
+		r.Writes = append(r.Writes, h.plainWrite(id, cmp.Or(h.model.topics[id], &modelTopic{})))
+	}
+	return r
+}
+
+// plainWrite has no producer or idempotency id.
+func (h *history) plainWrite(id string, t *modelTopic) *Write {
 	w := &Write{Topic: id, Tenant: "tenant of " + id, Routing: t.routing - min(t.routing, pick[uint32](h, 0, 0, 0, 0, 1))}
 	share := func(i int) record.Share {
 		return record.Share{Partition: record.PartitionID(i + 1), Count: 1 + h.Uint32N(9), Size: h.Uint32N(500)}
@@ -120,6 +137,11 @@ func (h *history) write(id string, t *modelTopic) *Write {
 	if len(shared.Shares) > 0 {
 		w.Frames = append(w.Frames, shared)
 	}
+	return w
+}
+
+func (h *history) write(id string, t *modelTopic) *Write {
+	w := h.plainWrite(id, t)
 	switch h.IntN(4) {
 	case 0:
 		w.IdempotencyID = h.name()
@@ -282,7 +304,7 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 		})
 	}
 	same(t, "the kinds of outcome: refusal, repeat, garbage", slices.Sorted(maps.Keys(seen)),
-		[]string{"0 false false", "0 false true", "0 true false", "1 false false", "2 false false", "3 false false", "4 false false"})
+		[]string{"0 false false", "0 false true", "0 true false", "1 false false", "2 false false", "3 false false", "4 false false", "6 false false"})
 }
 
 func restored(t *testing.T, s *State) *State {
@@ -317,4 +339,24 @@ func played(seed uint64, entries int) (s *State, messages [][]byte) {
 		messages = append(messages, message)
 	}
 	return s, messages
+}
+
+func TestATransactionIsDecodedAsItWasEncoded(t *testing.T) {
+	t.Parallel()
+	h := newHistory(4)
+	for range 50 {
+		want := h.transaction()
+		e, err := DecodeEntry((&Entry{Requests: []Request{want}}).Encode(0))
+		if err != nil {
+			t.Fatal(err)
+		}
+		got, is := e.Requests[0].(*Transaction)
+		if !is || len(got.Writes) != len(want.Writes) {
+			t.Fatalf("%+v came back as %+v", want, e.Requests[0])
+		}
+		same(t, "the swaps", got.SwapCheckpoints, want.SwapCheckpoints)
+		for i := range want.Writes {
+			same(t, "a write", *got.Writes[i], *want.Writes[i])
+		}
+	}
 }

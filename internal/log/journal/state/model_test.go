@@ -78,8 +78,11 @@ func (m *model) apply(e *Entry) (outcomes []Outcome) {
 		switch r := request.(type) {
 		case *Write:
 			o = m.write(r, offset)
-			for _, f := range r.Frames {
-				offset += int(f.Length)
+			offset += framesLength(r)
+		case *Transaction:
+			o = m.transact(r, offset)
+			for _, w := range r.Writes {
+				offset += framesLength(w)
 			}
 		case *Mark:
 			o = m.mark(r)
@@ -178,6 +181,32 @@ func (m *model) write(w *Write, offset int) (o Outcome) {
 	}
 	m.writes = append(m.writes, pastWrite{Write: w, time: m.time, spans: o.Spans})
 	return o
+}
+
+func framesLength(w *Write) (length int) {
+	for _, f := range w.Frames {
+		length += int(f.Length)
+	}
+	return length
+}
+
+func (m *model) transact(r *Transaction, offset int) Outcome {
+	for _, swap := range r.Swaps {
+		if m.checkpoints[checkpointKey{r.Group, swap.Key}].Revision != swap.Revision {
+			return Outcome{Refusal: StaleCheckpoint}
+		}
+	}
+	for _, w := range r.Writes {
+		if t := m.topics[w.Topic]; t != nil && w.Routing < t.routing {
+			return Outcome{Refusal: StaleRouting}
+		}
+	}
+	for _, w := range r.Writes {
+		m.write(w, offset)
+		offset += framesLength(w)
+	}
+	m.swap(&r.SwapCheckpoints)
+	return Outcome{}
 }
 
 func (m *model) mark(r *Mark) (o Outcome) {

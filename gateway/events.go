@@ -105,7 +105,7 @@ func (s *eventStream) send(page api.SearchReply) error {
 	switch {
 	case page.Done && s.hasEnd:
 		s.appendEvent("done", struct{}{})
-	case page.Done && len(page.Chunks) == 0:
+	case page.Remaining == 0 && len(page.Chunks) == 0 && page.AsOf != 0:
 		// An id with no data is no event, but a client that connects again goes on from it.
 		out.buf = fmt.Appendf(out.buf, "id: %s\n\n", s.pages.IDAt(page.AsOf))
 	case len(out.buf) == 0:

@@ -41,6 +41,11 @@ func (c *Coordinator) Redrive(ctx context.Context, g *Group, request api.Redrive
 		if err != nil {
 			return err
 		}
+		// It may have been split before the present.
+		letters, err := gc.deadLetterTopic(ctx)
+		if err != nil {
+			return err
+		}
 		r = &redrive{group: gc, plan: p, request: request, records: map[*topics.Topic]*record.Builder{}}
 		r.reply = api.RedriveReply{Until: request.Until, Gaps: []api.Gap{}}
 		added, err = r.run(ctx, letters)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"time"
 
@@ -117,10 +116,7 @@ func (s *session) assign(ctx context.Context) error {
 }
 
 func (s *session) lanePartitions(ctx context.Context) (refs []TopicPartition, _ Group, _ error) {
-	var page api.GroupPage
-	err := s.retry(ctx, &request{
-		method: http.MethodGet, regional: true, path: s.inLogset("groups", s.options.ConsumerGroupName), reply: &page,
-	})
+	page, err := s.describeGroup(ctx)
 	if err != nil {
 		return nil, Group{}, err
 	}

@@ -24,13 +24,18 @@ type Config struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	// Key is a tenant's ID:SECRET, or the operator's token. The default is $WEIR_KEY.
 	Key string `json:"key,omitempty"`
-	// Region defaults to the first that the endpoint lists for the key.
+	// Region defaults to $WEIR_REGION, or else the first that the endpoint lists for the key.
 	Region string `json:"region,omitempty"`
-	// LogsetID is a logset's id or name. The default is "default".
+	// LogsetID is a logset's id or name. The default is $WEIR_LOGSET, or else "default".
 	LogsetID string `json:"logset_id,omitempty"`
 	// Internal sends the region's calls to its internal endpoint, where reads cost less.
 	Internal bool `json:"internal,omitempty"`
+	// TLSCA is a PEM file of the authority that signed the gateway's certificate. The default is $WEIR_TLS_CA, or else the
+	// system's authorities. It is not used with an HTTPClient.
+	TLSCA string `json:"tls_ca,omitempty"`
 
+	// IgnoreEnvironment takes no default from a WEIR_ variable, for a program that has settled all the settings itself.
+	IgnoreEnvironment bool `json:"-"`
 	// HTTPClient should have no Timeout, since calls wait for records. The default is one of the Client's own.
 	HTTPClient *http.Client `json:"-"`
 	// Logger hears of retries, gaps and lost leases. The default is slog.Default().
@@ -51,8 +56,11 @@ type home struct{ region, endpoint string }
 
 // New checks cfg and returns a client. It makes no call.
 func New(cfg Config) (*Client, error) {
-	cfg.Endpoint = strings.TrimRight(cmp.Or(cfg.Endpoint, os.Getenv("WEIR_ENDPOINT"), DefaultEndpoint), "/")
-	cfg.Key = strings.TrimSpace(cmp.Or(cfg.Key, os.Getenv("WEIR_KEY")))
+	if !cfg.IgnoreEnvironment {
+		cfg.fillFromEnvironment()
+	}
+	cfg.Endpoint = strings.TrimRight(cmp.Or(cfg.Endpoint, DefaultEndpoint), "/")
+	cfg.Key = strings.TrimSpace(cfg.Key)
 	cfg.LogsetID, cfg.Logger = cmp.Or(cfg.LogsetID, "default"), cmp.Or(cfg.Logger, slog.Default())
 	if u, err := url.Parse(cfg.Endpoint); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		return nil, fmt.Errorf("the endpoint must be an http:// or https:// URL, such as %s", DefaultEndpoint)
@@ -65,11 +73,23 @@ func New(cfg Config) (*Client, error) {
 	}
 	c := &Client{cfg: cfg, ownHTTP: cfg.HTTPClient == nil}
 	if c.ownHTTP {
+		transport, err := newTransport(cfg.TLSCA)
+		if err != nil {
+			return nil, err
+		}
 		// A redirect would turn a write or a deletion into a GET, which might seem to succeed.
 		stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-		c.cfg.HTTPClient = &http.Client{Transport: newTransport(), CheckRedirect: stay}
+		c.cfg.HTTPClient = &http.Client{Transport: transport, CheckRedirect: stay}
 	}
 	return c, nil
+}
+
+func (cfg *Config) fillFromEnvironment() {
+	cfg.Endpoint = cmp.Or(cfg.Endpoint, os.Getenv("WEIR_ENDPOINT"))
+	cfg.Key = cmp.Or(cfg.Key, os.Getenv("WEIR_KEY"))
+	cfg.Region = cmp.Or(cfg.Region, os.Getenv("WEIR_REGION"))
+	cfg.LogsetID = cmp.Or(cfg.LogsetID, os.Getenv("WEIR_LOGSET"))
+	cfg.TLSCA = cmp.Or(cfg.TLSCA, os.Getenv("WEIR_TLS_CA"))
 }
 
 // Close drops the client's idle connections, unless it was given an HTTPClient.

@@ -69,3 +69,44 @@ func (s *session) commit(ctx context.Context) error {
 	}
 	return nil
 }
+
+// errTenureOver says that a commit was refused as stale, or given up. What it carried may have been stored by an earlier try.
+// Either way the checkpoint knows, and the partition's next tenure starts there.
+var errTenureOver = errors.New("the partition must start again from its checkpoint")
+
+// notFoundTries gives the next fetch a second to take away a partition whose topic has just been deleted.
+const notFoundTries = 4
+
+// commitRange commits one partition's records from first up to end, together with the request's writes or rejections.
+//
+// It uses a cursor of the tenure in which the records were fetched. After a refusal, the partition's queue is dropped. The
+// session's cursor still names the refused tenure, so the next fetch starts the partition again, and the others go on.
+func (s *session) commitRange(p *partition, first, end Offset, request api.CommitRequest) error {
+	s.mu.Lock()
+	request.Cursor = p.cursor
+	s.mu.Unlock()
+	request.Offsets = []api.CommitOffset{{Position: Position{PartitionRef: p.byID, Offset: end}, From: first}}
+	ctx, cancel := withGrace(p.ctx, shutdownTimeout)
+	defer cancel()
+	err := s.post(ctx, "commit", 0, nil, request, nil)
+	for try := 0; CodeOf(err) == NotFound && try < notFoundTries && sleep(p.ctx, 10*commitEvery); try++ {
+		err = s.post(ctx, "commit", 0, nil, request, nil)
+	}
+	switch {
+	case err == nil:
+		s.advance(p, end)
+		return nil
+	case ctx.Err() != nil:
+		s.cfg.Logger.Warn("weir: a commit was never answered; unless it was stored, its records will be delivered again",
+			"topic", p.ref.Topic, "partition", p.ref.Partition, "offset", first, "error", err)
+	case CodeOf(err) == StaleCommit || CodeOf(err) == NotFound && p.ctx.Err() != nil:
+	default:
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if p == s.partitions[p.ref] {
+		s.lose(p)
+	}
+	return errTenureOver
+}

@@ -37,6 +37,11 @@ type ConsumerConfig struct {
 	OffsetEndTime Moment `json:"offset_end_time,omitempty"`
 	// MaxFetchLogGroupSize caps the records' bytes in a fetch, by default at 2 MiB. A few fetches are held ahead.
 	MaxFetchLogGroupSize int `json:"max_fetch_log_group_size,omitempty"`
+	// MaxRecords, if set, caps the records in a fetch, and in a call of the handler.
+	MaxRecords int `json:"max_records,omitempty"`
+	// MaxTries is how often [FailedAt] may name a record before it goes to the group's dead-letter topic, if there is one.
+	// It defaults to 5. The count starts again when the partition moves, or the consumer restarts.
+	MaxTries int `json:"max_tries,omitempty"`
 	// Query is a filter, which runs on the server.
 	Query string `json:"query,omitempty"`
 	// Lane defaults to that in the consumer's name, or else DefaultLane.
@@ -50,12 +55,15 @@ type ConsumerConfig struct {
 	OnRegister func(Registration) `json:"-"`
 	// OnGap is told, at least once, of records that retention or damage removed unread. The default logs a warning.
 	OnGap func(Gap) `json:"-"`
+	// OnTopicsDeleted is told when a topic that the consumer started with has been deleted, or the group has none left. An
+	// error ends the consumer, which returns it. The default logs a warning.
+	OnTopicsDeleted func(names []string) error `json:"-"`
 	// ReuseBuffers is faster, but records and their bytes are then valid only until the handler returns.
 	ReuseBuffers bool `json:"-"`
 }
 
 // Handler processes some records of one partition. They are committed once it returns nil. After an error it is called
-// again with the same records, with growing pauses, unless the error is from [Stop].
+// again with the same records, with growing pauses, unless the error is from [Stop] or [FailedAt].
 //
 // It is called for several partitions at once, and for each in order. ctx ends when the partition is lost, or the
 // consumer stops.
@@ -72,7 +80,21 @@ func (e *stopError) Error() string { return "the handler stopped the consumer" }
 // commits what they finished, leaves the group and returns nil. It rides out failures of the service, and returns an
 // error only for one that retrying cannot mend, such as ConsumerReplaced, or if it could not make its last commit.
 func Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
-	c, err := newConsumer(cfg, handle)
+	if handle == nil {
+		return errors.New("the handler is nil")
+	}
+	return runConsumer(ctx, cfg, handle, nil)
+}
+
+// Consume is [Consume] with the client's connection, in place of cfg.Config.
+func (c *Client) Consume(ctx context.Context, cfg ConsumerConfig, handle Handler) error {
+	cfg.Config = c.cfg
+	return Consume(ctx, cfg, handle)
+}
+
+// runConsumer takes a handler or a processor.
+func runConsumer(ctx context.Context, cfg ConsumerConfig, handle Handler, process Processor) error {
+	c, err := newConsumer(cfg, handle, process)
 	if err != nil {
 		return err
 	}
@@ -100,6 +122,8 @@ type consumer struct {
 	*Client
 	options    ConsumerConfig
 	handle     Handler
+	process    Processor // in place of handle
+	deletions  deletions
 	name, path string
 	// The ids of its last registration, and of another process's that it replaced at the start. Both have ended, though
 	// a late call or a Redis that rewinds can bring them back.
@@ -109,12 +133,12 @@ type consumer struct {
 	positioned map[TopicPartition]bool
 }
 
-func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
+func newConsumer(cfg ConsumerConfig, handle Handler, process Processor) (*consumer, error) {
 	switch {
 	case cfg.ConsumerGroupName == "":
 		return nil, errors.New("consumer_group_name is required")
-	case handle == nil:
-		return nil, errors.New("the handler is nil")
+	case cfg.MaxTries < 0:
+		return nil, errors.New("max_tries is negative; give 1 or more")
 	case cfg.Assignment == api.ClientAssigned && cfg.Assignor == nil:
 		return nil, errors.New("assignment is client, so an Assignor is required")
 	case cfg.Assignment == api.ServerAssigned && cfg.Assignor != nil:
@@ -122,6 +146,7 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 	case cfg.Assignor != nil:
 		cfg.Assignment = api.ClientAssigned
 	}
+	cfg.MaxTries = cmp.Or(cfg.MaxTries, defaultMaxTries)
 	client, err := New(cfg.Config)
 	if err != nil {
 		return nil, err
@@ -136,7 +161,7 @@ func newConsumer(cfg ConsumerConfig, handle Handler) (*consumer, error) {
 		name = cmp.Or(host, "consumer") + "-" + strings.ToLower(rand.Text()[:8])
 	}
 	return &consumer{
-		Client: client, options: cfg, handle: handle, name: name, positioned: map[TopicPartition]bool{},
+		Client: client, options: cfg, handle: handle, process: process, name: name, positioned: map[TopicPartition]bool{},
 		path: client.inLogset("groups", cfg.ConsumerGroupName, "consumers", name),
 	}, nil
 }

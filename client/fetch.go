@@ -16,7 +16,8 @@ const (
 	aheadAll  = 8
 )
 
-var acceptBinary = http.Header{"Accept": {record.MediaType + ";version=" + record.StampedVersion}}
+// acceptBinary takes zstd as well, since a reply of small frames is otherwise sent, and billed, uncompressed.
+var acceptBinary = http.Header{"Accept": {record.MediaType + ";version=" + record.StampedVersion}, "Accept-Encoding": {"zstd"}}
 
 // fetch keeps the handlers supplied.
 func (s *session) fetch(ctx context.Context) error {
@@ -45,6 +46,9 @@ func (s *session) fetch(ctx context.Context) error {
 		}
 		for _, gap := range reply.Gaps {
 			s.reportGap(gap)
+		}
+		if err := s.noteDeleted(ctx, reply.DeletedTopics); err != nil {
+			return err
 		}
 		if err := s.accept(reply, sent); err != nil {
 			return err
@@ -143,6 +147,9 @@ func (s *session) accept(reply api.FetchReply, sent time.Time) error {
 		if held[ref] != p {
 			s.lose(p)
 		}
+	}
+	for _, p := range held {
+		p.cursor = reply.Cursor
 	}
 	for _, chunk := range reply.Chunks {
 		if p := held[TopicPartition{Topic: chunk.Topic, Partition: chunk.Partition}]; p != nil {

@@ -67,3 +67,21 @@ func (c *Client) DialTest(ctx context.Context, group string) (result DialResult,
 func (c *Client) RemoveConsumer(ctx context.Context, group, consumer string) error {
 	return c.do(ctx, regional(http.MethodDelete, c.inLogset("groups", group, "consumers", consumer), nil))
 }
+
+// RedriveGroup writes a group's dead letters back to their topics, each once, and returns the sums of all its calls. With
+// an error, they say how far it got. force passes over those of topics that the group no longer reads.
+func (c *Client) RedriveGroup(ctx context.Context, group string, force bool) (RedriveReply, error) {
+	sum := RedriveReply{Gaps: []Gap{}}
+	for !sum.Done {
+		r := regional(http.MethodPost, c.inLogset("groups", group, "redrive"), RedriveRequest{Until: sum.Until, Force: force})
+		reply, err := ask[RedriveReply](ctx, c, r.asIdempotent())
+		if err != nil {
+			return sum, err
+		}
+		sum.Redriven += reply.Redriven
+		sum.Skipped += reply.Skipped
+		sum.Gaps = append(sum.Gaps, reply.Gaps...)
+		sum.Remaining, sum.Until, sum.Done = reply.Remaining, reply.Until, reply.Done
+	}
+	return sum, nil
+}

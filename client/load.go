@@ -9,14 +9,19 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/yamlfile"
 )
 
 // LoadConsumerConfig reads a YAML or JSON file whose keys are the JSON names of [ConsumerConfig]'s fields, such as
 // consumer_group_name. A key that is unknown or repeated is an error.
+//
+// Times are read as on the command line, so now, 10m (ago) and dates in the local zone count from the moment of loading. An
+// offset_end_time of 0 means none.
 func LoadConsumerConfig(path string) (ConsumerConfig, error) {
 	text, err := os.ReadFile(path) //nolint:gosec // The caller names its own file.
 	if err != nil {
@@ -52,7 +57,40 @@ func (cfg *ConsumerConfig) parse(text []byte) error {
 		}
 		seen[name] = true
 	}
+	return cfg.resolveTimes(time.Now())
+}
+
+// resolveTimes turns the times that people type into those that the API takes.
+func (cfg *ConsumerConfig) resolveTimes(now time.Time) (err error) {
+	switch strings.TrimSpace(string(cfg.OffsetEndTime)) {
+	case "0":
+		cfg.OffsetEndTime = ""
+	case "now", string(End):
+		cfg.OffsetEndTime = At(now.Add(time.Millisecond)) // An end is excluded.
+	case string(Begin):
+		return errors.New("offset_end_time begin leaves nothing to read; give now, a time, or 0 for none")
+	}
+	cfg.OffsetStartTime, err = resolveTime("offset_start_time", cfg.OffsetStartTime, now)
+	if err != nil {
+		return err
+	}
+	cfg.OffsetEndTime, err = resolveTime("offset_end_time", cfg.OffsetEndTime, now)
+	if err != nil {
+		return err
+	}
+	start, _ := cfg.OffsetStartTime.Time("") // It is zero unless it is a time.
+	if end, err := cfg.OffsetEndTime.Time(""); err == nil && end < start {
+		return errors.New("offset_end_time is before offset_start_time; swap them")
+	}
 	return nil
+}
+
+// resolveTime keeps the spelling of a time that the API takes.
+func resolveTime(name string, typed Moment, now time.Time) (Moment, error) {
+	if _, err := typed.Time(name); err == nil {
+		return typed, nil
+	}
+	return api.ParseMoment(name, string(typed), now)
 }
 
 // fields returns pointers to the fields that a file may set, by name.

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf16"
 
 	"github.com/weir/weir/client"
@@ -57,20 +58,40 @@ query: 'v("\/😀")'
 
 func TestLoadConsumerConfigNamesTheMistake(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                              "no settings",
-		"- a":                           "no settings",
-		"region: a\nconsumer_group: g":  `line 2: "consumer_group"`,
-		`{"region":"a","region":"b"}`:   "region is given twice",
-		"heartbeat_interval: 20s":       "heartbeat_interval must be a number",
-		"heartbeat_interval: .nan":      "heartbeat_interval must be a number",
-		"max_fetch_log_group_size: 1.5": "a whole number",
-		"topic_ids: {a: b}":             "topic_ids must be a list",
-		"query: [a]":                    "query must be",
-		"region: a\n---\nregion: b":     "one document",
-		"region: [":                     "line 1",
+		"":                                           "no settings",
+		"- a":                                        "no settings",
+		"region: a\nconsumer_group: g":               `line 2: "consumer_group"`,
+		`{"region":"a","region":"b"}`:                "region is given twice",
+		"heartbeat_interval: 20s":                    "heartbeat_interval must be a number",
+		"heartbeat_interval: .nan":                   "heartbeat_interval must be a number",
+		"max_fetch_log_group_size: 1.5":              "a whole number",
+		"topic_ids: {a: b}":                          "topic_ids must be a list",
+		"query: [a]":                                 "query must be",
+		"region: a\n---\nregion: b":                  "one document",
+		"offset_end_time: soon":                      `offset_end_time "soon" is not a time`,
+		"offset_end_time: begin":                     "leaves nothing",
+		"offset_start_time: 20261230":                "looks like a date",
+		"offset_start_time: 1h\noffset_end_time: 2h": "swap them",
+		"region: [":                                  "line 1",
 	} {
 		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gave %v; want %s", text, err, want)
+		}
+	}
+}
+
+func TestFileTakesTheCommandLinesTimes(t *testing.T) {
+	equal(t, "an end of 0", must(load(t, "offset_end_time: 0")).OffsetEndTime, "")
+	midnight := time.Date(2026, 1, 2, 0, 0, 0, 0, time.Local)
+	cfg := must(load(t, "offset_start_time: 2026-01-02\noffset_end_time: 2026-01-02 00:30\nmax_records: 7\nmax_tries: 2"))
+	equal(t, "the settings", cfg, client.ConsumerConfig{
+		OffsetStartTime: client.At(midnight), OffsetEndTime: client.At(midnight.Add(30 * time.Minute)), MaxRecords: 7, MaxTries: 2,
+	})
+	for text, ago := range map[string]time.Duration{"now": -time.Millisecond, "10m": 10 * time.Minute, "2d": 48 * time.Hour} {
+		earliest := time.Now().Add(-ago).UnixMilli()
+		got := int64(must(must(load(t, "offset_end_time: "+text)).OffsetEndTime.Time("")))
+		if latest := time.Now().Add(-ago).UnixMilli(); got < earliest || got > latest {
+			t.Errorf("%s gave %d; want %d to %d", text, got, earliest, latest)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"bytes"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/weir/weir/internal/record"
@@ -19,6 +18,7 @@ type partition struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 
+	cursor   string // the latest of this tenure
 	queue    []record.Chunk
 	buffered int    // bytes in the queue and in the handler
 	handled  Offset // the offset after the last record that was handled
@@ -66,8 +66,8 @@ func (s *session) enqueue(p *partition, chunk record.Chunk) {
 		chunk.Data = bytes.Clone(chunk.Data)
 	}
 	p.queue = append(p.queue, chunk)
-	p.buffered += weight(chunk)
-	s.buffered += weight(chunk)
+	p.buffered += s.weight(chunk)
+	s.buffered += s.weight(chunk)
 	if p.working {
 		return
 	}
@@ -80,8 +80,14 @@ func (s *session) enqueue(p *partition, chunk record.Chunk) {
 	})
 }
 
-// weight counts what holding a chunk costs even when its records are empty.
-func weight(chunk record.Chunk) int { return chunk.Size + chunk.Count }
+// weight counts what holding a chunk costs even when its records are empty. MaxRecords records weigh a full fetch, so
+// that it too bounds what is fetched ahead.
+func (s *session) weight(chunk record.Chunk) int {
+	if s.MaxRecords == 0 {
+		return chunk.Size + chunk.Count
+	}
+	return max(chunk.Size+chunk.Count, chunk.Count*(s.MaxFetchLogGroupSize/s.MaxRecords))
+}
 
 // drop gives the partition's handler nothing more.
 func (s *session) drop(p *partition) {
@@ -121,8 +127,8 @@ func (s *session) work(p *partition) {
 		var next Offset
 		if err == nil && len(records) > 0 {
 			end := records[len(records)-1].Offset + 1 // The handler may rearrange the records.
-			handled := s.deliver(p, chunks, records)
-			if handled {
+			d := delivery{session: s, p: p, chunks: chunks, records: records}
+			if d.run(0, len(records)) {
 				next = end
 			}
 		}
@@ -134,17 +140,14 @@ func (s *session) work(p *partition) {
 func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []record.Chunk {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p.handled = max(p.handled, next)
+	s.noteHandled(p, next)
 	if last != nil && next == 0 || p.ctx.Err() != nil {
 		s.drop(p)
 	}
-	if next != 0 {
-		s.callsHandled++
-	}
 	if p.dropped.IsZero() {
 		for _, c := range last {
-			p.buffered -= weight(c)
-			s.buffered -= weight(c)
+			p.buffered -= s.weight(c)
+			s.buffered -= s.weight(c)
 		}
 	}
 	if last != nil {
@@ -155,10 +158,7 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 			s.awaited.send()
 		}
 	}
-	n := 0
-	for size := 0; n < len(p.queue) && (n == 0 || size+p.queue[n].Size <= handleBytes); n++ {
-		size += weight(p.queue[n])
-	}
+	n := s.oneCall(p.queue)
 	chunks := p.queue[:n:n]
 	p.queue = p.queue[n:]
 	p.working = n > 0
@@ -168,25 +168,35 @@ func (s *session) nextChunks(p *partition, last []record.Chunk, next Offset) []r
 	return chunks
 }
 
-// deliver calls the handler until it succeeds, and reports whether it did.
-func (s *session) deliver(p *partition, chunks []record.Chunk, records []Record) bool {
-	pauses := backoff{first: 100 * time.Millisecond, most: 30 * time.Second}
-	for {
-		err := s.handle(p.ctx, records)
-		if stop, ok := errors.AsType[*stopError](err); ok {
-			s.stopped.CompareAndSwap(nil, stop)
-			s.end(err)
-			return false
-		}
-		if err == nil || p.ctx.Err() != nil {
-			return err == nil
-		}
-		s.cfg.Logger.Warn("weir: the handler failed, and will be called again",
-			"topic", p.ref.Topic, "partition", p.ref.Partition, "offset", chunks[0].First, "error", err)
-		if !sleep(p.ctx, pauses.next()) {
-			return false
-		}
-		// They decoded before. The handler may have changed its copy.
-		records, _ = p.decoder.decode(chunks)
+// oneCall returns how many of the first chunks go into one call of the handler.
+func (s *session) oneCall(queue []record.Chunk) int {
+	most := handleBytes
+	if s.process != nil {
+		most = processBytes
 	}
+	size, count := 0, 0
+	for n, c := range queue {
+		size, count = size+c.Size+c.Count, count+c.Count
+		if n > 0 && (size > most || s.MaxRecords > 0 && count > s.MaxRecords) {
+			return n
+		}
+	}
+	return len(queue)
+}
+
+// advance notes that all before next is done, part-way through some chunks.
+func (s *session) advance(p *partition, next Offset) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.noteHandled(p, next)
+	s.progressed.send()
+}
+
+// noteHandled lets plain commits reach next. A processor's records get here only once they are committed with their outputs,
+// so for it a plain commit adds nothing but gaps, and records that the filter left out.
+func (s *session) noteHandled(p *partition, next Offset) {
+	if next > p.handled && s.process == nil {
+		s.callsHandled++
+	}
+	p.handled = max(p.handled, next)
 }

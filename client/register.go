@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -15,6 +16,7 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 	settings := api.ConsumerSettings{
 		TopicIDs: o.TopicIDs, HeartbeatInterval: o.HeartbeatInterval, OffsetStartTime: o.OffsetStartTime,
 		OffsetEndTime: o.OffsetEndTime, Query: o.Query, Lane: o.Lane, Assignment: o.Assignment, Replaces: api.NoRegistration,
+		MaxRecords: o.MaxRecords,
 	}
 	if o.DataFetchInterval != 0 {
 		settings.DataFetchInterval = &o.DataFetchInterval
@@ -25,6 +27,9 @@ func (c *consumer) register(ctx context.Context) (*session, error) {
 	r, err := c.takeName(ctx, settings)
 	if err != nil {
 		return nil, err
+	}
+	if c.previous == "" {
+		c.deletions.watched = slices.Clone(r.TopicIDs)
 	}
 	// The group's subscription may change, or a topic be renamed, before the next registration.
 	c.options.TopicIDs, c.previous = nil, r.ID

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,9 +17,13 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
+	"github.com/klauspost/compress/zstd"
+
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/plaintext"
 )
 
 const (
@@ -29,8 +34,15 @@ const (
 	maxPresized = 64 << 20
 )
 
-func newTransport() *http.Transport {
-	return &http.Transport{
+// maxDecompressed is well above the largest reply.
+const maxDecompressed = 256 << 20
+
+var replyDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
+	return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(maxDecompressed))
+})
+
+func newTransport(caFile string) (*http.Transport, error) {
+	transport := &http.Transport{
 		Proxy:               http.ProxyFromEnvironment,
 		DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
 		TLSHandshakeTimeout: 10 * time.Second,
@@ -39,6 +51,18 @@ func newTransport() *http.Transport {
 		IdleConnTimeout:     90 * time.Second,
 		ReadBufferSize:      32 << 10,
 	}
+	if caFile == "" {
+		return transport, nil
+	}
+	pem, err := plaintext.ReadFile(caFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls_ca or WEIR_TLS_CA: %w", err)
+	}
+	transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	if !transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("tls_ca or WEIR_TLS_CA: %s holds no certificate", caFile)
+	}
+	return transport, nil
 }
 
 // request is one call of the API.
@@ -201,7 +225,15 @@ func (c *Client) send(out *http.Request) (*http.Response, []byte, error) {
 	defer func() { _ = response.Body.Close() }() // It has been read, or has failed already.
 	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), maxPresized)+bytes.MinRead))
 	_, err = io.Copy(body, response.Body)
-	return response, body.Bytes(), err
+	if err != nil || response.Header.Get("Content-Encoding") != "zstd" {
+		return response, body.Bytes(), err
+	}
+	decoder, err := replyDecoder()
+	if err != nil {
+		return nil, nil, err
+	}
+	plain, err := decoder.DecodeAll(body.Bytes(), nil)
+	return response, plain, err
 }
 
 // CodeOf returns the code of the [Error] in err's chain, or "" if there is none. A gateway that could not be reached is

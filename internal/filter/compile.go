@@ -8,7 +8,8 @@ import (
 
 type compiler struct {
 	source
-	patternSize int // of the filter's regular expressions so far
+	patternSize int  // of the filter's regular expressions so far
+	readsField  bool // one of its calls so far does
 }
 
 // call is a function's arguments, in the order of its parameters.
@@ -45,6 +46,9 @@ func (c *compiler) compile(t *term) (evaluator, error) {
 	}
 	if err := c.bind(t, fn); err != nil {
 		return nil, err
+	}
+	if t.name == "v" || t.name == "has_field" || t.name == "not_has_field" {
+		c.readsField = true
 	}
 	args := make([]evaluator, len(t.args))
 	for i, arg := range t.args {

@@ -115,10 +115,3 @@ func equality(want bool) builder {
 		return boolOf((numeric && order == 0 || a.text == b.text) == want)
 	})
 }
-
-func ordering(holds func(order int) bool) builder {
-	return binary(boolOf(false), func(_ *state, a, b value) value {
-		order, numeric := compareNumbers(a.text, b.text)
-		return boolOf(numeric && holds(order))
-	})
-}

@@ -87,6 +87,7 @@ func TestMistakesAreNamedAndPlaced(t *testing.T) {
 		`v("a) `:                          "column 3: the string has no closing",
 		`v("a") == 1`:                     "column 8: expected the end of the line",
 		`op_eq(status, 1)`:                `write v("status")`,
+		`needle`:                          "weir search TOPIC needle",
 		`op_eq(1.2.3, 1)`:                 "not a number",
 		`op_eq(1)`:                        "missing its argument b",
 		`op_eq(1, 2, 3)`:                  "column 13: too many",

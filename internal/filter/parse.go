@@ -136,6 +136,10 @@ func (p *parser) term(depth int) (*term, error) {
 func (p *parser) call(t *term, depth int) error {
 	p.skip()
 	if !p.accept("(") {
+		if depth == 1 {
+			return p.errorf(t.at, `%[1]s is not a filter; to find text anywhere in a record, run 'weir search TOPIC %[1]s' (over HTTP, `+
+				`text=%[1]s); to find it in one field, write str_exist(v("message"), %[1]q)`, t.name)
+		}
 		return p.errorf(t.at, "%[1]s is not followed by a bracket; write v(%[1]q) for a field, or %[1]q for text", t.name)
 	}
 	if depth > maxDepth {

@@ -159,6 +159,10 @@ func (b *pageBuilder) settle(ctx context.Context, top *head) error {
 func (b *pageBuilder) take(h *head) (full bool, err error) {
 	q, chunk := b.search, h.found[0]
 	fits := b.count+chunk.Count <= q.limit && b.bytes+chunk.Size <= q.maxBytes
+	// Records that are taken apart compress less well, and are billed more. So a page that is half full of bytes ends here.
+	if !fits && b.bytes >= q.maxBytes/2 && b.count > 0 && b.count+chunk.Count <= q.limit {
+		return true, nil
+	}
 	if !fits && chunk.Count > 1 {
 		singles, err := chunk.Singles()
 		h.found = append(singles, h.found[1:]...)

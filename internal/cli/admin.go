@@ -135,7 +135,7 @@ func parseCount(text string) (int, error) {
 
 func parseSeconds(text string) (api.Seconds, error) {
 	for _, spelling := range []string{text, text + "s"} {
-		if d, ok := parseDuration(spelling); ok && text != "" {
+		if d, ok := api.ParseDuration(spelling); ok && text != "" {
 			return api.SecondsOf(d), nil
 		}
 	}

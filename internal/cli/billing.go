@@ -21,11 +21,11 @@ func usageCommand() *cobra.Command {
 	toText := cmd.Flags().String("to", "", "stop at this `time`")
 	return showing(cmd, a.open, func(ctx context.Context, c *client.Client, _ []string) (none api.Usage, _ error) {
 		now := time.Now().UTC()
-		from, err := parseMoment("--from", *fromText, now)
+		from, err := api.ParseMoment("--from", *fromText, now)
 		if err != nil {
 			return none, err
 		}
-		to, err := parseMoment("--to", *toText, now)
+		to, err := api.ParseMoment("--to", *toText, now)
 		if err != nil {
 			return none, err
 		}

@@ -50,7 +50,7 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Records", writeCommand(), consumeCommand(), tailCommand())
+	section("Records", writeCommand(), consumeCommand(), tailCommand(), searchCommand())
 	section("Resources", topicCommand(), groupCommand(), logsetCommand())
 	section("Account", loginCommand(), logoutCommand(), keyCommand(), usageCommand(), invoiceCommand())
 	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), backupCommand(), restoreCommand(), repairCommand(),

@@ -80,7 +80,7 @@ func (p profile) open(cmd *cobra.Command) (*client.Client, error) {
 
 func (p profile) config(cmd *cobra.Command) (client.Config, error) {
 	cfg := client.Config{
-		Endpoint: p.Endpoint, Key: p.Key, Region: p.Region, LogsetID: p.Logset, Internal: p.Internal,
+		Endpoint: p.Endpoint, Key: p.Key, Region: p.Region, LogsetID: p.Logset, Internal: p.Internal, IgnoreEnvironment: true,
 		Logger: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 	}
 	if !strings.HasPrefix(p.Endpoint, "http://") && !strings.HasPrefix(p.Endpoint, "https://") {

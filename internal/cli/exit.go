@@ -51,7 +51,8 @@ func exitStatus(err error) int {
 
 // explain words an error for someone who typed a command, not a request.
 func explain(err error) string {
-	text := strings.NewReplacer("pass force=true", "add --force", context.Canceled.Error(), "interrupted").Replace(err.Error())
+	text := strings.NewReplacer("pass force=true", "add --force", "pass force to", "add --force to",
+		context.Canceled.Error(), "interrupted").Replace(err.Error())
 	if e, ok := errors.AsType[*client.Error](err); ok && e.Code == client.Internal && e.RequestID != "" {
 		text += " (request " + e.RequestID + ")"
 	}

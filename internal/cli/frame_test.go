@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/spf13/cobra"
 )
 
@@ -58,13 +59,13 @@ func TestMoments(t *testing.T) {
 		"2026-03-10": now.Add(-12 * time.Hour), "2026-03-10 11:30": now.Add(-30 * time.Minute), "2026-03-10T11:59:59": now.Add(-time.Second),
 		"2026-03-10T10:00:00Z": now, "1773136800": now, "1773136800000": now, "999999999999d": time.UnixMilli(1),
 	} {
-		moment, err := parseMoment("--from", text, now)
+		moment, err := api.ParseMoment("--from", text, now)
 		if got, _ := moment.Time(""); err != nil || int64(got) != want.UnixMilli() {
 			t.Errorf("%s gave %q, %v; want %d", text, moment, err, want.UnixMilli())
 		}
 	}
 	for _, text := range []string{"soon", "+10m", "1d-1h", "1d1", "2026-13-01", "d"} {
-		if moment, err := parseMoment("--from", text, now); exitStatus(err) != exitUsage {
+		if moment, err := api.ParseMoment("--from", text, now); exitStatus(err) != exitUsage {
 			t.Errorf("%s gave %q, %v; want a refusal", text, moment, err)
 		}
 	}

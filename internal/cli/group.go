@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +25,7 @@ func groupCommand() *cobra.Command {
 		showing(leaf("show GROUP", "Show a group's consumers, partitions and lag", "weir group show indexer --json"), conn.open,
 			byName((*client.Client).Group), drawGroup),
 		groupCreate(conn.open), groupChange(conn.open), groupStatus(conn.open), groupReset(conn.open), groupDialTest(conn.open),
+		groupRedrive(conn.open),
 		deleting(leaf("delete GROUP", "Delete a group and its checkpoints", "weir group delete indexer"), conn.open,
 			"delete it even if it has live consumers", (*client.Client).DeleteGroup),
 	)
@@ -49,9 +49,15 @@ func groupCreate(open opener) *cobra.Command {
 	var settings api.GroupSettings
 	cmd := leaf("create NAME", "Create a group before its first consumer does", "weir group create indexer --topics logs,audit --from begin")
 	addGroupFlags(cmd, &settings)
+	var dead deadLetterFlags
+	dead.addFlags(cmd)
 	from := cmd.Flags().String("from", "", "the `time` to start at: begin, end, 10m, a date; the first consumer's choice by default")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (_ api.GroupPage, err error) {
-		settings.OffsetStartTime, err = parseMoment("--from", *from, time.Now())
+		settings.OffsetStartTime, err = api.ParseMoment("--from", *from, time.Now())
+		if err != nil {
+			return api.GroupPage{}, err
+		}
+		settings.DeadLetter, err = dead.over(nil)
 		if err != nil {
 			return api.GroupPage{}, err
 		}
@@ -64,7 +70,19 @@ func groupChange(open opener) *cobra.Command {
 	var settings api.GroupSettings
 	cmd := leaf("change GROUP", "Change the settings that are given, while consumers run", "weir group change indexer --topics logs --strategy range")
 	addGroupFlags(cmd, &settings)
+	var dead deadLetterFlags
+	dead.addFlags(cmd)
 	return showing(needingAChange(cmd), open, func(ctx context.Context, c *client.Client, args []string) (api.GroupPage, error) {
+		if dead.given() {
+			group, err := c.Group(ctx, args[0])
+			if err != nil {
+				return group, err
+			}
+			settings.DeadLetter, err = dead.over(group.DeadLetter)
+			if err != nil {
+				return group, err
+			}
+		}
 		return c.ChangeGroup(ctx, args[0], settings)
 	}, drawGroup)
 }
@@ -102,7 +120,7 @@ func groupReset(open opener) *cobra.Command {
 	cmd.MarkFlagsOneRequired("to", "offset")
 	cmd.MarkFlagsMutuallyExclusive("to", "offset")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (none api.ResetReply, err error) {
-		request.To, err = parseMoment("--to", *to, time.Now())
+		request.To, err = api.ParseMoment("--to", *to, time.Now())
 		if err != nil {
 			return none, err
 		}
@@ -162,48 +180,4 @@ func groupDialTest(open opener) *cobra.Command {
 		}
 		s.note("Records sampled: %d.", r.Sampled)
 	})
-}
-
-func drawGroups(s *textOutput, list api.GroupList) {
-	s.table("NAME", "TOPICS", "STRATEGY", "CREATED")
-	for _, g := range list.Groups {
-		s.row(g.Name, g.Topics, g.Strategy, g.CreatedAt)
-	}
-}
-
-func drawGroup(s *textOutput, g api.GroupPage) {
-	s.field("Group", g.Name)
-	s.field("Topics", g.Topics)
-	s.field("Strategy", g.Strategy)
-	s.field("Ordered", g.Ordered)
-	if g.DrainTimeout > 0 {
-		s.field("Drain timeout", g.DrainTimeout)
-	}
-	if g.AllowMixedSettings {
-		s.field("Mixed settings", "allowed")
-	}
-	if g.CanaryFallback == api.Hold || slices.ContainsFunc(g.Partitions, func(p api.GroupPartition) bool { return p.Lane == api.CanaryLane }) {
-		s.field("Canary fallback", g.CanaryFallback)
-	}
-	s.field("Start", g.OffsetStartTime)
-	s.field("Lag", g.Lag)
-	if len(g.Consumers) > 0 {
-		s.table("CONSUMER", "LANE", "ASSIGNMENT", "PARTITIONS", "SEEN", "COMMITTED", "QUERY")
-	}
-	for _, c := range g.Consumers {
-		s.row(c.Name, c.Lane, c.Assignment, len(c.Partitions), c.LastSeen, c.LastCommit, c.Query)
-	}
-	s.table("TOPIC", "PARTITION", "LANE", "OWNER", "COMMITTED", "END", "LAG", "BEHIND", "NOTE")
-	for _, p := range g.Partitions {
-		var note string
-		switch w := p.WaitingFor; {
-		case p.MovingTo != "":
-			note = "moving to " + p.MovingTo
-		case w != nil:
-			note = fmt.Sprintf("waiting for %s/%d to reach %d", w.Topic, w.Partition, w.Offset)
-		case p.KeptFor != "":
-			note = "kept for " + p.KeptFor
-		}
-		s.row(p.Topic, p.Partition, p.Lane, p.Owner, p.Committed, p.End, p.Lag, p.LagSeconds, note)
-	}
 }

@@ -49,10 +49,10 @@ func keyCreate(a *account) *cobra.Command {
 		for _, scope := range *scopes {
 			settings.Scopes = append(settings.Scopes, api.Scope(scope))
 		}
-		if d, ok := parseDuration(*expires); ok {
+		if d, ok := api.ParseDuration(*expires); ok {
 			settings.ExpiresAt = api.At(record.Millis(time.Now().Add(d).UnixMilli()))
 		} else {
-			settings.ExpiresAt, err = parseMoment("--expires", *expires, time.Now())
+			settings.ExpiresAt, err = api.ParseMoment("--expires", *expires, time.Now())
 		}
 		if err != nil {
 			return none, err

@@ -3,6 +3,8 @@ package cli
 import (
 	"testing"
 	"time"
+
+	"github.com/weir/weir/internal/api"
 )
 
 // FuzzTimeFlags: a time that a flag takes is one that the API takes, and a duration is never negative.
@@ -12,10 +14,10 @@ func FuzzTimeFlags(f *testing.F) {
 	}
 	now := time.Date(2026, 1, 2, 3, 4, 5, 0, time.FixedZone("", 8*3600))
 	f.Fuzz(func(t *testing.T, text string) {
-		if d, ok := parseDuration(text); ok && d < 0 {
+		if d, ok := api.ParseDuration(text); ok && d < 0 {
 			t.Fatalf("a duration of %v", d)
 		}
-		moment, err := parseMoment("--from", text, now)
+		moment, err := api.ParseMoment("--from", text, now)
 		if err != nil {
 			return
 		}

@@ -92,7 +92,7 @@ func cellText(cell any) string {
 	return fmt.Sprint(cell)
 }
 
-// durationText writes a duration as parseDuration reads it, without the units that are zero.
+// durationText writes a duration as api.ParseDuration reads it, without the units that are zero.
 func durationText(d time.Duration) string {
 	if d < time.Minute {
 		return d.Round(time.Millisecond).String()

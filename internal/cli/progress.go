@@ -75,6 +75,13 @@ func (p *progressBar) say(message string) {
 	fmt.Fprintln(p.out, "weir:", safe(message))
 }
 
+// hide clears the bar until it next moves, for other output to the same terminal.
+func (p *progressBar) hide() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.erase()
+}
+
 func (p *progressBar) finish() {
 	p.mu.Lock()
 	defer p.mu.Unlock()

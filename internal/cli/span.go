@@ -10,6 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/filter"
 )
 
 // readsAtOnce bounds the calls that look at a topic's partitions.
@@ -29,50 +31,55 @@ func (s *span) addFlags(cmd *cobra.Command, fromHelp string) {
 	flags.BoolVar(&s.json, "json", false, "print each record in a JSON object, with its partition, offset and time")
 }
 
-// resolve looks the topic up, and reads the times. Either may be empty.
-func (s *span) resolve(ctx context.Context, c *client.Client, name string) (topic client.Topic, from, to client.Moment, err error) {
-	now := time.Now()
-	from, err = parseMoment("--from", s.from, now)
-	if err != nil {
-		return topic, "", "", err
+// resolve reads the times, of which either may be empty, and warns of a query that is likely a mistake.
+func (s *span) resolve(cmd *cobra.Command, c *client.Client, topics ...client.Topic) (from, to client.Moment, err error) {
+	// The service judges a query that does not compile here, since it may be newer than this program.
+	if f, err := filter.Compile(s.query); err == nil && !f.LooksAtRecords() {
+		cmd.PrintErrln("weir: the query looks at no field, so it keeps every record or none; to find text, run 'weir search TOPIC TEXT'")
 	}
-	to, err = parseMoment("--to", s.to, now)
+	now := time.Now()
+	from, err = api.ParseMoment("--from", s.from, now)
 	if err != nil {
-		return topic, "", "", err
+		return "", "", err
+	}
+	to, err = api.ParseMoment("--to", s.to, now)
+	if err != nil {
+		return "", "", err
 	}
 	if to == client.Begin {
-		return topic, "", "", usagef("--to begin leaves nothing to print; give now, or a time")
+		return "", "", usagef("--to begin leaves nothing to print; give now, or a time")
 	}
 	start, _ := from.Time("") // It is zero unless it is a time.
 	if end, err := to.Time(""); err == nil && end < start {
-		return topic, "", "", usagef("--to %s is before --from %s; swap them", s.to, s.from)
+		return "", "", usagef("--to %s is before --from %s; swap them", s.to, s.from)
 	}
-	topic, err = c.Topic(ctx, name)
-	if err == nil && (to == client.End || strings.TrimSpace(s.to) == "now") {
-		to, err = afterNewest(ctx, c, topic, now)
+	if to == client.End || strings.TrimSpace(s.to) == "now" {
+		to, err = afterNewest(cmd.Context(), c, now, topics...)
 	}
-	return topic, from, to, err
+	return from, to, err
 }
 
 // afterNewest returns an end that takes in every acknowledged record. An end is exclusive, and records bear the
 // service's clock, which may be ahead of this one.
-func afterNewest(ctx context.Context, c *client.Client, topic client.Topic, newest time.Time) (client.Moment, error) {
+func afterNewest(ctx context.Context, c *client.Client, newest time.Time, topics ...client.Topic) (client.Moment, error) {
 	var mu sync.Mutex
 	reads, ctx := errgroup.WithContext(ctx)
 	reads.SetLimit(readsAtOnce)
-	for _, p := range topic.Partitions {
-		if p.End <= p.Start {
-			continue
-		}
-		reads.Go(func() error {
-			last, err := c.Read(ctx, topic.ID, p.Partition, client.ReadRequest{Offset: p.End - 1, MaxBytes: 1})
-			mu.Lock()
-			defer mu.Unlock()
-			if len(last.Records) > 0 && last.Records[0].Time.After(newest) {
-				newest = last.Records[0].Time
+	for _, topic := range topics {
+		for _, p := range topic.Partitions {
+			if p.End <= p.Start {
+				continue
 			}
-			return err
-		})
+			reads.Go(func() error {
+				last, err := c.Read(ctx, topic.ID, p.Partition, client.ReadRequest{Offset: p.End - 1, MaxBytes: 1})
+				mu.Lock()
+				defer mu.Unlock()
+				if len(last.Records) > 0 && last.Records[0].Time.After(newest) {
+					newest = last.Records[0].Time
+				}
+				return err
+			})
+		}
 	}
 	err := reads.Wait()
 	return client.At(newest.Add(time.Millisecond)), err

@@ -34,8 +34,8 @@ func (s *span) addFlags(cmd *cobra.Command, fromHelp string) {
 // resolve reads the times, of which either may be empty, and warns of a query that is likely a mistake.
 func (s *span) resolve(cmd *cobra.Command, c *client.Client, topics ...client.Topic) (from, to client.Moment, err error) {
 	// The service judges a query that does not compile here, since it may be newer than this program.
-	if f, err := filter.Compile(s.query); err == nil && !f.LooksAtRecords() {
-		cmd.PrintErrln("weir: the query looks at no field, so it keeps every record or none; to find text, run 'weir search TOPIC TEXT'")
+	if f, err := filter.Compile(s.query); err == nil && f.Warning() != "" {
+		cmd.PrintErrln("weir:", f.Warning())
 	}
 	now := time.Now()
 	from, err = api.ParseMoment("--from", s.from, now)

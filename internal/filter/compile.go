@@ -10,6 +10,7 @@ type compiler struct {
 	source
 	patternSize int  // of the filter's regular expressions so far
 	readsField  bool // one of its calls so far does
+	warning     string
 }
 
 // call is a function's arguments, in the order of its parameters.

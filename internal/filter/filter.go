@@ -27,10 +27,10 @@ const (
 
 // Filter is a compiled filter. It is safe for concurrent use.
 type Filter struct {
-	prefilter  prefilter // of the log_keep rules together
-	rules      []rule
-	text       *searchText // nil for none
-	readsField bool
+	prefilter prefilter // of the log_keep rules together
+	rules     []rule
+	text      *searchText // nil for none
+	warning   string
 }
 
 type rule struct {
@@ -58,12 +58,15 @@ func Compile(text string) (*Filter, error) {
 		}
 		f.rules = append(f.rules, r)
 	}
-	f.readsField = c.readsField
+	f.warning = c.warning
+	if !c.readsField {
+		f.warning = "the query looks at no field, so it keeps every record or none; to find text, run 'weir search TOPIC TEXT'"
+	}
 	return f, nil
 }
 
-// LooksAtRecords is false for a filter such as "needle", which keeps every record or none, and so is likely a mistake.
-func (f *Filter) LooksAtRecords() bool { return f.readsField || f.text != nil }
+// Warning, unless empty, says why the filter is likely a mistake.
+func (f *Filter) Warning() string { return f.warning }
 
 // Match reports whether the filter keeps a record that the server received at the given time. A record that would take
 // too much work to judge is kept: its consumer can still drop it, and could never get it back.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -120,13 +119,6 @@ func (g generator) operand(depth int, fieldOdds int) expression {
 	return stringLiteral(g.text())
 }
 
-func orderable(e expression) expression {
-	if strings.HasPrefix(e.text, `"`) && naiveRat(e.value(nil)) == nil {
-		return callOf("ct_str", e)
-	}
-	return e
-}
-
 func (g generator) expression(depth int) expression {
 	a, b := g.operand(depth, 9), g.operand(depth, 2)
 	switch n := g.IntN(12); {
@@ -142,9 +134,6 @@ func (g generator) expression(depth int) expression {
 		return callOf(g.pick("op_and", "op_or"), g.expression(depth-1), g.expression(depth-1))
 	}
 	name := g.pick(randomTests...)
-	if slices.Contains([]string{"op_gt", "op_ge", "op_lt", "op_le"}, name) { // They refuse a literal that has no order.
-		a, b = orderable(a), orderable(b)
-	}
 	if strings.HasPrefix(name, "regex") {
 		part := func() string { return "(" + regexp.QuoteMeta(g.text()) + ")" + g.pick("", "", "?", "+", "{0,2}", ".*") }
 		b = stringLiteral(g.pick("", "", "(?i)") + part() + g.pick("", "|") + part())

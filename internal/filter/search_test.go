@@ -68,7 +68,7 @@ func TestAFilterKnowsWhetherItLooksAtRecords(t *testing.T) {
 		`"needle"`: false, `404`: false, `str_exist("message", "needle")`: false,
 		`v("a")`: true, `log_drop(op_not(has_field("a")))`: true, "True\nnot_has_field('a')": true,
 	} {
-		if got := mustCompile(t, query).LooksAtRecords(); got != want {
+		if got := mustCompile(t, query).Warning() == ""; got != want {
 			t.Errorf("%s: got %v", query, got)
 		}
 	}

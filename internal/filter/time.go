@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -113,31 +114,25 @@ func timeOf(text string) (time.Time, bool) {
 	return parseTime(text)
 }
 
-// timeReader returns timeOf for one side of an ordering. A literal is read once, and refused if no record could satisfy it.
-func (c call) timeReader(side int) (func(string) (time.Time, bool), error) {
+// timeReader returns timeOf for one side of an ordering. A literal is read once. One that no record could satisfy is warned of and
+// not refused, since a stored canary rule may have it.
+func (c call) timeReader(side int) func(string) (time.Time, bool) {
 	given := c.terms[side]
 	if !given.isLiteral() {
-		return timeOf, nil
+		return timeOf
 	}
 	t, isTime := timeOf(given.literal.text)
 	if _, numeric := parseDecimal(given.literal.text); !numeric && !isTime {
-		return nil, c.errorf(given.at, `%.64q is neither a number nor a time, so it has no order; write a number, or a time such as `+
-			`"2023-01-02", "2023-01-02 15:04:05" (in UTC) or "2023-01-02T15:04:05+08:00"`, given.literal.text)
+		c.warning = fmt.Sprintf(`%.64q is neither a number nor a time, so its comparison is always false; write a number, or a time `+
+			`such as "2023-01-02", "2023-01-02 15:04:05" (in UTC) or "2023-01-02T15:04:05+08:00"`, given.literal.text)
 	}
-	return func(string) (time.Time, bool) { return t, isTime }, nil
+	return func(string) (time.Time, bool) { return t, isTime }
 }
 
 // ordering compares two numbers as numbers, and anything else as times.
 func ordering(holds func(order int) bool) builder {
 	return func(c call) (evaluator, error) {
-		readFirst, err := c.timeReader(0)
-		if err != nil {
-			return nil, err
-		}
-		readSecond, err := c.timeReader(1)
-		if err != nil {
-			return nil, err
-		}
+		readFirst, readSecond := c.timeReader(0), c.timeReader(1)
 		return binary(boolOf(false), func(s *state, a, b value) value {
 			if order, numeric := compareNumbers(a.text, b.text); numeric {
 				return boolOf(holds(order))

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -44,8 +43,8 @@ func TestWhatIsNoTimeHasNoOrder(t *testing.T) {
 		}
 	}
 	for _, query := range []string{`op_ge(v("time"), "yesterday")`, `op_lt("2023-13-01", v("time"))`, `op_gt(v("a"), True)`} {
-		if _, err := Compile(query); api.CodeOf(err) != api.InvalidQuery || !strings.Contains(err.Error(), `a time such as "2023-01-02"`) {
-			t.Errorf("%s: got %v", query, err)
+		if got := mustCompile(t, query).Warning(); !strings.Contains(got, "neither a number nor a time") {
+			t.Errorf("%s: got the warning %q", query, got)
 		}
 	}
 }

@@ -53,6 +53,7 @@ type round struct {
 	recorder
 	name string // of the topic and the group
 	sdk  *sdkRound
+	jobs []*jobRound
 
 	alive, busy context.Context // busy ends with the faults; alive when all has been read, or the test has failed
 	abort       context.CancelFunc
@@ -148,9 +149,12 @@ func (r *round) play(seed uint64, totals map[string]int) {
 		"name": r.name, "topic_ids": r.name, "offset_start_time": "begin", "drain_timeout": chaosDrain.Seconds(),
 		"canary_fallback": map[bool]string{true: "hold", false: "default"}[r.h.Hold],
 	}).is(201)
-	r.sdk = r.newSDKRound()
+	r.sdk, r.jobs = r.newSDKRound("sdk"), r.newJobRounds()
 	r.endure(r.newActor(seed))
 	r.sdk.judge(totals)
+	for _, j := range r.jobs {
+		j.judge(totals)
+	}
 	r.h.Log, r.h.Ends = r.readBack(r.name)
 
 	found := check(&r.h)
@@ -179,7 +183,7 @@ func (r *round) endure(a *actor) {
 		r.abort()
 		load.Wait()
 		r.consumers.Wait()
-		r.sdk.running.Wait()
+		r.awaitSDK()
 	}()
 	defer calm()
 	r.dropPercent.Store(usualDrops)
@@ -190,6 +194,9 @@ func (r *round) endure(a *actor) {
 		}
 	}
 	r.sdk.start(a.random.Uint64())
+	for _, j := range r.jobs {
+		j.start(a.random.Uint64())
+	}
 	r.awaitProgress("at the start")
 	r.await("the SDK's goroutines can be recognised", func() bool { return strings.Contains(r.sdk.goroutines(), "weir/client.") })
 	for _, i := range a.random.Perm(len(r.faults)) {
@@ -216,8 +223,15 @@ func (r *round) endure(a *actor) {
 		return !slices.ContainsFunc(slices.Collect(maps.Keys(ends)), func(p int) bool { return checkpoints[p] < ends[p] })
 	})
 	read := time.Now()
-	r.sdk.running.Wait()
+	r.awaitSDK()
 	r.t.Logf("%s: the SDK finished %.1f s after the rest", r.name, time.Since(read).Seconds())
+}
+
+func (r *round) awaitSDK() {
+	r.sdk.running.Wait()
+	for _, j := range r.jobs {
+		j.running.Wait()
+	}
 }
 
 func (r *round) await(what string, condition func() bool) {
@@ -305,6 +319,12 @@ func (r *round) retire() {
 		r.patiently("DELETE", "groups/"+name+"?force=true").is(204)
 		r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
 	}
+	for _, j := range r.jobs {
+		r.patiently("DELETE", "groups/"+j.topic+"?force=true").is(204)
+		for _, name := range j.topics() {
+			r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
+		}
+	}
 }
 
 // keepEvidence saves the history and the nodes' logs of a round that failed.
@@ -321,6 +341,11 @@ func (r *round) keepEvidence() {
 		text, err = json.Marshal(&r.sdk.seen)
 		must(r.t, err)
 		must(r.t, os.WriteFile(filepath.Join(dir, "sdk-history.json"), text, 0o600))
+	}
+	for _, j := range r.jobs {
+		text, err = json.Marshal(&j.seen)
+		must(r.t, err)
+		must(r.t, os.WriteFile(filepath.Join(dir, j.topic+"-history.json"), text, 0o600))
 	}
 	for i, p := range r.nodes {
 		must(r.t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("node-%d.log", i+1)), []byte(p.stderr.String()), 0o600))

@@ -22,6 +22,7 @@ type sdkRound struct {
 	topic   string // and group
 	pool    *http.Transport
 	running sync.WaitGroup
+	job     func(context.Context, sdk.ConsumerConfig) error // if set, what its consumers run in place of Consume
 
 	lock sync.Mutex
 	seen sdkHistory
@@ -33,8 +34,8 @@ func (s *sdkRound) note(change func(*sdkHistory)) {
 	change(&s.seen)
 }
 
-func (r *round) newSDKRound() *sdkRound {
-	s := &sdkRound{round: r, topic: r.name + "-sdk", pool: &http.Transport{MaxIdleConnsPerHost: 64}}
+func (r *round) newSDKRound(suffix string) *sdkRound {
+	s := &sdkRound{round: r, topic: r.name + "-" + suffix, pool: &http.Transport{MaxIdleConnsPerHost: 64}}
 	s.seen.Flushed = map[string]int{}
 	r.tenant.createTopic(s.topic, 4)
 	return s
@@ -171,12 +172,18 @@ func (s *sdkRound) join(name string, consumers *sync.WaitGroup) *sdkMember {
 }
 
 func (m *sdkMember) consume(ctx context.Context) {
-	err := sdk.Consume(ctx, sdk.ConsumerConfig{
+	cfg := sdk.ConsumerConfig{
 		Config: m.config(m.sdkBalancer), ConsumerGroupName: m.topic, ConsumerName: m.name, TopicIDs: sdk.TopicRefs{m.topic},
 		OffsetStartTime: sdk.Begin, HeartbeatInterval: sdk.Seconds(chaosLease.Seconds() / 2), MaxFetchLogGroupSize: 1024,
 		ReuseBuffers: m.consumer%2 == 0,
 		OnGap:        func(g sdk.Gap) { m.fail("the SDK reported %+v, though nothing has expired", g) },
-	}, m.handle)
+	}
+	var err error
+	if m.job != nil {
+		err = m.job(ctx, cfg)
+	} else {
+		err = sdk.Consume(ctx, cfg, m.handle)
+	}
 	switch {
 	case m.dead.Load():
 	case errors.Is(err, context.DeadlineExceeded): // An outage outlasted its last commit, and it said so.

@@ -28,6 +28,8 @@ var scenarios = []scenario{
 	{"repeats", repeatsScenario},
 	{"spread", spreadScenario},
 	{"commit", commitScenario},
+	{"copy", copyScenario},
+	{"search", searchScenario},
 	{"unwritten", unwrittenScenario},
 	{"history", historyScenario},
 	{"freeing", freeingScenario},

@@ -18,7 +18,7 @@ func (w *weir) sdkGroup() client.ConsumerConfig {
 	name := fmt.Sprint("g", len(w.groups))
 	w.groups = append(w.groups, w.logset+"/groups/"+name)
 	return client.ConsumerConfig{
-		Config:            client.Config{Endpoint: w.endpoints[0], Key: w.token, Region: "local"},
+		Config:            client.Config{Endpoint: w.endpoints[0], Key: w.token, Region: "local", IgnoreEnvironment: true},
 		ConsumerGroupName: name, TopicIDs: client.TopicRefs{w.topic}, OffsetStartTime: client.Begin, ReuseBuffers: true,
 		MaxFetchLogGroupSize: api.MaxFetchBytes,
 	}

@@ -13,7 +13,8 @@ const MaxSearchText = 1 << 10
 
 // searchText is text that a record's key, headers or body must hold, as a person would read them. Case matters.
 type searchText struct {
-	text []byte
+	text   []byte
+	needle needle // the same, for bodies
 	// escapable says that JSON has a short escape for one of its characters, and raw that it may have been copied from JSON.
 	escapable, raw bool
 }
@@ -24,14 +25,26 @@ func WithText(f *Filter, text string) *Filter {
 	if f != nil {
 		both = *f
 	}
+	if text == "" {
+		return &both
+	}
 	both.text = &searchText{
-		text: []byte(text), escapable: strings.ContainsAny(text, "\"\\/\b\f\n\r\t"), raw: strings.Contains(text, `\`),
+		text: []byte(text), needle: newNeedle(text),
+		escapable: strings.ContainsAny(text, "\"\\/\b\f\n\r\t"), raw: strings.Contains(text, `\`),
 	}
 	return &both
 }
 
 func (t *searchText) isIn(r *record.Record) bool {
-	if t.isInBody(r) || bytes.Contains(r.Key, t.text) {
+	if t.isInBody(r) {
+		return true
+	}
+	// Most records have neither a key nor headers.
+	return len(r.Key)+len(r.Meta) >= len(t.text) && t.isBesideBody(r)
+}
+
+func (t *searchText) isBesideBody(r *record.Record) bool {
+	if bytes.Contains(r.Key, t.text) {
 		return true
 	}
 	for h := range record.Headers(r.Meta) {
@@ -43,7 +56,7 @@ func (t *searchText) isIn(r *record.Record) bool {
 }
 
 func (t *searchText) isInBody(r *record.Record) bool {
-	written := bytes.Contains(r.Body, t.text)
+	written := t.needle.in(view(r.Body))
 	switch {
 	case r.Kind != record.JSON || bytes.IndexByte(r.Body, '\\') < 0:
 		return written

@@ -830,6 +830,7 @@ paths:
         - $ref: "#/components/parameters/keyField"
         - $ref: "#/components/parameters/intoPartition"
         - $ref: "#/components/parameters/intoLane"
+        - $ref: "#/components/parameters/invalid"
         - $ref: "#/components/parameters/idempotencyKey"
         - $ref: "#/components/parameters/producer"
         - $ref: "#/components/parameters/sequence"
@@ -878,6 +879,7 @@ paths:
         - $ref: "#/components/parameters/keyField"
         - $ref: "#/components/parameters/intoPartition"
         - $ref: "#/components/parameters/intoLane"
+        - $ref: "#/components/parameters/invalid"
         - $ref: "#/components/parameters/idempotencyKey"
         - $ref: "#/components/parameters/producer"
         - $ref: "#/components/parameters/sequence"
@@ -888,7 +890,7 @@ paths:
           application/json: { schema: { type: object } }
       responses:
         "200":
-          description: The logs are on disk, except any that `partialSuccess` counts as past a record's limits.
+          description: The logs are on disk. `partialSuccess` warns of any kept as invalid, or with `invalid=reject` counts those left out.
           content:
             application/x-protobuf: { schema: { type: string, format: binary } }
             application/json:
@@ -1334,6 +1336,13 @@ components:
       in: query
       description: Keys each JSON record by this field; one without it has no key. Not with `key`.
       schema: { type: string }
+    invalid:
+      name: invalid
+      in: query
+      description: |
+        `keep` stores a record that would refuse the request, with its cause in the header `weir-invalid`. The default is
+        `reject`, and for OTLP `keep`.
+      schema: { type: string, enum: [keep, reject] }
     intoPartition: { name: partition, in: query, description: "Puts every record here; 409 if it is read-only.", schema: { type: integer, minimum: 1 } }
     intoLane:
       name: lane
@@ -1362,7 +1371,7 @@ components:
         A repeat with the same value within two minutes stores nothing twice, and gets the same reply. The same
         value with other records is a different write.
       schema: { type: string }
-    contentEncoding: { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, identity] } }
+    contentEncoding: { name: Content-Encoding, in: header, schema: { type: string, enum: [gzip, zstd, deflate, identity] } }
     region: { name: region, in: path, required: true, schema: { type: string }, example: local }
     logset: { name: logset, in: path, required: true, description: A name or an id., schema: { type: string }, example: default }
     topic: { name: topic, in: path, required: true, description: A name or an id., schema: { type: string } }
@@ -1777,6 +1786,7 @@ components:
       type: object
       required: [count, partitions]
       properties:
+        invalid: { type: integer, minimum: 1, description: "With `invalid=keep`, how many of the records have the header `weir-invalid`." }
         count: { type: integer, minimum: 0 }
         partitions:
           type: array

@@ -38,7 +38,8 @@ type call struct {
 	region access.Region // only if the path names no logset
 	logset access.Logset
 
-	change change
+	change  change
+	invalid int // how many records a write kept as invalid
 }
 
 func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *call {

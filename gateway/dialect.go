@@ -39,6 +39,7 @@ func (c *call) answerInDialect(server *cls.Server) (err error) {
 	if err != nil {
 		return err
 	}
+	c.invalid = reply.Invalid
 	return c.sendInDialect(reply)
 }
 

@@ -28,6 +28,6 @@ func (g *Gateway) count(c *call, status int) {
 	}
 	g.metrics.Observe(metrics.Request{
 		Network: c.access.Network, Method: cmp.Or(c.route.method, "other"), Route: cmp.Or(c.route.path, "unmatched"),
-		Status: status, Took: time.Since(c.access.Began), Received: c.body.read, Sent: c.response.Size,
+		Status: status, Took: time.Since(c.access.Began), Received: c.body.read, Sent: c.response.Size, Invalid: c.invalid,
 	})
 }

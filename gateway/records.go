@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"cmp"
+	"io"
 	"math"
 	"strings"
 
@@ -18,30 +19,56 @@ func write(c *call) (any, error) {
 	if len(header["Content-Encoding"]) == 0 && length >= 0 {
 		size = int(min(length, record.MaxRequest))
 	}
-	return c.writeBody(size, func(body []byte, emit func(*record.Record) error) error {
-		return ingest.Parse(header.Get("Content-Type"), body, emit)
+	keep, err := c.keepsInvalid(false)
+	if err != nil {
+		return nil, err
+	}
+	parse := ingest.Parse
+	if keep {
+		parse = ingest.ParseKeeping
+	}
+	return c.writeBody(size, keep, ingest.ReadBody, func(body []byte, emit func(*record.Record) error) error {
+		return parse(header.Get("Content-Type"), body, emit)
 	})
 }
 
+// keepsInvalid reads the parameter invalid, whose default depends on the route.
+func (c *call) keepsInvalid(byDefault bool) (bool, error) {
+	switch text := c.query.Get("invalid"); text {
+	case "":
+		return byDefault, nil
+	case "keep", "reject":
+		return text == "keep", nil
+	default:
+		return false, api.Errorf(api.InvalidArgument, "invalid is %q; give keep or reject", api.Clip(text))
+	}
+}
+
+// bodyReader is ingest.ReadBody or ingest.ReadExport.
+type bodyReader func(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error)
+
 // writeBody stores a request's body in the topic that its path names, where its query says.
-func (c *call) writeBody(size int, parse access.Parser) (any, error) {
+func (c *call) writeBody(size int, keepInvalid bool, read bodyReader, parse access.Parser) (any, error) {
 	options, err := c.writeOptions()
 	if err != nil {
 		return nil, err
 	}
+	options.KeepInvalid = keepInvalid
 	topic, err := c.topic()
 	if err != nil {
 		return nil, err
 	}
 	encoding := strings.Join(c.request.Header["Content-Encoding"], ",")
 	load := func() ([]byte, func(), error) {
-		body, release, err := ingest.ReadBody(&c.body, encoding, c.request.ContentLength)
+		body, release, err := read(&c.body, encoding, c.request.ContentLength)
 		if err != nil {
 			return nil, nil, c.body.Explain(err)
 		}
 		return body, release, nil
 	}
-	return topic.Write(options, access.Body{Wire: &c.body, MaxBytes: size, Load: load, Parse: parse})
+	reply, err := topic.Write(options, access.Body{Wire: &c.body, MaxBytes: size, Load: load, Parse: parse})
+	c.invalid = reply.Invalid
+	return reply, err
 }
 
 func (c *call) writeOptions() (topics.WriteOptions, error) {

@@ -43,7 +43,7 @@ func (g *Gateway) routes() []route {
 		consumer = group + "/consumers/:consumer"
 
 		paging    = "limit after"
-		placing   = "key key_field partition lane"
+		placing   = "key key_field partition lane invalid"
 		reading   = "offset start_time end_time query max_bytes wait"
 		searching = "start_time end_time query text order limit after max_bytes wait"
 	)

@@ -39,6 +39,7 @@ type Reply struct {
 	Status      int
 	ContentType string
 	Body        []byte
+	Invalid     int // how many records an upload kept as invalid
 }
 
 // RequestIDHeader is where the vendor's clients look for a call's id.
@@ -64,6 +65,7 @@ type call struct {
 	wire    Body
 	action  action
 
+	invalid int // as in Reply
 	body    []byte
 	release func() // set once the body has been read
 }
@@ -88,7 +90,9 @@ func (s *Server) Answer(accessCall *access.Call, request *http.Request, body Bod
 	if err := accessCall.Admit(caller, a.rule, a.class); err != nil {
 		return Reply{}, err
 	}
-	return a.handle(c)
+	reply, err := a.handle(c)
+	reply.Invalid = c.invalid
+	return reply, err
 }
 
 func (c *call) authenticate() (*access.Caller, error) {

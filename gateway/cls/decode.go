@@ -1,12 +1,14 @@
 package cls
 
 import (
+	"fmt"
 	"strconv"
 	"unicode/utf8"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/codec/protoscan"
 	"github.com/weir/weir/internal/record"
@@ -89,22 +91,41 @@ func (d *decoder) group(group []byte, emit func(*record.Record) error) error {
 		if m.Number != groupLog {
 			continue
 		}
-		if err := d.log(m.Bytes); err != nil {
+		if err := d.put(m.Bytes, emit); err != nil {
 			return err
 		}
 		d.count++
-		if err := emit(&d.record); err != nil {
-			return err
-		}
 	}
 	return nil
 }
 
-// log fills in d.record. An object keeps order and repeated keys, so only bytes that are not UTF-8 need the Log itself.
-func (d *decoder) log(log []byte) error {
-	if len(log) > record.MaxBody {
-		return api.Errorf(api.TooLarge, "log %d has %d bytes; the most is %d", d.count+1, len(log), record.MaxBody)
+// maxLogAsJSON is the largest Log that is written as JSON, which can take six times as much.
+const maxLogAsJSON = 6 << 20
+
+// put emits a Log. One that cannot be a record is kept as invalid, since a producer would drop its whole upload.
+func (d *decoder) put(log []byte, emit func(*record.Record) error) error {
+	if len(log) > maxLogAsJSON {
+		return ingest.KeepWith(nil, d.shared, log, "a Log, as protobuf, that is too large for a record", emit)
 	}
+	r := &d.record
+	exact, whole := d.log(log)
+	switch {
+	case !whole:
+		return ingest.KeepWith(nil, r.Meta, log, "a Log that is not valid protobuf", emit)
+	case exact && len(r.Body) > record.MaxBody:
+		return ingest.KeepWith(nil, r.Meta, r.Body, fmt.Sprintf("it is over %d bytes as JSON", record.MaxBody), emit)
+	case exact:
+		return emit(r)
+	case len(r.Body) > record.MaxBody || len(r.Meta)+len(log) > record.MaxMeta:
+		return ingest.KeepWith(nil, r.Meta, log, "a Log, as protobuf, that is too large for a record", emit)
+	}
+	r.Meta = record.AppendMeta(r.Meta, record.Verbatim, log)
+	return emit(r)
+}
+
+// log fills in d.record. The object is not exact if the Log repeats a key, or has bytes that are not UTF-8.
+func (d *decoder) log(log []byte) (exact, whole bool) {
+	var names jsonscan.Names
 	body, meta, exact := append(d.record.Body[:0], '{'), d.record.Meta[:0], true
 	var digits [20]byte
 	var happened record.Millis
@@ -117,7 +138,9 @@ func (d *decoder) log(log []byte) error {
 			if len(body) > len("{") {
 				body = append(body, ',')
 			}
-			body = jsonscan.AppendRepaired(append(jsonscan.AppendRepaired(body, key), ':'), value)
+			start := len(body)
+			body = names.Distinct(jsonscan.AppendRepaired(body, key), start)
+			body = jsonscan.AppendRepaired(append(body, ':'), value)
 		case m.Is(logTime, protowire.VarintType):
 			meta = record.AppendMeta(meta, record.LogTime, strconv.AppendInt(digits[:0], int64(m.Integer), 10))
 			happened = inMillis(int64(m.Integer))
@@ -128,11 +151,8 @@ func (d *decoder) log(log []byte) error {
 	if happened > 0 {
 		meta = record.AppendEventTime(meta, happened)
 	}
-	if !exact {
-		meta = record.AppendMeta(meta, record.Verbatim, log)
-	}
 	d.record = record.Record{Kind: record.JSON, Body: append(body, '}'), Meta: append(meta, d.shared...)}
-	return d.check(&m, "Log")
+	return exact && !names.Renamed(), !m.Bad
 }
 
 // inMillis converts a log's time. Writers choose their own unit, which the size gives away for any date after 1973.

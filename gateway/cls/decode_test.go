@@ -71,7 +71,7 @@ func throughStore(t *testing.T, upload []byte) ([]testGroup, error) {
 	t.Helper()
 	var b record.Builder
 	err := parseLogGroupList(upload, func(r *record.Record) error {
-		if !json.Valid(r.Body) || !utf8.Valid(r.Body) || bytes.ContainsAny(r.Body, "\r\n") {
+		if r.Kind == record.JSON && (!json.Valid(r.Body) || !utf8.Valid(r.Body) || bytes.ContainsAny(r.Body, "\r\n")) {
 			t.Fatalf("the body %q is not what record.JSON promises", r.Body)
 		}
 		b.Add(r)

@@ -55,15 +55,16 @@ type spelling struct {
 }
 
 var (
-	invalid  = spelling{"InvalidParameter", "InvalidParam", http.StatusBadRequest}
-	denied   = spelling{"OperationDenied", unauthorized, http.StatusUnauthorized}
-	limited  = spelling{"LimitExceeded", "SpeedQuotaExceed", http.StatusTooManyRequests}
-	internal = spelling{"InternalError", "InternalError", http.StatusInternalServerError}
+	invalid   = spelling{"InvalidParameter", "InvalidParam", http.StatusBadRequest}
+	denied    = spelling{"OperationDenied", unauthorized, http.StatusUnauthorized}
+	limited   = spelling{"LimitExceeded", "SpeedQuotaExceed", http.StatusTooManyRequests}
+	throttled = spelling{"RequestLimitExceeded", limited.plain, limited.status} // Cloud API clients retry this code.
+	internal  = spelling{"InternalError", "InternalError", http.StatusInternalServerError}
 
 	byNativeCode = map[api.Code]spelling{
 		api.InvalidArgument: invalid, api.InvalidQuery: invalid, api.UnsupportedType: invalid, api.WrongRegion: invalid,
 		api.NetworkDenied: denied, api.TenantSuspended: denied,
-		api.RateLimited: limited, api.QuotaExceeded: limited,
+		api.RateLimited: throttled, api.QuotaExceeded: limited,
 		api.InvalidRecord:   {invalid.cloud, "InvalidContent", http.StatusBadRequest},
 		api.TooLarge:        {limited.cloud, "LogSizeExceed", http.StatusRequestEntityTooLarge},
 		api.Unauthenticated: {signatureFailure, signatureFailure, http.StatusUnauthorized},

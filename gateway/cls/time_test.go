@@ -12,9 +12,9 @@ func TestALogsTimeInAnyUnitIsItsEventTime(t *testing.T) {
 		0: 0, -1: 0,
 	} {
 		var d decoder
-		err := d.log(appendInteger(nil, logTime, written))
-		if got := record.EventTimeOf(d.record.Meta); err != nil || got != want {
-			t.Errorf("%d gave %d, %v", written, got, err)
+		_, whole := d.log(appendInteger(nil, logTime, written))
+		if got := record.EventTimeOf(d.record.Meta); !whole || got != want {
+			t.Errorf("%d gave %d, %v", written, got, whole)
 		}
 	}
 }

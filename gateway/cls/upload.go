@@ -32,7 +32,7 @@ func (c *call) upload(topicField, topicRef, compression string) error {
 	if !known {
 		return refuse(badCompressType, api.InvalidArgument, "compression %q is unknown; use lz4, zstd, deflate or none", api.Clip(compression))
 	}
-	var options topics.WriteOptions
+	options := topics.WriteOptions{KeepInvalid: true}
 	if text := c.request.Header.Get("X-Cls-Hashkey"); text != "" {
 		options.Hash = new(topics.Hash)
 		if options.Hash.UnmarshalText([]byte(text)) != nil {
@@ -54,8 +54,9 @@ func (c *call) upload(topicField, topicRef, compression string) error {
 		return body, release, err
 	}
 	// Tags are copied to each log, so even a small body may come to the most that a request can be.
-	_, err = topic.Write(options, access.Body{Wire: c.wire, MaxBytes: record.MaxRequest, Load: load, Parse: parseLogGroupList})
-	return err
+	reply, err := topic.Write(options, access.Body{Wire: c.wire, MaxBytes: record.MaxRequest, Load: load, Parse: parseLogGroupList})
+	c.invalid = reply.Invalid
+	return named(err, api.QuotaExceeded, throttled.cloud) // Room may be made, so the upload is worth repeating.
 }
 
 // expanders undo each compression, and stop at record.MaxRequest.

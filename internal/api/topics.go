@@ -116,6 +116,8 @@ const (
 type WriteReply struct {
 	Count      int       `json:"count"`
 	Partitions []Written `json:"partitions"`
+	// Invalid is how many of the records have the header weir-invalid. It is counted only with invalid=keep.
+	Invalid int `json:"invalid,omitempty"`
 }
 
 // Written is the part of a write that went to one partition.

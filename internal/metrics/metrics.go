@@ -25,6 +25,7 @@ type Metrics struct {
 	requests       *prometheus.CounterVec
 	latency        *prometheus.HistogramVec
 	received, sent *prometheus.CounterVec
+	invalid        *prometheus.CounterVec
 	surveys        *surveys
 }
 
@@ -38,6 +39,7 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 		requests: counter("weir_http_requests_total", "Calls answered.", "method", "route", "status"),
 		received: counter("weir_http_request_bytes_total", "Bytes of request bodies, as sent.", "network", "route"),
 		sent:     counter("weir_http_response_bytes_total", "Bytes of reply bodies, as sent.", "network", "route"),
+		invalid:  counter("weir_invalid_records_total", "Records that writes kept with the header weir-invalid.", "route"),
 		latency: prometheus.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "weir_http_request_duration_seconds", Help: "Time to answer a call, with any wait that it asked for.",
 			Buckets: []float64{.001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30},
@@ -49,7 +51,7 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 		func(ctx context.Context) []prometheus.Metric { return measureControlStore(ctx, tenants) },
 		func(ctx context.Context) []prometheus.Metric { return measureGroups(ctx, names, served, log) },
 	)
-	m.registry.MustRegister(m.requests, m.latency, m.received, m.sent, m.surveys,
+	m.registry.MustRegister(m.requests, m.latency, m.received, m.sent, m.invalid, m.surveys,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, r := range served.All() {
 		total := func(name, help string, value func() uint64) prometheus.Collector {
@@ -82,6 +84,7 @@ type Request struct {
 	Status         int
 	Took           time.Duration
 	Received, Sent int64
+	Invalid        int // records
 }
 
 // Observe counts a call.
@@ -90,6 +93,9 @@ func (m *Metrics) Observe(r Request) {
 	m.latency.WithLabelValues(r.Method, r.Route).Observe(r.Took.Seconds())
 	m.received.WithLabelValues(string(r.Network), r.Route).Add(float64(r.Received))
 	m.sent.WithLabelValues(string(r.Network), r.Route).Add(float64(r.Sent))
+	if r.Invalid > 0 {
+		m.invalid.WithLabelValues(r.Route).Add(float64(r.Invalid))
+	}
 }
 
 // pingTimeout is under scrapeWait, so that a backend which hangs is reported by the scrape that found it.

@@ -83,6 +83,9 @@ func (r *router) add(written *record.Record) error {
 	} else if r.options.KeyField != "" && rec.Kind == record.JSON {
 		rec.Key = r.field.of(rec.Body)
 	}
+	if r.options.KeepInvalid && len(rec.Key) > record.MaxKey {
+		rec.Key = nil // markInvalid has said why.
+	}
 	r.size += rec.Size()
 	if r.size > maxExpanded {
 		return errTooMuch()

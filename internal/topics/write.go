@@ -24,11 +24,14 @@ type WriteOptions struct {
 	Sequence       uint64
 	IdempotencyKey string
 
+	// KeepInvalid stores a record whose KeyField is too long without a key, and has the reply count invalid records.
+	KeepInvalid bool
+
 	checked bool // the source has applied the limits on a writer's metadata, and Weir may have added to that
 }
 
 func (o WriteOptions) maxMeta() int {
-	if o.checked {
+	if o.checked || o.KeepInvalid {
 		return record.MaxStoredMeta
 	}
 	return record.MaxMeta
@@ -51,6 +54,18 @@ func NewWriter(s *Service) *Writer { return &Writer{service: s, dir: s.dir} }
 // Write stores a request's records, in all their partitions or in none. Parsing and compression happen here, in the caller's
 // goroutine, before any lock.
 func (w *Writer) Write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
+	if !options.KeepInvalid {
+		return w.write(ctx, t, options, source)
+	}
+	var invalid int
+	reply, err := w.write(ctx, t, options, markInvalid(source, options, &invalid))
+	if err == nil {
+		reply.Invalid = invalid
+	}
+	return reply, err
+}
+
+func (w *Writer) write(ctx context.Context, t *Topic, options WriteOptions, source Source) (api.WriteReply, error) {
 	if err := w.CheckStorage(ctx, t.Tenant); err != nil {
 		return api.WriteReply{}, err
 	}

@@ -52,14 +52,19 @@ type Decoder struct {
 // Decode reads an envelope, which must be valid JSON in UTF-8, no deeper than MaxDepth, with no space before it. The
 // record has been checked, and is valid until the next call. An error is an api.InvalidRecord or an api.TooLarge.
 func (d *Decoder) Decode(envelope []byte) (*record.Record, error) {
-	d.record, d.arena = record.Record{Meta: d.record.Meta[:0]}, d.arena[:0]
-	if err := d.read(envelope); err != nil {
+	if _, err := d.DecodeUnchecked(envelope); err != nil {
 		return nil, api.Errorf(api.InvalidRecord, "%v", err)
 	}
 	if err := d.record.CheckAllButSyntax(); err != nil {
 		return nil, api.RefuseRecord("the record cannot be written", err)
 	}
 	return &d.record, nil
+}
+
+// DecodeUnchecked is Decode for a record that may be past the limits. Its error is a plain one.
+func (d *Decoder) DecodeUnchecked(envelope []byte) (*record.Record, error) {
+	d.record, d.arena = record.Record{Meta: d.record.Meta[:0]}, d.arena[:0]
+	return &d.record, d.read(envelope)
 }
 
 func (d *Decoder) read(envelope []byte) error {

@@ -71,6 +71,7 @@ func appendHeaders(b, meta []byte) []byte {
 
 func appendOrigin(b, meta []byte) []byte {
 	var logTime, source, filename []byte
+	var names jsonscan.Names
 	tagged := false
 	for tag, value := range record.MetaFields(meta) {
 		switch tag {
@@ -86,7 +87,8 @@ func appendOrigin(b, meta []byte) []byte {
 			} else {
 				b, tagged = append(b, `,"tags":{`...), true
 			}
-			b = append(jsonscan.AppendRepaired(b, value), ':')
+			start := len(b)
+			b = append(names.Distinct(jsonscan.AppendRepaired(b, value), start), ':')
 		case record.TagValue:
 			b = jsonscan.AppendRepaired(b, value)
 		default:

@@ -9,7 +9,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/weir/weir/internal/api"
@@ -17,8 +19,8 @@ import (
 )
 
 const (
-	// maxCompressed leaves room for the framing around a full request that does not compress.
-	maxCompressed = record.MaxRequest + record.MaxRequest/128
+	// MaxExport is the most that an OTLP request may have, decompressed. Exporters cannot split one that is refused.
+	MaxExport = 20 << 20
 	// maxPooled keeps one large request from pinning its memory under a stream of small ones.
 	maxPooled = 4 << 20
 )
@@ -28,41 +30,57 @@ type buffer struct{ data []byte }
 var (
 	buffers     = sync.Pool{New: func() any { return new(buffer) }}
 	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(record.MaxRequest))
-	})
+	// zstdDecoders has one for each limit on a body.
+	zstdDecoders = map[int]func() (*zstd.Decoder, error){record.MaxRequest: lazyZstd(record.MaxRequest), MaxExport: lazyZstd(MaxExport)}
 )
+
+func lazyZstd(limit uint64) func() (*zstd.Decoder, error) {
+	return sync.OnceValues(func() (*zstd.Decoder, error) {
+		return zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecoderMaxMemory(limit))
+	})
+}
 
 // ReadBody reads all of r and decompresses it, stopping as soon as it passes record.MaxRequest. sizeHint is the length
 // that the sender declared, or 0 or less if it declared none. The body is valid until release, which is never nil.
 func ReadBody(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
-	b, err := readBody(r, strings.ToLower(strings.TrimSpace(contentEncoding)), sizeHint)
+	return readUpTo(record.MaxRequest, r, contentEncoding, sizeHint)
+}
+
+// ReadExport is ReadBody with the limit MaxExport.
+func ReadExport(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
+	return readUpTo(MaxExport, r, contentEncoding, sizeHint)
+}
+
+func readUpTo(limit int, r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
+	b, err := readBody(r, strings.ToLower(strings.TrimSpace(contentEncoding)), sizeHint, limit)
 	if err != nil {
 		return nil, func() {}, err
 	}
 	return b.data, sync.OnceFunc(b.release), nil
 }
 
-func readBody(r io.Reader, encoding string, sizeHint int64) (*buffer, error) {
-	var decompress func(*buffer, []byte) error
+func readBody(r io.Reader, encoding string, sizeHint int64, limit int) (*buffer, error) {
+	var decompress func(*buffer, []byte, int) error
 	switch encoding {
 	case "", "identity":
-		return receive(r, sizeHint, record.MaxRequest)
+		return receive(r, sizeHint, limit)
 	case "gzip", "x-gzip":
 		decompress = (*buffer).gunzip
+	case "deflate":
+		decompress = (*buffer).inflate
 	case "zstd":
 		decompress = (*buffer).unzstd
 	default:
-		return nil, api.Errorf(api.UnsupportedType, "Content-Encoding %q is not supported; use gzip, zstd or none",
+		return nil, api.Errorf(api.UnsupportedType, "Content-Encoding %q is not supported; use gzip, zstd, deflate or none",
 			api.Clip(encoding))
 	}
-	wire, err := receive(r, sizeHint, maxCompressed)
+	wire, err := receive(r, sizeHint, limit+limit/128) // A full request that does not compress gains some framing.
 	if err != nil || len(wire.data) == 0 {
 		return wire, err
 	}
 	defer wire.release()
 	b := borrow()
-	if err = decompress(b, wire.data); err != nil {
+	if err = decompress(b, wire.data, limit); err != nil {
 		b.release()
 		if api.CodeOf(err) == "" {
 			err = api.Errorf(api.InvalidArgument, "Content-Encoding is %s, but the body is damaged or is not %[1]s (%v); "+
@@ -75,7 +93,7 @@ func readBody(r io.Reader, encoding string, sizeHint int64) (*buffer, error) {
 
 func receive(r io.Reader, sizeHint int64, limit int) (*buffer, error) {
 	if sizeHint > int64(limit) {
-		return nil, requestTooLarge()
+		return nil, requestTooLarge(limit)
 	}
 	b := borrow()
 	if err := b.fill(r, int(sizeHint), limit); err != nil {
@@ -108,7 +126,7 @@ func (b *buffer) fill(r io.Reader, expect, limit int) error {
 		b.data = b.data[:len(b.data)+n]
 		switch {
 		case len(b.data) > limit:
-			return requestTooLarge()
+			return requestTooLarge(limit)
 		case err == io.EOF:
 			return nil
 		case err != nil:
@@ -117,33 +135,50 @@ func (b *buffer) fill(r io.Reader, expect, limit int) error {
 	}
 }
 
-func (b *buffer) gunzip(compressed []byte) error {
+func (b *buffer) gunzip(compressed []byte, limit int) error {
 	z, source := gzipReaders.Get().(*gzip.Reader), bytes.NewReader(compressed)
 	defer gzipReaders.Put(z)
 	defer source.Reset(nil) // The pooled reader must not keep the request alive.
 	if err := z.Reset(source); err != nil {
 		return err
 	}
-	return b.fill(z, 0, record.MaxRequest)
+	return b.fill(z, 0, limit)
 }
 
-func (b *buffer) unzstd(compressed []byte) error {
-	decoder, err := zstdDecoder()
+// inflate takes zlib's format, which is what HTTP means by deflate, and the bare stream that some senders mean.
+func (b *buffer) inflate(compressed []byte, limit int) error {
+	source := bytes.NewReader(compressed)
+	z, err := zlib.NewReader(source)
+	if err != nil {
+		source.Reset(compressed)
+		z = flate.NewReader(source)
+	}
+	if err := b.fill(z, 0, limit); err != nil {
+		return err
+	}
+	if source.Len() > 0 {
+		return errors.New("more follows the end of the stream")
+	}
+	return nil
+}
+
+func (b *buffer) unzstd(compressed []byte, limit int) error {
+	decoder, err := zstdDecoders[limit]()
 	if err != nil {
 		return api.Errorf(api.Internal, "the gateway cannot decompress zstd").Because(err)
 	}
 	b.data, err = decoder.DecodeAll(compressed, b.data)
 	switch {
-	case errors.Is(err, zstd.ErrDecoderSizeExceeded), len(b.data) > record.MaxRequest:
-		return requestTooLarge()
+	case errors.Is(err, zstd.ErrDecoderSizeExceeded), len(b.data) > limit:
+		return requestTooLarge(limit)
 	case errors.Is(err, zstd.ErrWindowSizeExceeded):
 		return api.Errorf(api.TooLarge, "the body's zstd window is over %d MiB; compress it without --long or --ultra",
-			record.MaxRequest>>20)
+			limit>>20)
 	}
 	return err
 }
 
-func requestTooLarge() *api.Error {
+func requestTooLarge(limit int) *api.Error {
 	return api.Errorf(api.TooLarge, "the body is over %d MiB, counted uncompressed; split it into several requests",
-		record.MaxRequest>>20)
+		limit>>20)
 }

@@ -24,14 +24,14 @@ func (p *CommitParser) Parse(w api.CommitWrite, emit func(*record.Record) error)
 	}
 	b := borrow()
 	defer b.release()
-	if err := b.unzstd(w.Batch); err != nil && api.CodeOf(err) == "" {
+	if err := b.unzstd(w.Batch, record.MaxRequest); err != nil && api.CodeOf(err) == "" {
 		return api.Errorf(api.InvalidArgument, "batch is damaged or is not zstd (%v)", err)
 	} else if err != nil {
 		return err
 	}
 	p.decompressed += len(b.data)
 	if p.decompressed > record.MaxRequest {
-		return requestTooLarge()
+		return requestTooLarge(record.MaxRequest)
 	}
 	return Parse(record.MediaType, b.data, emit)
 }

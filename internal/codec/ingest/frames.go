@@ -18,6 +18,9 @@ func (p *parser) frames() error {
 	err := record.DecodeWrite(p.body, func(r *record.Record) error {
 		n++
 		if err := r.Check(); err != nil {
+			if p.keeping {
+				return p.keepRecord(*r, err)
+			}
 			return api.RefuseRecord(fmt.Sprint("record ", n), err)
 		}
 		return p.emit(r)

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -20,11 +21,16 @@ const maxCause = 512
 // Keep emits what cannot be stored as it was meant: as text if it is UTF-8, and otherwise as bytes. A body over
 // record.MaxBody goes in numbered parts, which cut no character. emit must copy what it keeps.
 func Keep(body []byte, cause string, emit func(*record.Record) error) error {
-	kept := record.Record{Kind: record.Text}
+	return KeepWith(nil, nil, body, cause, emit)
+}
+
+// KeepWith is Keep for a body that has a key or metadata, which each part gets.
+func KeepWith(key, meta, body []byte, cause string, emit func(*record.Record) error) error {
+	kept := record.Record{Kind: record.Text, Key: key}
 	if !utf8.Valid(body) {
 		kept.Kind = record.Binary
 	}
-	marked := appendCause(nil, cause)
+	marked := AppendCause(bytes.Clone(meta), cause)
 	parts := cutParts(body)
 	for i, part := range parts {
 		kept.Body, kept.Meta = part, marked
@@ -39,7 +45,8 @@ func Keep(body []byte, cause string, emit func(*record.Record) error) error {
 	return nil
 }
 
-func appendCause(meta []byte, cause string) []byte {
+// AppendCause marks metadata as that of an invalid record.
+func AppendCause(meta []byte, cause string) []byte {
 	cause = strings.ToValidUTF8(cause[:min(len(cause), maxCause)], "")
 	return record.AppendHeader(meta, record.MetaHeader{Name: []byte(InvalidHeader), Value: []byte(cause)})
 }

@@ -19,43 +19,72 @@ import (
 //
 // A JSON record is kept byte for byte, unless it spans lines: then it loses the white space outside its strings.
 func Parse(contentType string, body []byte, emit func(*record.Record) error) error {
+	return (&parser{body: body, emit: emit}).parse(contentType)
+}
+
+// ParseKeeping is Parse, except that what would refuse the body goes through Keep, and costs its neighbours nothing.
+func ParseKeeping(contentType string, body []byte, emit func(*record.Record) error) error {
+	return (&parser{body: body, emit: emit, keeping: true}).parse(contentType)
+}
+
+func (p *parser) parse(contentType string) error {
 	mediaType, parameters, _ := strings.Cut(strings.ToLower(contentType), ";")
 	mediaType = strings.TrimSpace(mediaType)
 	format, known := contentTypes[mediaType]
 	if !known {
 		return unsupportedType(mediaType)
 	}
-	p := &parser{body: body, emit: emit}
-	if !format.binary {
-		if err := p.decode(parameters); err != nil {
-			return err
-		}
+	if format.binary {
+		return format.split(p)
 	}
-	return format.split(p)
+	sent := p.body
+	err := p.decode(charsetOf(parameters))
+	if err == nil {
+		return format.split(p)
+	}
+	if refusal, is := errors.AsType[*api.Error](err); is && p.keeping && refusal.Code != api.TooLarge {
+		return Keep(sent, refusal.Message, p.emit)
+	}
+	return err
 }
+
+// charsetOf passes over malformed parameters, for which mime.ParseMediaType would fail.
+func charsetOf(parameters string) string {
+	_, rest, _ := strings.Cut(parameters, "charset=")
+	charset, _, _ := strings.Cut(rest, ";")
+	return strings.Trim(charset, `"' `)
+}
+
+// utf16Marks are the byte-order marks that a charset can stand for.
+var utf16Marks = map[string]string{"utf-16le": "\xff\xfe", "utf-16be": "\xfe\xff"}
 
 // parser holds one body. Places in it are byte indexes, which become lines and columns only in an error.
 type parser struct {
 	body    []byte
 	valid   int // body[:valid] is UTF-8
 	emit    func(*record.Record) error
+	keeping bool
 	record  record.Record
 	compact bytes.Buffer
 }
 
-// decode refuses what would otherwise be cut into meaningless lines. Other declared charsets are ignored: many clients
-// declare one by habit, and a line that is not UTF-8 keeps its bytes.
-func (p *parser) decode(parameters string) (err error) {
+// decode converts the body to UTF-8, and refuses what would otherwise be cut into meaningless lines.
+func (p *parser) decode(charset string) (err error) {
 	for _, format := range [...]struct{ name, magic string }{{"gzip", "\x1f\x8b\x08"}, {"zstd", "\x28\xb5\x2f\xfd"}} {
 		if bytes.HasPrefix(p.body, []byte(format.magic)) {
 			return api.Errorf(api.InvalidRecord, "line 1: the body is compressed; add the header Content-Encoding: %s, "+
 				"or send it as application/octet-stream to store it as it is", format.name)
 		}
 	}
-	if len(p.body) > 0 && strings.Contains(parameters, "utf-16") && plaintext.UTF16Decoder(p.body) == nil {
-		return api.Errorf(api.UnsupportedType, "UTF-16 needs a byte-order mark; add one, or send UTF-8")
+	if len(p.body) > 0 && strings.HasPrefix(charset, "utf-16") && plaintext.UTF16Decoder(p.body) == nil {
+		mark := utf16Marks[charset]
+		if mark == "" || utf8.Valid(p.body) && bytes.IndexByte(p.body, 0) < 0 {
+			return api.Errorf(api.UnsupportedType, "UTF-16 needs a byte-order mark; add one, or send UTF-8")
+		}
+		p.body = append([]byte(mark), p.body...)
 	}
 	p.body, err = plaintext.Decode(p.body)
+	p.body = plaintext.FromCharset(p.body, charset)
 	switch {
 	case errors.Is(err, plaintext.ErrHalfCharacter):
 		return api.Errorf(api.InvalidRecord, "%v, or with curl use --data-binary", err)
@@ -81,6 +110,9 @@ func (p *parser) putJSON(start, end int) error {
 }
 
 func (p *parser) put(kind record.Kind, body []byte, at int) error {
+	if len(body) > record.MaxBody && p.keeping {
+		return Keep(body, fmt.Sprintf("it has %d bytes, and the most is %d", len(body), record.MaxBody), p.emit)
+	}
 	if len(body) > record.MaxBody {
 		return api.Errorf(api.TooLarge, "line %d: the record has %d bytes, and the most is %d; shorten or split it",
 			plaintext.Line(p.body, at), len(body), record.MaxBody)

@@ -141,7 +141,7 @@ func TestParseRefuses(t *testing.T) {
 		"undeclared gzip":    {"", string(gzipped([]byte("{}"))), api.InvalidRecord, "Content-Encoding: gzip"},
 		"odd UTF-16":         {plain, inUTF16(binary.LittleEndian, "a\n") + "b", api.InvalidRecord, "line 2"},
 		"lone surrogate":     {plain, "\xff\xfe\x00\xd8a\x00", api.InvalidRecord, "line 1"},
-		"unmarked UTF-16":    {plain + ";charset=UTF-16LE", "a\x00", api.UnsupportedType, "mark"},
+		"unmarked UTF-16":    {plain + ";charset=UTF-16", "a\x00", api.UnsupportedType, "mark"},
 		"UTF-16 that grows":  {plain, "\xff\xfe" + strings.Repeat("\x22\x6f", record.MaxRequest/3+1), api.TooLarge, "converted to UTF-8"},
 		"UTF-32":             {plain, "\xff\xfe\x00\x00a\x00\x00\x00", api.UnsupportedType, "UTF-32"},
 	} {

@@ -28,13 +28,18 @@ func (p *parser) eachJSONLine(maxDepth int, put func(start, end int) error) erro
 	for start := plaintext.SkipGap(p.body, 0); start < len(p.body); {
 		lineEnd, next := p.line(start)
 		end, f := jsonscan.Line(p.body[:lineEnd], start, maxDepth)
-		if f != "" {
-			return p.refuse(end, f)
+		var err error
+		switch {
+		case f == "" && p.isUTF8(start, end):
+			err = put(start, end)
+		case p.keeping:
+			err = p.keepJSON(bytes.LastIndexByte(p.body[:start], '\n')+1, lineEnd, f)
+		case f != "":
+			err = p.refuse(end, f)
+		default:
+			err = p.notUTF8()
 		}
-		if end > p.valid {
-			return p.notUTF8()
-		}
-		if err := put(start, end); err != nil {
+		if err != nil {
 			return err
 		}
 		start = plaintext.SkipGap(p.body, next)
@@ -44,12 +49,15 @@ func (p *parser) eachJSONLine(maxDepth int, put func(start, end int) error) erro
 
 // jsonDocument takes the elements of an array that is the whole body, or else each of the body's values.
 func (p *parser) jsonDocument() error {
-	if p.valid < len(p.body) {
+	if p.valid < len(p.body) && !p.keeping {
 		return p.notUTF8()
 	}
 	start := plaintext.SkipGap(p.body, 0)
 	if jsonscan.Peek(p.body, start) == '[' {
 		end, f := jsonscan.Value(p.body, start, record.MaxDepth+1)
+		if f != "" && p.keeping {
+			return p.brokenArray(start)
+		}
 		if f != "" {
 			return p.refuse(end, f)
 		}
@@ -64,7 +72,7 @@ func (p *parser) jsonDocument() error {
 func (p *parser) elements(array int) error {
 	for start := jsonscan.SkipSpace(p.body, array+1); p.body[start] != ']'; {
 		end, _ := jsonscan.Value(p.body, start, record.MaxDepth)
-		if err := p.putJSON(start, end); err != nil {
+		if err := p.putOrKeepJSON(start, end); err != nil {
 			return err
 		}
 		start = jsonscan.SkipSpace(p.body, end)
@@ -83,10 +91,16 @@ func (p *parser) values(start int) error {
 		if c := p.body[start]; f == "" && c != '{' && c != '[' && end < len(p.body) && !jsonscan.IsSpace(p.body[end]) {
 			f = jsonscan.WantSpace
 		}
-		if f != "" {
-			return p.refuse(end, f)
+		var err error
+		switch {
+		case f == "":
+			err = p.putOrKeepJSON(start, end)
+		case p.keeping:
+			end, err = p.keepValue(start, f, "\n")
+		default:
+			err = p.refuse(end, f)
 		}
-		if err := p.putJSON(start, end); err != nil {
+		if err != nil {
 			return err
 		}
 		start = plaintext.SkipGap(p.body, end)
@@ -144,6 +158,8 @@ func (p *parser) untyped() error {
 		var err error
 		switch {
 		case start == lineEnd:
+		case f == jsonscan.TooDeep && p.keeping:
+			err = p.keepJSON(lineStart, lineEnd, f)
 		case f == jsonscan.TooDeep:
 			err = p.refuse(end, f)
 		case f == "" && p.isUTF8(start, end):

@@ -10,6 +10,8 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/ingest"
+	"github.com/weir/weir/internal/codec/jsonscan"
 	"github.com/weir/weir/internal/codec/protoscan"
 	"github.com/weir/weir/internal/record"
 )
@@ -24,13 +26,20 @@ type decoder struct {
 	record               record.Record
 	count                int
 	rejected             Rejected
+	keeping, transcoded  bool
 }
 
 func (d *decoder) request(body []byte) error {
 	return d.each(body, "request", requestGroup, func(resourceLogs []byte) error {
 		d.resource.resource(resourceLogs)
+		if kept, err := d.keepGroup(resourceLogs, &d.resource); kept {
+			return err
+		}
 		return d.each(resourceLogs, "ResourceLogs", groupItem, func(scopeLogs []byte) error {
 			d.scope.scope(scopeLogs)
+			if kept, err := d.keepGroup(scopeLogs, &d.scope); kept {
+				return err
+			}
 			return d.each(scopeLogs, "ScopeLogs", groupItem, d.put)
 		})
 	})
@@ -58,26 +67,32 @@ func (d *decoder) damaged(name string) error {
 }
 
 func (d *decoder) put(log []byte) error {
+	if text, cause := d.unread(log); cause != "" {
+		return d.keepLog(text, cause)
+	}
 	happened := d.log.log(log)
 	size := len("}") + len(d.log.text) + len(d.scope.text) + len(d.resource.text)
 	switch worst := max(d.log.fault, d.scope.fault, d.resource.fault); {
+	case d.keeping && worst != noFault:
+		return d.keepLog(log, "a LogRecord, as protobuf, that "+worst.String())
 	case worst == damaged:
 		return d.damaged("LogRecord, or its scope or resource,")
 	case worst == tooDeep:
 		d.reject("is nested more than %d levels deep", record.MaxDepth)
-	case worst == tooLarge, size > record.MaxBody:
+	case worst == tooLarge, size > record.MaxBody && !d.keeping:
 		d.reject("is over %d bytes as JSON, with its scope and resource", record.MaxBody)
 	default:
 		body := append(append(append(d.record.Body[:0], d.log.text...), d.scope.text...), d.resource.text...)
-		if len(body) == 0 {
-			body = append(body, ',')
-		}
-		body[0] = '{'
-		d.count++
-		d.record = record.Record{Kind: record.JSON, Body: append(body, '}'), Meta: d.record.Meta[:0]}
+		d.record = record.Record{Kind: record.JSON, Body: asObject(body), Meta: d.record.Meta[:0]}
 		if happened != 0 {
 			d.record.Meta = record.AppendEventTime(d.record.Meta, happened)
 		}
+		if size > record.MaxBody {
+			cause := "it " + tooLarge.String()
+			d.noteKept(cause)
+			return ingest.KeepWith(nil, d.record.Meta, d.record.Body, cause, d.emit)
+		}
+		d.count++
 		return d.emit(&d.record)
 	}
 	return nil
@@ -110,9 +125,10 @@ func (o *members) begin(group []byte) (owner protoscan.Message, schemaURL []byte
 
 func (o *members) resource(resourceLogs []byte) {
 	m, schemaURL := o.begin(resourceLogs)
+	var names jsonscan.Names
 	for m.Next() {
 		if m.Is(resourceAttribute, protowire.BytesType) {
-			o.attribute("resource.", &m, 1)
+			o.attribute("resource.", &m, &names, 1)
 		}
 	}
 	o.check(&m)
@@ -121,14 +137,22 @@ func (o *members) resource(resourceLogs []byte) {
 
 func (o *members) scope(scopeLogs []byte) {
 	m, schemaURL := o.begin(scopeLogs)
+	var name, version []byte // Of a field that is given twice, the last counts.
+	for first := m; first.Next(); {
+		if first.Is(scopeName, protowire.BytesType) {
+			name = first.Bytes
+		} else if first.Is(scopeVersion, protowire.BytesType) {
+			version = first.Bytes
+		}
+	}
+	o.string("scope_name", name)
+	o.string("scope_version", version)
+	var names jsonscan.Names
 	for m.Next() {
 		switch {
-		case m.Is(scopeName, protowire.BytesType):
-			o.string("scope_name", m.Bytes)
-		case m.Is(scopeVersion, protowire.BytesType):
-			o.string("scope_version", m.Bytes)
+		case m.Is(scopeName, protowire.BytesType), m.Is(scopeVersion, protowire.BytesType):
 		case m.Is(scopeAttribute, protowire.BytesType):
-			o.attribute("scope.", &m, 1)
+			o.attribute("scope.", &m, &names, 1)
 		}
 	}
 	o.check(&m)
@@ -171,9 +195,10 @@ func (o *members) log(log []byte) record.Millis {
 		o.name("body")
 		o.value(sized[logBody], 1)
 	}
+	var names jsonscan.Names
 	for m = (protoscan.Message{Rest: log}); m.Next(); {
 		if m.Is(logAttribute, protowire.BytesType) {
-			o.attribute("attributes.", &m, 1)
+			o.attribute("attributes.", &m, &names, 1)
 		}
 	}
 	o.check(&m)

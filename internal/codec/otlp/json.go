@@ -32,21 +32,21 @@ type transcoder struct {
 	at  int
 	out []byte
 
+	keeping        bool // a log, or a group of logs, that cannot be rewritten is passed on as its text
+	deep           bool // the JSON has more than maxJSONDepth levels
 	known, unknown bool // which fields the request has had
 }
 
 // fromJSON takes one request, or several in a row, as a collector's file exporter saves them.
-func fromJSON(body []byte) ([]byte, error) {
+func fromJSON(body []byte, keeping bool) ([]byte, error) {
 	in, err := plaintext.Decode(body)
 	if err != nil {
 		return nil, api.Errorf(api.InvalidRecord, "%v", err)
 	}
-	t := transcoder{in: in, out: make([]byte, 0, len(in)/2)}
+	t := transcoder{in: in, out: make([]byte, 0, len(in)/2), keeping: keeping}
 	for t.at = plaintext.SkipGap(in, 0); t.at < len(in); t.at = plaintext.SkipGap(in, t.at) {
-		if end, fault := jsonscan.Value(in, t.at, maxJSONDepth); fault == jsonscan.TooDeep {
-			return nil, t.refuse(end, "the JSON is nested more than "+strconv.Itoa(maxJSONDepth)+" levels deep")
-		} else if fault != "" {
-			return nil, t.refuse(end, "not valid JSON: expected "+string(fault))
+		if err := t.checkSyntax(); err != nil {
+			return nil, err
 		}
 		if in[t.at] != '{' {
 			return nil, t.refuse(t.at, `an export is an object, as in {"resourceLogs":[]}`)
@@ -54,7 +54,7 @@ func fromJSON(body []byte) ([]byte, error) {
 		start := t.at
 		t.known, t.unknown = false, false
 		if err := t.object(requestSchema); err != nil {
-			return nil, err
+			return nil, t.refuse(err.at, err.cause)
 		}
 		// OTLP ignores unknown fields, so plain records sent here by mistake would be acknowledged and lost.
 		if t.unknown && !t.known {
@@ -62,6 +62,29 @@ func fromJSON(body []byte) ([]byte, error) {
 		}
 	}
 	return t.out, nil
+}
+
+// checkSyntax scans the request that comes next.
+func (t *transcoder) checkSyntax() error {
+	switch end, fault := jsonscan.Value(t.in, t.at, maxJSONDepth); {
+	case fault == "":
+		return nil
+	case fault != jsonscan.TooDeep:
+		return t.refuse(end, "not valid JSON: expected "+string(fault))
+	case t.keeping && json.Valid(t.in[t.at:jsonscan.Extent(t.in, t.at)]): // It allows 10,000 levels.
+		t.deep = true
+		return nil
+	default:
+		return t.refuse(end, tooDeepJSON)
+	}
+}
+
+var tooDeepJSON = "the JSON is nested more than " + strconv.Itoa(maxJSONDepth) + " levels deep"
+
+// misfit is valid JSON that OTLP does not allow. It is not yet an error, since finding its line takes a pass over the body.
+type misfit struct {
+	at    int
+	cause string
 }
 
 func (t *transcoder) refuse(at int, cause string) error {
@@ -84,7 +107,11 @@ func (t *transcoder) more() bool {
 // token passes a whole value, and returns it with any quotes and escapes undone.
 func (t *transcoder) token() []byte {
 	start := t.at
-	t.at, _ = jsonscan.Value(t.in, start, maxJSONDepth)
+	var fault jsonscan.Fault
+	t.at, fault = jsonscan.Value(t.in, start, maxJSONDepth)
+	if fault == jsonscan.TooDeep {
+		t.at = jsonscan.Extent(t.in, start)
+	}
 	token := t.in[start:t.at]
 	switch {
 	case token[0] != '"':
@@ -97,7 +124,7 @@ func (t *transcoder) token() []byte {
 	return []byte(s)
 }
 
-func (t *transcoder) object(s schema) error {
+func (t *transcoder) object(s schema) *misfit {
 	for t.more() {
 		name := t.token()
 		t.at = jsonscan.SkipSpace(t.in, jsonscan.SkipSpace(t.in, t.at)+len(":"))
@@ -112,27 +139,51 @@ func (t *transcoder) object(s schema) error {
 	return nil
 }
 
-func (t *transcoder) field(name []byte, f field) error {
+func (t *transcoder) field(name []byte, f field) *misfit {
 	start, first := t.at, t.in[t.at]
 	switch {
 	case f.kind == message && first == '{':
 		return t.nested(f)
 	case f.kind == messages && first == '[':
 		for t.more() {
-			if t.in[t.at] != '{' {
-				return t.refuse(t.at, string(name)+" must be "+string(f.kind))
-			}
-			if err := t.nested(f); err != nil {
+			if err := t.item(name, f); err != nil {
 				return err
 			}
 		}
 	case !t.scalar(f, first == '"', t.token()):
-		return t.refuse(start, string(name)+" must be "+string(f.kind))
+		return &misfit{start, string(name) + " must be " + string(f.kind)}
 	}
 	return nil
 }
 
-func (t *transcoder) nested(f field) error {
+// item rewrites one message of a list.
+func (t *transcoder) item(name []byte, f field) *misfit {
+	start, written := t.at, len(t.out)
+	var wrong *misfit
+	switch {
+	case t.in[start] != '{':
+		wrong = &misfit{start, string(name) + " must be " + string(f.kind)}
+	case t.deep && f.isLog() && isTooDeep(t.in, start):
+		wrong = &misfit{start, tooDeepJSON}
+	default:
+		wrong = t.nested(f)
+	}
+	if wrong == nil || !t.keeping || !f.isLog() && !f.isGroup() {
+		return wrong
+	}
+	t.at = start
+	t.token()
+	unread := appendSized(appendSized(nil, unreadText, t.in[start:t.at]), unreadCause, []byte(wrong.cause))
+	t.out = appendSized(t.out[:written], f.number, unread)
+	return nil
+}
+
+func isTooDeep(in []byte, start int) bool {
+	_, fault := jsonscan.Value(in, start, maxJSONDepth)
+	return fault == jsonscan.TooDeep
+}
+
+func (t *transcoder) nested(f field) *misfit {
 	t.out = append(protowire.AppendTag(t.out, f.number, protowire.BytesType), make([]byte, lengthBytes)...)
 	start := len(t.out)
 	err := t.object(f.of)

@@ -2,6 +2,7 @@ package otlp
 
 import (
 	"encoding/base64"
+	"fmt"
 	"math"
 	"strconv"
 
@@ -22,6 +23,29 @@ const (
 	damaged
 )
 
+func (f fault) String() string {
+	switch f {
+	case tooDeep:
+		return fmt.Sprintf("is nested more than %d levels deep", record.MaxDepth)
+	case damaged:
+		return "is not valid protobuf"
+	default:
+		return fmt.Sprintf("is over %d bytes as JSON", record.MaxBody)
+	}
+}
+
+// maxMessage is the largest message that is written as JSON, if only to be kept in parts.
+const maxMessage = 4 * record.MaxBody
+
+// asObject closes members, in place.
+func asObject(text []byte) []byte {
+	if len(text) == 0 {
+		text = append(text, ',')
+	}
+	text[0] = '{'
+	return append(text, '}')
+}
+
 // members is part of a JSON object, with a comma before each member.
 type members struct {
 	text  []byte
@@ -32,7 +56,7 @@ type members struct {
 func (o *members) reset(size int) bool {
 	o.text = o.text[:0]
 	o.fault = noFault
-	if size > record.MaxBody {
+	if size > maxMessage {
 		o.fault = tooLarge
 	}
 	return o.fault == noFault
@@ -56,12 +80,14 @@ func (o *members) string(name string, value []byte) {
 }
 
 // attribute writes the KeyValue that m is at, as a member of an object at that depth.
-func (o *members) attribute(prefix string, m *protoscan.Message, depth int) {
+func (o *members) attribute(prefix string, m *protoscan.Message, names *jsonscan.Names, depth int) {
 	key, value := m.Pair()
+	start := len(o.text) + len(",")
 	o.text = append(append(o.text, `,"`...), prefix...)
 	quote := len(o.text)
 	o.text = jsonscan.AppendRepaired(o.text, key)
-	o.text = append(append(o.text[:quote], o.text[quote+1:]...), ':')
+	o.text = append(o.text[:quote], o.text[quote+1:]...)
+	o.text = append(names.Distinct(o.text, start), ':')
 	o.value(value, depth)
 }
 
@@ -100,12 +126,13 @@ func (o *members) list(list []byte, brackets string, depth int) {
 		return
 	}
 	start := len(o.text)
+	var names jsonscan.Names
 	m := protoscan.Message{Rest: list}
 	for m.Next() {
 		switch {
 		case !m.Is(listItem, protowire.BytesType):
 		case brackets == "{}":
-			o.attribute("", &m, depth)
+			o.attribute("", &m, &names, depth)
 		default:
 			o.text = append(o.text, ',')
 			o.value(m.Bytes, depth)

@@ -35,19 +35,28 @@ func EncodingOf(contentType string) (Encoding, error) {
 // that was refused, so one such log must not cost the others.
 type Rejected struct {
 	Count int
-	Cause string // of the first
+	Cause string // of the first; with a Count of 0, a warning about the first log that was kept as invalid
 }
 
 // Parse emits a record for each log of an ExportLogsServiceRequest. It may fail after it has emitted some.
 func (e Encoding) Parse(body []byte, emit func(*record.Record) error) (Rejected, error) {
+	return e.parse(body, false, emit)
+}
+
+// ParseKeeping is Parse, except that a log which would be left out, or would refuse the request, is kept as invalid.
+func (e Encoding) ParseKeeping(body []byte, emit func(*record.Record) error) (Rejected, error) {
+	return e.parse(body, true, emit)
+}
+
+func (e Encoding) parse(body []byte, keeping bool, emit func(*record.Record) error) (Rejected, error) {
 	if e == JSON {
 		var err error
-		body, err = fromJSON(body)
+		body, err = fromJSON(body, keeping)
 		if err != nil {
 			return Rejected{}, err
 		}
 	}
-	d := decoder{emit: emit}
+	d := decoder{emit: emit, keeping: keeping, transcoded: e == JSON}
 	err := d.request(body)
 	return d.rejected, err
 }
@@ -56,13 +65,13 @@ func (e Encoding) Parse(body []byte, emit func(*record.Record) error) (Rejected,
 func (e Encoding) Success(r Rejected) []byte {
 	const partialSuccess, rejectedLogs, errorMessage = 1, 1, 2
 	switch {
-	case e == JSON && r.Count == 0:
+	case e == JSON && r.Cause == "":
 		return []byte("{}\n")
 	case e == JSON:
 		return marshal(map[string]map[string]string{
 			"partialSuccess": {"rejectedLogRecords": strconv.Itoa(r.Count), "errorMessage": r.Cause},
 		})
-	case r.Count == 0:
+	case r.Cause == "":
 		return nil
 	}
 	partial := protowire.AppendVarint(protowire.AppendTag(nil, rejectedLogs, protowire.VarintType), uint64(r.Count))

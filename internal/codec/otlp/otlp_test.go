@@ -209,3 +209,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestRepeatedNamesAreMadeDistinct(t *testing.T) {
+	body, _ := proto.Marshal(export(&logs.LogRecord{Body: valueOf(pairs("a", 1, "a#2", 2, "a", 3)), Attributes: pairs("k", 4, "k", 5)}))
+	got, _, err := parse(Protobuf, body)
+	if err != nil || strings.Join(got, "") != `{"body":{"a":1,"a#2":2,"a#3":3},"attributes.k":4,"attributes.k#2":5}` {
+		t.Errorf("%s, %v", got, err)
+	}
+}

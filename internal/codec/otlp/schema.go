@@ -73,6 +73,11 @@ type field struct {
 	of     schema
 }
 
+func (f field) isLog() bool { return f.of["timeUnixNano"].kind != "" }
+
+// isGroup reports whether the field holds ResourceLogs or ScopeLogs.
+func (f field) isGroup() bool { return f.of["schemaUrl"].kind != "" }
+
 // requestSchema also has the names in snake case, and those that scopes once had. To pass over them as unknown would
 // acknowledge logs and lose them.
 var requestSchema = func() schema {

@@ -22,7 +22,7 @@ type jobRound struct {
 func (r *round) newJobRounds() (jobs []*jobRound) {
 	for _, job := range []chaosJob{copyJob, splitJob} {
 		j := &jobRound{sdkRound: r.newSDKRound(job.name), chaosJob: job}
-		j.sdkRound.job = j.process
+		j.job = j.process
 		for _, output := range job.outputs {
 			r.tenant.createTopic(j.outputTopic(output), 2)
 		}
@@ -133,7 +133,7 @@ func (j *jobRound) judge(totals map[string]int) {
 	if len(stored) == 0 {
 		j.t.Errorf("job %s stored nothing", j.topic)
 	}
-	totals[fmt.Sprintf("jobs: outputs of the %s", j.chaosJob.name)] += len(stored)
+	totals[fmt.Sprintf("jobs: outputs of the %s", j.name)] += len(stored)
 	for _, change := range j.seen.Changes {
 		totals["jobs: "+change]++
 	}

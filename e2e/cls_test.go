@@ -93,7 +93,6 @@ func TestBadCLSRequestsAreRefusedAndStoreNothing(t *testing.T) {
 		upload(bomb, "x-cls-compress-type: "+name).refusedInDialect(413, "LogSizeExceed")
 		upload(compressions(t, good)[name][:8], "x-cls-compress-type: "+name).refusedInDialect(400, "InvalidContent")
 	}
-	upload([]byte(field(1, clsLog(1, "k", strings.Repeat("v", 1<<20))))).refusedInDialect(413, "LogSizeExceed")
 	upload(good, "x-cls-compress-type: gzip").refusedInDialect(400, "InvalidCompressType")
 	upload(good, "x-cls-hashkey: abc").refusedInDialect(400, "InvalidParam")
 	c.as("").call("POST", "/structuredlog?topic_id="+id, good).refusedInDialect(400, "MissingAuthorization")

@@ -25,9 +25,9 @@ type searchPage struct {
 	AsOf               int64 `json:"as_of"`
 }
 
-func (c *client) search(topic, query string) searchPage {
+func (c *client) search(query string) searchPage {
 	c.t.Helper()
-	return decode[searchPage](c.call("GET", "topics/"+topic+"/records?"+query, nil), 200)
+	return decode[searchPage](c.call("GET", "topics/logs/records?"+query, nil), 200)
 }
 
 func byReceipt(a, b record) int {
@@ -132,7 +132,7 @@ func pageThrough(t *testing.T, r *randomTopic, seed uint64) (gapCount int) {
 	var page searchPage
 	for n := 0; !page.Done; n++ {
 		limit := 1 + r.random.IntN(1<<r.random.IntN(min(4+n, 9)))
-		page = r.search("logs", fmt.Sprintf("%s&after=%s&limit=%d&max_bytes=%d", terms.Encode(), page.Next, limit, 1+r.random.IntN(40_000)))
+		page = r.search(fmt.Sprintf("%s&after=%s&limit=%d&max_bytes=%d", terms.Encode(), page.Next, limit, 1+r.random.IntN(40_000)))
 		if len(page.Records) > limit || page.Done != (page.Remaining == 0) {
 			t.Fatalf("a page of up to %d has %d records, with %d remaining and done %t", limit, len(page.Records), page.Remaining, page.Done)
 		}
@@ -172,7 +172,7 @@ func pageThrough(t *testing.T, r *randomTopic, seed uint64) (gapCount int) {
 func TestASearchLooksInKeysAndHeadersAndGoesOnFromThePresent(t *testing.T) {
 	c := newTenant(t)
 	c.createTopic("logs", 2)
-	fromNow := c.search("logs", "start_time=end&text=caf%C3%A9")
+	fromNow := c.search("start_time=end&text=caf%C3%A9")
 	waiting := c.begin("GET", "topics/logs/records?start_time=end&text=caf%C3%A9&wait=60&after="+fromNow.Next, nil)
 	c.call("POST", "topics/logs/partitions/1/split", nil).is(200)
 	c.writeEnvelopes("partition=3",
@@ -184,7 +184,7 @@ func TestASearchLooksInKeysAndHeadersAndGoesOnFromThePresent(t *testing.T) {
 	c.call("GET", "topics/logs/records?order=up", nil).refused(400, "invalid_argument", "oldest or newest")
 	c.call("GET", "topics/logs/records?limit=10001", nil).refused(400, "invalid_argument", "limit")
 	c.call("GET", "topics/logs/records?start_time=20261230", nil).refused(400, "invalid_argument", "2026-12-30T00:00:00Z")
-	equal(t, "done before its end time", c.search("logs", "end_time=2999-01-01T00:00:00Z").Done, false)
+	equal(t, "done before its end time", c.search("end_time=2999-01-01T00:00:00Z").Done, false)
 }
 
 type sentEvent struct{ id, name, data string }
@@ -194,7 +194,7 @@ func (c *client) stream(query, lastID string) func() sentEvent {
 	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
 	c.t.Cleanup(cancel)
-	request, err := http.NewRequestWithContext(ctx, "GET", c.gateways[0].urls.Load().Public+c.logset+"/topics/logs/records?"+query, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, c.gateways[0].urls.Load().Public+c.logset+"/topics/logs/records?"+query, nil)
 	must(c.t, err)
 	request.Header = http.Header{"Authorization": {"Bearer " + c.token}, "Accept": {"text/event-stream"}, "Last-Event-Id": {lastID}}
 	response, err := http.DefaultClient.Do(request)
@@ -225,7 +225,7 @@ func TestEventsFollowATopicAndResumeAfterAnyOfThem(t *testing.T) {
 		}
 		all = append(all, next())
 	}
-	for i, want := range c.search("logs", "").Records {
+	for i, want := range c.search("").Records {
 		var got record
 		must(t, json.Unmarshal([]byte(all[i].data), &got))
 		equal(t, "an event", got, want)

@@ -65,7 +65,7 @@ func Compile(text string) (*Filter, error) {
 	return f, nil
 }
 
-// Warning, unless empty, says why the filter is likely a mistake.
+// Warning says why the filter is likely a mistake, or is empty.
 func (f *Filter) Warning() string { return f.warning }
 
 // Match reports whether the filter keeps a record that the server received at the given time. A record that would take

@@ -97,10 +97,11 @@ func soundLength(data []byte, hash *highwayhash.Digest64) int {
 		}
 		body = body[4:]
 	}
+	// A write to a hash never fails.
 	hash.Reset()
-	hash.Write(data[4:20])
-	hash.Write(data[messageHead:subjectEnd])
-	hash.Write(body)
+	_, _ = hash.Write(data[4:20])
+	_, _ = hash.Write(data[messageHead:subjectEnd])
+	_, _ = hash.Write(body)
 	if !bytes.Equal(hash.Sum(nil), data[length-checksumSize:length]) {
 		return 0
 	}

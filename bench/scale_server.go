@@ -30,6 +30,7 @@ var scenarios = []scenario{
 	{"commit", commitScenario},
 	{"copy", copyScenario},
 	{"search", searchScenario},
+	{"syslog-ng", syslogScenario},
 	{"unwritten", unwrittenScenario},
 	{"history", historyScenario},
 	{"freeing", freeingScenario},

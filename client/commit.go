@@ -44,7 +44,7 @@ func (s *session) commit(ctx context.Context) error {
 	request, held, calls := api.CommitRequest{Cursor: s.cursor}, s.partitions, s.callsHandled
 	for _, p := range held {
 		if !p.caughtUp() {
-			request.Offsets = append(request.Offsets, api.CommitOffset{Position: Position{PartitionRef: p.byID, Offset: p.handled}})
+			request.Offsets = append(request.Offsets, Position{PartitionRef: p.byID, Offset: p.handled})
 		}
 	}
 	s.mu.Unlock()
@@ -85,7 +85,7 @@ func (s *session) commitRange(p *partition, first, end Offset, request api.Commi
 	s.mu.Lock()
 	request.Cursor = p.cursor
 	s.mu.Unlock()
-	request.Offsets = []api.CommitOffset{{Position: Position{PartitionRef: p.byID, Offset: end}, From: first}}
+	request.Offsets = []Position{{PartitionRef: p.byID, Offset: end, From: first}}
 	ctx, cancel := withGrace(p.ctx, shutdownTimeout)
 	defer cancel()
 	err := s.post(ctx, "commit", 0, nil, request, nil)

@@ -553,6 +553,8 @@ const (
 //	type Position struct {
 //		PartitionRef
 //		Offset Offset
+//		// From counts only in an atomic commit, where it is the first record covered.
+//		From Offset
 //	}
 type Position = api.Position
 

@@ -1565,7 +1565,11 @@ components:
     Position:
       allOf:
         - $ref: "#/components/schemas/PartitionRef"
-        - { type: object, required: [offset], properties: { offset: { $ref: "#/components/schemas/Offset" } } }
+        - type: object
+          required: [offset]
+          properties:
+            offset: { $ref: "#/components/schemas/Offset" }
+            from: { type: integer, format: int64, minimum: 1, description: "Counts only in an atomic commit, where it is the first record covered." }
 
     ErrorReply:
       type: object
@@ -2186,12 +2190,7 @@ components:
           description: >-
             Lowers the cursor's positions, for records that are partly processed. Each is the next offset to read. A topic
             given by id is still understood after it is renamed. If it is in the cursor and has left the group, it is ignored.
-          items:
-            allOf:
-              - $ref: "#/components/schemas/Position"
-              - type: object
-                properties:
-                  from: { type: integer, format: int64, minimum: 1, description: The first record that an atomic commit covers. }
+          items: { $ref: "#/components/schemas/Position" }
         writes:
           type: array
           maxItems: 100

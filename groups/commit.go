@@ -77,7 +77,7 @@ func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cu
 
 // lower moves positions back, for a batch that is partly done. An unknown name is refused, since it may be that of a
 // renamed topic whose position would then be committed whole.
-func (c cursor) lower(p *plan, offsets []api.CommitOffset) error {
+func (c cursor) lower(p *plan, offsets []api.Position) error {
 	for i, to := range offsets {
 		if c.dropped[partitionKey{Topic: to.Topic, Partition: to.Partition}] {
 			continue

@@ -64,7 +64,7 @@ func (c *Coordinator) Prepare(ctx context.Context, g *Group, name string, reques
 	return a, nil
 }
 
-func (a *AtomicCommit) cover(cur cursor, listed api.CommitOffset) error {
+func (a *AtomicCommit) cover(cur cursor, listed api.Position) error {
 	key, err := a.plan.key(listed.PartitionRef)
 	if err != nil && len(cur.dropped) > 0 {
 		a.unheld = true

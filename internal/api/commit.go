@@ -3,8 +3,6 @@ package api
 import (
 	"encoding/json"
 	"slices"
-
-	"github.com/weir/weir/internal/record"
 )
 
 // Limits on a commit that carries records.
@@ -16,23 +14,16 @@ const (
 
 // CommitRequest stores a cursor's positions, or lower ones.
 type CommitRequest struct {
-	Cursor  string         `json:"cursor"`
-	Offsets []CommitOffset `json:"offsets,omitempty"`
-	Writes  []CommitWrite  `json:"writes,omitzero"`
-	Reject  []Rejection    `json:"reject,omitzero"`
+	Cursor  string        `json:"cursor"`
+	Offsets []Position    `json:"offsets,omitempty"`
+	Writes  []CommitWrite `json:"writes,omitzero"`
+	Reject  []Rejection   `json:"reject,omitzero"`
 }
 
 // IsAtomic reports whether the commit counts whole or not at all, with its records, and moves only the partitions that it lists.
 func (r CommitRequest) IsAtomic() bool {
-	hasFrom := func(o CommitOffset) bool { return o.From != 0 }
+	hasFrom := func(o Position) bool { return o.From != 0 }
 	return r.Writes != nil || r.Reject != nil || slices.ContainsFunc(r.Offsets, hasFrom)
-}
-
-// CommitOffset is the next offset to read in a partition.
-type CommitOffset struct {
-	Position
-	// From is the first record that an atomic commit covers.
-	From record.Offset `json:"from,omitempty"`
 }
 
 // CommitWrite is the records that a commit writes to one topic. It has Records or Batch.

@@ -138,6 +138,8 @@ type PartitionRef struct {
 type Position struct {
 	PartitionRef
 	Offset record.Offset `json:"offset"`
+	// From counts only in an atomic commit, where it is the first record covered.
+	From record.Offset `json:"from,omitempty"`
 }
 
 // Compare orders by topic and then by number.

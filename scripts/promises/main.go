@@ -81,6 +81,12 @@ func (c routeChange) addsErrorCode() bool {
 	return c.ID == "response-property-enum-value-added" && strings.Contains(c.Text, "to the `error/code` response property")
 }
 
+// addsState reports a value that only a new call can lead to, or that corrects a wrong one: a removal was shown as a leave.
+func (c routeChange) addsState() bool {
+	isNew := func(value string) bool { return strings.Contains(c.Text, "the new `"+value+"` enum value") }
+	return c.ID == "response-property-enum-value-added" && slices.ContainsFunc([]string{"removed", "read_only", "deleted"}, isNew)
+}
+
 func checkRoutes(oasdiff, releasedTree, tree string) error {
 	const spec = "docs/openapi.yaml"
 	cmd := exec.Command(oasdiff, "breaking", "--format", "json", filepath.Join(releasedTree, spec), filepath.Join(tree, spec))
@@ -94,7 +100,7 @@ func checkRoutes(oasdiff, releasedTree, tree string) error {
 		return fmt.Errorf("read the changes to %s: %w", spec, err)
 	}
 	var broken []error
-	for _, c := range slices.DeleteFunc(changes, routeChange.addsErrorCode) {
+	for _, c := range slices.DeleteFunc(changes, func(c routeChange) bool { return c.addsErrorCode() || c.addsState() }) {
 		broken = append(broken, fmt.Errorf("%s: %s %s: %s", c.ID, c.Operation, c.Path, c.Text))
 	}
 	fmt.Printf("routes: %d broken\n", len(broken))

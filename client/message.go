@@ -34,9 +34,12 @@ type Header struct {
 }
 
 // fill makes r the message's record, and refuses what the service would.
-func (m *Message) fill(r *record.Record) error {
+func (m *Message) fill(r *record.Record) error { return m.fillUsing(r, nil) }
+
+// fillUsing is fill with a buffer for the record's metadata.
+func (m *Message) fillUsing(r *record.Record, meta []byte) error {
 	const subject = "the message cannot be written"
-	*r = record.Record{Kind: m.Kind, Key: m.Key, Body: m.Body}
+	*r = record.Record{Kind: m.Kind, Key: m.Key, Body: m.Body, Meta: meta[:0]}
 	if m.Null {
 		r.Kind, r.Meta = Binary, record.AppendNullBody(r.Meta)
 	}

@@ -31,21 +31,25 @@ func (s *sequence) restart() { s.name, s.next = rand.Text(), 1 }
 func (s *sequence) write(ctx context.Context, frames []record.Frame) error {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.DeliveryTimeout)
 	defer cancel()
-	query := url.Values{}
-	setGiven(query, "key_field", s.cfg.KeyField)
-	setGiven(query, "partition", s.cfg.Partition)
-	setGiven(query, "lane", s.cfg.Lane)
-	body := record.EncodeWrite(frames)
-
-	var reply api.WriteReply
-	err := s.client.retry(ctx, s.request(query, body, &reply))
+	err := s.send(ctx, frames)
 	if CodeOf(err) == OutOfSequence {
 		// A batch that was stored would have been known as a repeat. So this one was not, and under this name never can be.
 		s.client.cfg.Logger.Warn("weir: the service has lost count of a producer's writes, as after a restore", "topic", s.topic, "error", err)
 		s.restart()
-		err = s.client.retry(ctx, s.request(query, body, &reply))
+		err = s.send(ctx, frames)
 	}
-	if err != nil {
+	return err
+}
+
+// send stores a batch under the next number.
+func (s *sequence) send(ctx context.Context, frames []record.Frame) error {
+	query := url.Values{}
+	setGiven(query, "key_field", s.cfg.KeyField)
+	setGiven(query, "partition", s.cfg.Partition)
+	setGiven(query, "lane", s.cfg.Lane)
+
+	var reply api.WriteReply
+	if err := s.client.retry(ctx, s.request(query, record.EncodeWrite(frames), &reply)); err != nil {
 		return err
 	}
 	if sent := record.Count(frames); reply.Count != sent {

@@ -62,14 +62,18 @@ func memoryScenario(ctx context.Context, weirBinary, _, dir string, w *workload)
 
 // memory reads a size, in bytes, from the kernel's account of the server.
 func (d *deployment) memory(field string) (int64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", d.process.cmd.Process.Pid))
+	return memoryOf(d.process.cmd.Process.Pid, field)
+}
+
+func memoryOf(pid int, field string) (int64, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return 0, fmt.Errorf("measuring memory needs Linux: %w", err)
 	}
 	var kibibytes int64
 	_, value, _ := strings.Cut(string(status), field+":")
 	if _, err := fmt.Sscan(value, &kibibytes); err != nil {
-		return 0, fmt.Errorf("read the server's %s: %w", field, err)
+		return 0, fmt.Errorf("read the process's %s: %w", field, err)
 	}
 	return kibibytes << 10, nil
 }

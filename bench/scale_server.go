@@ -29,6 +29,7 @@ var scenarios = []scenario{
 	{"spread", spreadScenario},
 	{"commit", commitScenario},
 	{"copy", copyScenario},
+	{"follow", followScenario},
 	{"search", searchScenario},
 	{"syslog-ng", syslogScenario},
 	{"unwritten", unwrittenScenario},

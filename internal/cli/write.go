@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -30,11 +32,16 @@ compressed with gzip or zstd. A file's name, or else its first lines, decides it
            only --format chooses this one
 
 At a bad record the command stores all that came before it, and stops. The message names the
-file and the line, and says how many were stored.`
+file and the line, and says how many were stored. With --invalid keep it stores the record as
+text, with the header weir-invalid, and goes on.
+
+--follow goes on as files grow and are rotated, and takes quoted patterns. With --state it is a
+shipper: it stores each line once across restarts, keeps invalid lines, and waits out outages.`
 
 // writeJob is one run of `weir write`.
 type writeJob struct {
 	format, encoding, delimiter, key, lane string
+	invalid, multilineStart, state         string
 	partition                              uint32
 	skip                                   uint64
 	follow, json                           bool
@@ -44,6 +51,7 @@ type writeJob struct {
 	producer *client.Producer
 	progress *progressBar
 	seen     atomic.Uint64
+	followed int64 // records that the follower stored
 }
 
 func writeCommand() *cobra.Command {
@@ -52,7 +60,8 @@ func writeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "write TOPIC [FILE...]", Short: "Write files or standard input to a topic", Long: writeHelp, Args: arguments,
 		Example: "  weir write logs app.ndjson old.ndjson.gz\n  echo '{\"level\":\"info\"}' | weir write logs\n" +
-			"  weir write orders export.csv --key-field customer\n  weir write logs /var/log/app.log --follow",
+			"  weir write orders export.csv --key-field customer\n  weir write logs /var/log/app.log --follow\n" +
+			"  weir write logs '/var/log/app/*.log' --follow --state /var/lib/weir-follow",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			paths := args[1:]
 			if len(paths) == 0 {
@@ -75,6 +84,9 @@ func writeCommand() *cobra.Command {
 	flags.StringVar(&job.delimiter, "delimiter", "", "the `character` between CSV values, or tab; guessed by default")
 	flags.IntVar(&job.reading.HeaderLine, "header-line", 0, "the `line` that holds the CSV header; guessed by default")
 	flags.BoolVarP(&job.follow, "follow", "f", false, "go on as the files grow, are truncated or are rotated, until Ctrl-C")
+	flags.StringVar(&job.state, "state", "", "with --follow, keep the place in each file in this `folder`, and wait out outages")
+	flags.StringVar(&job.invalid, "invalid", "", "`what` to do at a bad record: reject, or keep it as text; reject unless --state is given")
+	flags.StringVar(&job.multilineStart, "multiline-start", "", "a line that does not match this `regexp` continues the record before it")
 	flags.Uint64Var(&job.skip, "skip", 0, "leave out the first `N` records, to resume a write that stopped")
 	flags.StringVar(&job.sending.KeyField, "key-field", "", "key each JSON record by this `field`; records with one key keep their order")
 	flags.StringVar(&job.key, "record-key", "", "give every record this `key`, so that all keep their order")
@@ -108,18 +120,46 @@ func (j *writeJob) check(paths []string) (err error) {
 	case j.delimiter != "":
 		j.reading.Delimiter = j.delimiter[0]
 	}
+	if err := cmp.Or(j.checkRecordFlags(), j.checkState(paths)); err != nil {
+		return err
+	}
 	j.sending.Partition, j.sending.Lane = client.PartitionID(j.partition), client.Lane(j.lane)
 	return j.sending.Lane.Check("--lane")
 }
 
+// checkRecordFlags reads --invalid and --multiline-start.
+func (j *writeJob) checkRecordFlags() (err error) {
+	if !slices.Contains([]string{"", "reject", "keep"}, j.invalid) {
+		return usagef("--invalid is %q; give reject or keep", j.invalid)
+	}
+	j.reading.KeepInvalid = j.invalid == "keep" || j.invalid == "" && j.state != ""
+	if j.multilineStart == "" {
+		return nil
+	}
+	if j.reading.Format == source.Auto {
+		j.reading.Format = source.Lines
+	}
+	if j.reading.Format != source.Lines && j.reading.Format != source.Text {
+		return usagef("--multiline-start joins lines, so it needs --format lines or text, and not %s", j.reading.Format)
+	}
+	j.reading.MultilineStart, err = regexp.Compile(j.multilineStart)
+	if err != nil {
+		return usagef("--multiline-start: %w", err)
+	}
+	return nil
+}
+
 func (j *writeJob) run(cmd *cobra.Command, c *client.Client, topic string, paths []string) error {
-	total, err := totalSize(paths)
+	total, err := totalSize(j.mustExist(paths))
 	if err != nil {
 		return err
 	}
 	// A wrong name, key or address is reported before any input is waited for.
-	if _, err := c.Topic(cmd.Context(), topic); err != nil {
-		return err
+	// A shipper may start during an outage, and leaves this to the follower.
+	if j.state == "" {
+		if _, err := c.Topic(cmd.Context(), topic); err != nil {
+			return err
+		}
 	}
 	j.producer, err = c.Producer(topic, j.sending)
 	if err != nil {
@@ -132,11 +172,11 @@ func (j *writeJob) run(cmd *cobra.Command, c *client.Client, topic string, paths
 		j.progress.say("reading records from the terminal; end with Ctrl-D")
 	}
 
-	readErr := j.readAll(cmd, paths)
+	readErr := j.readAll(cmd, c, topic, paths)
 	// What was read is stored even after Ctrl-C. A second one ends the process.
 	sendErr := j.producer.Close(context.WithoutCancel(cmd.Context()))
 	j.progress.finish()
-	stored := j.producer.Stored()
+	stored := j.producer.Stored() + j.followed
 	if j.json {
 		if err := printJSON(cmd.OutOrStdout(), map[string]any{"topic": topic, "count": stored}); err != nil {
 			return err
@@ -182,7 +222,7 @@ func totalSize(paths []string) (total int64, err error) {
 }
 
 // readAll reads files in turn or, if they are followed, at once.
-func (j *writeJob) readAll(cmd *cobra.Command, paths []string) error {
+func (j *writeJob) readAll(cmd *cobra.Command, c *client.Client, topic string, paths []string) error {
 	readers, ctx := errgroup.WithContext(cmd.Context())
 	key, uninterrupted := []byte(j.key), context.WithoutCancel(ctx)
 	emit := func(r *record.Record) error {
@@ -194,6 +234,12 @@ func (j *writeJob) readAll(cmd *cobra.Command, paths []string) error {
 			m.Key = key
 		}
 		return j.producer.Send(uninterrupted, m)
+	}
+	if j.follow {
+		if patterns := slices.DeleteFunc(slices.Clone(paths), isStream); len(patterns) > 0 {
+			readers.Go(func() error { return j.followFiles(ctx, c, topic, patterns) })
+		}
+		paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !isStream(path) })
 	}
 	for _, path := range paths {
 		if j.follow {
@@ -208,9 +254,6 @@ func (j *writeJob) readAll(cmd *cobra.Command, paths []string) error {
 func (j *writeJob) read(ctx context.Context, stdin io.Reader, path string, emit source.Emit) error {
 	input, name := stdin, "stdin"
 	if path != "-" {
-		if info, err := os.Stat(path); j.follow && err == nil && info.Mode().IsRegular() {
-			return source.Follow(ctx, path, j.reading, emit)
-		}
 		file, err := os.Open(path)
 		if err != nil {
 			return err

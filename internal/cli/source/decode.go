@@ -19,6 +19,9 @@ const (
 	strayNULs = 2
 	// maxZstdWindow is what the zstd tool itself opens without being told to.
 	maxZstdWindow = 128 << 20
+
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
 )
 
 // Encoding is a character encoding. Nil means UTF-8.
@@ -70,10 +73,26 @@ func (p *parser) decode() (release func(), err error) {
 	if bytes.IndexByte(p.data, '\n') < 0 && bytes.IndexByte(p.data, '\r') >= 0 && (p.err == nil || p.ended()) {
 		p.readFrom(crToLF{p.window})
 	}
-	if p.Format != Text && p.Format != Lines && bytes.Count(p.data[:min(len(p.data), 128)], []byte{0}) > strayNULs {
-		return release, p.fail(1, "the file holds NUL bytes, so it is not text; to send its lines anyway, give --format lines")
+	return release, p.checkNULs()
+}
+
+func (p *parser) checkNULs() error {
+	if !p.KeepInvalid && p.Format != Text && p.Format != Lines && bytes.Count(p.data[:min(len(p.data), 128)], []byte{0}) > strayNULs {
+		return p.fail(1, "the file holds NUL bytes, so it is not text; to send its lines anyway, give --format lines")
 	}
-	return release, nil
+	return nil
+}
+
+// Compressed reports whether an input that starts with head is gzip or zstd.
+func Compressed(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(gzipMagic)) || bytes.HasPrefix(head, []byte(zstdMagic))
+}
+
+// Decompress returns what is in a compressed input, and a function to call when done with it.
+func Decompress(r io.Reader, name string) (plain io.Reader, release func(), err error) {
+	p := &parser{window: &window{from: r, line: 1}, name: name}
+	release, err = p.decompress()
+	return p.window, release, err
 }
 
 func (p *parser) readFrom(r io.Reader) { p.window = &window{from: r, line: 1} }
@@ -81,14 +100,14 @@ func (p *parser) readFrom(r io.Reader) { p.window = &window{from: r, line: 1} }
 func (p *parser) decompress() (release func(), err error) {
 	release = func() {}
 	switch {
-	case p.startsWith("\x1f\x8b"):
+	case p.startsWith(gzipMagic):
 		r, err := gzip.NewReader(p.window)
 		if err != nil {
 			p.data, p.err = nil, err
 			return release, p.finish()
 		}
 		p.readFrom(r)
-	case p.startsWith("\x28\xb5\x2f\xfd"):
+	case p.startsWith(zstdMagic):
 		r, err := zstd.NewReader(p.window, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return release, err

@@ -14,20 +14,57 @@ import (
 // longestToken is how far before the end of the window a fault may be only a literal or an escape that is cut short.
 const longestToken = len(`\u0000`)
 
+// arrayToken is what was last read of an array of records.
+type arrayToken int
+
+const (
+	afterBracket arrayToken = iota
+	afterValue
+	afterComma
+)
+
 // jsonValues reads values in sequence, and the elements of arrays that hold the records. json.Decoder would not do: it
 // has no bound on a value, stops at the marks between joined files, and reads 2026-01-02 as several numbers.
 func (p *parser) jsonValues() error {
-	unwrap := p.seek() && p.data[0] == '[' && p.arrayHoldsRecords()
-	for p.seek() {
-		read := p.value
-		if unwrap && p.data[0] == '[' {
-			read = p.elements
+	for !p.full() && p.seek() {
+		if !p.Begun {
+			p.starved = false
+			p.Unwrap = p.data[0] == '[' && p.arrayHoldsRecords()
+			if p.undecided() {
+				return nil
+			}
+			p.Begun = true
 		}
-		if err := read(); err != nil {
+		if err := p.keepLine(p.jsonStep()); err != nil {
 			return err
 		}
 	}
-	return p.finish()
+	if err := p.finish(); err != nil || !p.ended() || p.full() || p.ArrayLine == 0 {
+		return err
+	}
+	if p.KeepInvalid {
+		p.notice("the file ends inside the array that starts on line %d", p.ArrayLine)
+		return nil
+	}
+	return p.fail(p.line, "the file ends inside the array that starts on line %d; is it cut short?", p.ArrayLine)
+}
+
+// jsonStep reads the value, or the bracket or comma of an array of records, that starts the window.
+func (p *parser) jsonStep() error {
+	switch c, inArray := p.data[0], p.ArrayLine > 0; {
+	case !inArray && p.Unwrap && c == '[':
+		p.ArrayLine, p.After = p.line, afterBracket
+	case inArray && c == ']' && p.After != afterComma:
+		p.ArrayLine = 0
+	case inArray && c == ',' && p.After == afterValue:
+		p.After = afterComma
+	case inArray && p.After == afterValue && !p.KeepInvalid:
+		return p.notJSON(p.data, 0, "a comma or ]")
+	default:
+		return p.value()
+	}
+	p.drop(1)
+	return nil
 }
 
 // seek drops what lies before the next token, and reports whether there is one.
@@ -58,33 +95,6 @@ func (p *parser) arrayHoldsRecords() bool {
 	}
 }
 
-func (p *parser) elements() error {
-	opened := p.line
-	p.drop(1)
-	for first := true; p.seek(); first = false {
-		if p.data[0] == ']' {
-			p.drop(1)
-			return nil
-		}
-		if !first {
-			if p.data[0] != ',' {
-				return p.notJSON(p.data, 0, "a comma or ]")
-			}
-			p.drop(1)
-			if !p.seek() {
-				break
-			}
-		}
-		if err := p.value(); err != nil {
-			return err
-		}
-	}
-	if err := p.finish(); err != nil {
-		return err
-	}
-	return p.fail(p.line, "the file ends inside the array that starts on line %d; is it cut short?", opened)
-}
-
 // value emits the value that starts the window.
 func (p *parser) value() error {
 	for {
@@ -100,12 +110,15 @@ func (p *parser) value() error {
 			// Otherwise 2026-01-02 would pass as five numbers.
 			return p.notJSON(p.data, end, jsonscan.WantSpace)
 		case closed || len(rest) > 0 || p.ended():
-			err := p.putJSON(p.data[:end])
+			if err := p.keep(p.data[:end], p.putJSON(p.data[:end])); err != nil {
+				return err
+			}
 			p.drop(end)
-			return err
+			p.After = afterValue
+			return nil
 		}
 		if !p.fill() {
-			return p.finish()
+			return cmp.Or(p.finish(), errPieceEnds)
 		}
 	}
 }

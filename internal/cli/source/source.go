@@ -1,19 +1,22 @@
 // Package source streams records out of users' files, in constant memory: NDJSON, JSON, CSV and plain lines, compressed
 // or not, in the encodings and with the line ends that people save them in.
 //
-// Only the end of the input completes a last line that has no line break. After any other error from the reader, such
-// as a file's rotation, that line is withheld.
+// Only the end of the input completes a last line that has no line break. After any other error from the reader,
+// that line is withheld.
 package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/weir/weir/internal/codec/envelope"
+	"github.com/weir/weir/internal/codec/ingest"
 	"github.com/weir/weir/internal/plaintext"
 	"github.com/weir/weir/internal/record"
 )
@@ -51,6 +54,10 @@ type Options struct {
 	Encoding   Encoding // of an input with no byte-order mark
 	Delimiter  byte     // of CSV
 	HeaderLine int      // of CSV, counted from 1
+	// KeepInvalid emits a bad record as marked text, where it would otherwise stop the reading.
+	KeepInvalid bool
+	// MultilineStart, if set, matches the first line of each record. It needs the format Lines or Text.
+	MultilineStart *regexp.Regexp
 	// Notice, if set, is told of guesses that the user should check, and of text that was left out.
 	Notice func(string)
 }
@@ -78,6 +85,10 @@ func Read(r io.Reader, name string, opts Options, emit Emit) error {
 	if p.Format == "" || p.Format == Auto {
 		p.Format = p.guess()
 	}
+	return p.records()
+}
+
+func (p *parser) records() error {
 	switch p.Format {
 	case JSON:
 		return p.jsonValues()
@@ -88,10 +99,14 @@ func Read(r io.Reader, name string, opts Options, emit Emit) error {
 	}
 }
 
+var overLimit = fmt.Sprintf("the record is over the limit of %d bytes; shorten or split it", record.MaxBody)
+
 // parser reads one input.
 type parser struct {
 	*window
 	Options
+	syntax
+	piece     *Piece // nil where the input is a stream
 	name      string
 	emit      Emit
 	object    []byte // of the current CSV row
@@ -114,11 +129,11 @@ func (p *parser) notice(format string, args ...any) {
 func (p *parser) finish() error {
 	_, unreadable := errors.AsType[*fs.PathError](p.err)
 	switch {
-	case errors.Is(p.err, io.EOF):
+	case errors.Is(p.err, io.EOF), errors.Is(p.err, errPieceEnds):
 		return nil
 	case p.err == nil:
-		return p.fail(p.line, "the record is over the limit of %d bytes; shorten or split it", record.MaxBody)
-	case errors.Is(p.err, ErrStopped), errors.Is(p.err, errReplaced):
+		return p.fail(p.line, "%s", overLimit)
+	case errors.Is(p.err, ErrStopped):
 		if plaintext.SkipGap(p.data, 0) < len(p.data) {
 			p.notice("line %d was left out, because it was unfinished", p.line)
 		}
@@ -129,6 +144,35 @@ func (p *parser) finish() error {
 		return p.fail(p.line, "the compressed file is cut short")
 	}
 	return p.fail(p.line, "%v", p.err)
+}
+
+// keep takes the outcome of emitting text. If that is a fault in it, and faults are kept, it emits the text as invalid.
+func (p *parser) keep(text []byte, outcome error) error {
+	if outcome == nil || !p.KeepInvalid {
+		return outcome
+	}
+	fault, bad := errors.AsType[*Error](outcome)
+	if !bad {
+		return outcome
+	}
+	return ingest.Keep(bytes.TrimPrefix(text, []byte(plaintext.Mark)), fault.Reason, p.emit)
+}
+
+// keepLine is keep for a record whose end cannot be told. It gives up the rest of the line, so that the next is a new start.
+func (p *parser) keepLine(outcome error) error {
+	if _, bad := errors.AsType[*Error](outcome); !bad || !p.KeepInvalid {
+		return outcome
+	}
+	line, next, whole := p.lineAt(0)
+	if !whole && p.err != nil && !p.ended() {
+		return cmp.Or(p.finish(), errPieceEnds)
+	}
+	if len(line) == 0 {
+		return outcome
+	}
+	err := p.keep(line, outcome)
+	p.drop(next)
+	return err
 }
 
 func (p *parser) put(line int, kind record.Kind, body []byte) error {

@@ -22,11 +22,14 @@ type window struct {
 	data   []byte // lies within buffer, and moves at each fill
 	line   int    // of data[0]
 	err    error  // what ended the input
+	// starved is set when more was wanted, and could not be had.
+	starved bool
 }
 
 // fill reads more. It reports false if the input has ended, or if the window is full, which leaves err nil.
 func (w *window) fill() bool {
 	if w.err != nil || len(w.data) >= maxWindow {
+		w.starved = true
 		return false
 	}
 	if len(w.data) == cap(w.data) {

@@ -45,9 +45,10 @@ type BatchID struct {
 
 // BatchRoute says where a batch's messages go. Its fields mean what they do in [ProducerConfig].
 type BatchRoute struct {
-	KeyField  string
-	Partition PartitionID
-	Lane      Lane
+	KeyField    string
+	Partition   PartitionID
+	Lane        Lane
+	KeepInvalid bool
 }
 
 // WriteBatch stores all of a batch or none, and retries what can pass until ctx ends. OutOfSequence means that the batch
@@ -57,7 +58,7 @@ func (c *Client) WriteBatch(ctx context.Context, topic string, id BatchID, route
 		return errNoProducer
 	}
 	b.frames = append(b.frames, b.builder.Frames()...)
-	cfg := ProducerConfig{KeyField: route.KeyField, Partition: route.Partition, Lane: route.Lane}
+	cfg := ProducerConfig{KeyField: route.KeyField, Partition: route.Partition, Lane: route.Lane, KeepInvalid: route.KeepInvalid}
 	s := sequence{client: c, cfg: &cfg, topic: topic, name: id.Producer, next: id.Sequence}
 	return s.send(ctx, b.frames)
 }

@@ -29,6 +29,9 @@ type ProducerConfig struct {
 	DeliveryTimeout time.Duration
 	// KeyField keys each JSON message by that field, in place of its Key. It needs Connections to be 1.
 	KeyField string
+	// KeepInvalid stores a record whose KeyField is too long for a key, with no key and the header weir-invalid.
+	// Otherwise the service refuses its whole batch.
+	KeepInvalid bool
 	// Partition, if set, takes every message.
 	Partition PartitionID
 	// Lane, if CanaryLane, sends every message to the topic's canary partitions.

@@ -47,6 +47,9 @@ func (s *sequence) send(ctx context.Context, frames []record.Frame) error {
 	setGiven(query, "key_field", s.cfg.KeyField)
 	setGiven(query, "partition", s.cfg.Partition)
 	setGiven(query, "lane", s.cfg.Lane)
+	if s.cfg.KeepInvalid {
+		query.Set("invalid", "keep")
+	}
 
 	var reply api.WriteReply
 	if err := s.client.retry(ctx, s.request(query, record.EncodeWrite(frames), &reply)); err != nil {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	limits "github.com/weir/weir/internal/record"
 )
 
 // markedRecord is a record less its place and key.
@@ -104,4 +106,33 @@ func TestAStateFolderServesOneFollowerAndOneTopic(t *testing.T) {
 	refused("logs", "another follower is using")
 	f.stop()
 	refused("other", `keeps the place for topic "logs"`)
+}
+
+func TestAKeyFieldThatIsTooLongIsKeptWithItsNeighbours(t *testing.T) {
+	f := newFollower(t, newTenant(t))
+	f.createTopic("file", 1)
+	f.add("app.ndjson", `{"id":"a"}`+"\n"+`{"id":"`+strings.Repeat("x", limits.MaxKey+1)+`"}`+"\n"+`{"id":"b"}`+"\n")
+	must(t, f.command("file", "app.ndjson", "--key-field", "id", "--invalid", "keep").Run())
+	f.start("app.ndjson", "--key-field", "id")
+	f.awaitCount(3)
+	for _, topic := range []string{"file", "logs"} {
+		records, invalid := f.marked(topic), 0
+		for _, r := range records {
+			if slices.ContainsFunc(r.Headers, func(h markedHeader) bool { return h.Name == "weir-invalid" }) {
+				invalid++
+			}
+		}
+		equal(t, "the records, and the invalid ones, of "+topic, []int{len(records), invalid}, []int{3, 1})
+	}
+}
+
+func TestFollowerKeepsHeadersThatLeaveNoRoomForItsOwn(t *testing.T) {
+	f := newFollower(t, newTenant(t))
+	value := strings.Repeat("v", limits.MaxHeaderBytes-20)
+	f.add("app.log", `{"key":"k","headers":[{"name":"h","value":"`+value+`"}],"text":"hello"}`+"\n")
+	f.start("app.log", "--format", "records")
+	f.awaitCount(2)
+	records := f.marked("logs")
+	equal(t, "the header is kept", strings.Contains(records[0].Text+string(records[0].Base64), value), true)
+	equal(t, "the body", records[1].Text, "hello")
 }

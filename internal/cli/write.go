@@ -124,6 +124,8 @@ func (j *writeJob) check(paths []string) (err error) {
 		return err
 	}
 	j.sending.Partition, j.sending.Lane = client.PartitionID(j.partition), client.Lane(j.lane)
+	// Only the service sees a key that comes from a field. Every other fault is found before a record is sent.
+	j.sending.KeepInvalid = j.reading.KeepInvalid && j.sending.KeyField != ""
 	return j.sending.Lane.Check("--lane")
 }
 

@@ -49,7 +49,7 @@ func (j *writeJob) mustExist(paths []string) []string {
 func (j *writeJob) followFiles(ctx context.Context, c *client.Client, topic string, patterns []string) (err error) {
 	j.followed, err = follow.Run(ctx, follow.Config{
 		Client: c, Topic: topic, Patterns: patterns, State: j.state, Reading: j.reading, Skip: j.skip, Messages: j.messagesFrom,
-		Route: client.BatchRoute{KeyField: j.sending.KeyField, Partition: j.sending.Partition, Lane: j.sending.Lane},
+		Route: client.BatchRoute{KeyField: j.sending.KeyField, Partition: j.sending.Partition, Lane: j.sending.Lane, KeepInvalid: j.sending.KeepInvalid},
 	})
 	return err
 }

@@ -193,9 +193,15 @@ func (f *follower) emitter(log string, batch *client.Batch) source.Emit {
 			return nil
 		}
 		err := add(r)
-		if err != nil && f.Reading.KeepInvalid {
-			return ingest.Keep(r.Body, err.Error(), add)
+		if err == nil || !f.Reading.KeepInvalid {
+			return err
 		}
-		return err
+		// A record's own headers may leave no room for the file's.
+		if len(r.Meta) > 0 {
+			if err := ingest.KeepWith(r.Key, nil, r.Meta, "the metadata of the next record: "+err.Error(), add); err != nil {
+				return err
+			}
+		}
+		return ingest.KeepWith(r.Key, nil, r.Body, err.Error(), add)
 	}
 }

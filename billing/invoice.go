@@ -3,14 +3,13 @@ package billing
 import (
 	"cmp"
 	"context"
-	"encoding/csv"
-	"io"
 	"maps"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/currency"
 
 	"github.com/weir/weir/internal/api"
 )
@@ -24,39 +23,88 @@ type lineKey struct {
 	price  string
 }
 
-// Invoice returns what a tenant owes for a month of UTC, given as yyyy-mm. prices gives the currency of an empty one.
-//
-// Each line's amount is its exact quantity times its price, rounded once, half up, to the currency's smallest unit. The
-// total is the sum of the lines.
+// Invoice returns what a tenant owes for a month of UTC, given as yyyy-mm. prices gives the currency of an empty one. It fails
+// if the tenant owes something in two currencies.
 func (l *Ledger) Invoice(ctx context.Context, tenantID, tenantName, month string, prices Prices) (api.Invoice, error) {
-	first, err := time.Parse(monthLayout, month)
-	if err != nil {
-		return api.Invoice{}, api.Errorf(api.InvalidArgument, "month is %q; give yyyy-mm, such as 2026-01", api.Clip(month))
-	}
-	hours, err := l.readMonth(ctx, tenantID, first)
+	invoices, err := l.Invoices(ctx, tenantID, tenantName, month)
 	if err != nil {
 		return api.Invoice{}, err
 	}
-	invoice := api.Invoice{Tenant: tenantName, Month: month, Currency: prices.Currency, Lines: []api.InvoiceLine{}}
-	metered := map[lineKey]int64{}
-	for i, s := range hours {
-		if i > 0 && s.Prices.Currency != invoice.Currency {
-			return api.Invoice{}, api.Errorf(api.Conflict, "the usage of %s is priced in both %s and %s, so it has no one total; "+
-				"work it out from the usage", month, invoice.Currency, s.Prices.Currency)
-		}
-		invoice.Currency = s.Prices.Currency
-		s.addTo(metered)
+	owed := slices.DeleteFunc(slices.Clone(invoices), func(i api.Invoice) bool { return strings.Trim(i.Total, "0.") == "" })
+	switch {
+	case len(owed) > 1:
+		return api.Invoice{}, api.Errorf(api.Conflict, "the usage of %s is priced in both %s and %s, so it has an invoice in each; "+
+			"pick one with ?currency=", month, owed[0].Currency, owed[1].Currency)
+	case len(owed) == 1:
+		return owed[0], nil
+	case len(invoices) == 1:
+		return invoices[0], nil
 	}
+	return InCurrency(invoices, tenantName, month, prices.Currency)
+}
 
+// InCurrency picks one of a tenant's invoices for a month. It is empty if there is none in that currency.
+func InCurrency(invoices []api.Invoice, tenantName, month, currencyCode string) (api.Invoice, error) {
+	unit, err := currency.ParseISO(currencyCode)
+	if err != nil {
+		return api.Invoice{}, api.Errorf(api.InvalidArgument, "currency %q is not an ISO 4217 code, such as USD", api.Clip(currencyCode))
+	}
+	if i := slices.IndexFunc(invoices, func(i api.Invoice) bool { return i.Currency == unit.String() }); i >= 0 {
+		return invoices[i], nil
+	}
+	return price(api.Invoice{Tenant: tenantName, Month: month, Currency: unit.String()}, nil)
+}
+
+// ParseMonth returns the start of a month of UTC, given as yyyy-mm.
+func ParseMonth(month string) (time.Time, error) {
+	first, err := time.Parse(monthLayout, month)
+	if err != nil {
+		return first, api.Errorf(api.InvalidArgument, "month is %q; give yyyy-mm, such as 2026-01", api.Clip(month))
+	}
+	return first, nil
+}
+
+// Invoices returns one for each currency in which a tenant has usage in a month.
+func (l *Ledger) Invoices(ctx context.Context, tenantID, tenantName, month string) ([]api.Invoice, error) {
+	first, err := ParseMonth(month)
+	if err != nil {
+		return nil, err
+	}
+	hours, err := l.readMonth(ctx, tenantID, first)
+	if err != nil {
+		return nil, err
+	}
+	byCurrency := map[string]map[lineKey]int64{}
+	for _, s := range hours {
+		if byCurrency[s.Prices.Currency] == nil {
+			byCurrency[s.Prices.Currency] = map[lineKey]int64{}
+		}
+		s.addTo(byCurrency[s.Prices.Currency])
+	}
+	var invoices []api.Invoice
+	for _, code := range slices.Sorted(maps.Keys(byCurrency)) {
+		invoice, err := price(api.Invoice{Tenant: tenantName, Month: month, Currency: code}, byCurrency[code])
+		if err != nil {
+			return nil, err
+		}
+		invoices = append(invoices, invoice)
+	}
+	return invoices, nil
+}
+
+// price gives an invoice its lines. Each amount is the exact quantity times its price, rounded once, half up, to the currency's
+// smallest unit. The total is the sum of the lines.
+func price(invoice api.Invoice, metered map[lineKey]int64) (api.Invoice, error) {
+	invoice.Lines = []api.InvoiceLine{}
 	total, places := decimal.Zero, decimals(invoice.Currency)
 	for _, key := range slices.SortedFunc(maps.Keys(metered), lineKey.compare) {
-		price, err := decimal.NewFromString(key.price)
+		unitPrice, err := decimal.NewFromString(key.price)
 		if err != nil {
 			return api.Invoice{}, err
 		}
 		k := kinds[key.kind]
 		used, perUnit := decimal.NewFromInt(metered[key]), decimal.NewFromInt(k.perUnit)
-		amount := used.Mul(price).DivRound(perUnit, places)
+		amount := used.Mul(unitPrice).DivRound(perUnit, places)
 		total, invoice.Lines = total.Add(amount), append(invoice.Lines, api.InvoiceLine{
 			Region: key.region, Meter: k.name, Metered: metered[key], Quantity: used.DivRound(perUnit, quantityPlaces).String(),
 			Unit: k.unit, UnitPrice: key.price, Amount: amount.StringFixed(places),
@@ -78,26 +126,4 @@ func (s *hourlyUsage) addTo(metered map[lineKey]int64) {
 
 func (k lineKey) compare(other lineKey) int {
 	return cmp.Or(cmp.Compare(k.region, other.region), cmp.Compare(k.kind, other.kind), cmp.Compare(k.price, other.price))
-}
-
-// WriteCSV writes an invoice's lines under a header. There is no row for the total, so a column's sum is right.
-func WriteCSV(w io.Writer, invoice api.Invoice) error {
-	rows := [][]string{{"tenant", "month", "region", "meter", "quantity", "unit", "unit_price", "amount", "currency"}}
-	for _, l := range invoice.Lines {
-		rows = append(rows, []string{
-			asText(invoice.Tenant), invoice.Month, asText(l.Region), l.Meter, l.Quantity, l.Unit, l.UnitPrice, l.Amount, invoice.Currency,
-		})
-	}
-	return csv.NewWriter(w).WriteAll(rows)
-}
-
-// notText matches what a spreadsheet would take for a formula, a number, a truth value or a date.
-var notText = regexp.MustCompile(`(?i)^([^a-z_]|(true|false)$|` +
-	`(jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?)[-.\d]+$)`)
-
-func asText(name string) string {
-	if notText.MatchString(name) {
-		return "'" + name
-	}
-	return name
 }

@@ -58,7 +58,7 @@ func monthOf(t time.Time) time.Time {
 // Usage returns a tenant's usage in the hours that overlap a span. from defaults to the start of to's month, or of this
 // one, and to defaults to the end of this month.
 func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment) (api.Usage, error) {
-	u, err := usageSpan(from, to)
+	u, err := UsageSpan(from, to)
 	if err != nil {
 		return u, err
 	}
@@ -95,7 +95,8 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 	return u, nil
 }
 
-func usageSpan(from, to api.Moment) (u api.Usage, err error) {
+// UsageSpan is a reply of Usage with no rows.
+func UsageSpan(from, to api.Moment) (u api.Usage, err error) {
 	u.Rows = []api.UsageRow{}
 	u.From, err = from.OptionalTime("from")
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"strconv"
 	"sync"
 	"time"
 
@@ -42,6 +43,8 @@ type MeterConfig struct {
 	Ledger *Ledger
 	// Prices returns a tenant's prices in the region, as they are now.
 	Prices func(tenantID string) Prices
+	// PricesVersion, if set, changes whenever some tenant's may have. Then traffic is charged at new prices at once.
+	PricesVersion func() uint64
 	// Holdings returns the topics that this gateway should sample. It does no harm if others sample them too.
 	Holdings func(context.Context) ([]Holding, error)
 	Now      func() time.Time // nil for the wall clock
@@ -59,7 +62,8 @@ type Meter struct {
 	mu      sync.Mutex
 	hours   map[usageKey]*hourlyUsage // of this hour, and earlier ones until they are saved
 	unsaved map[usageKey]bool
-	hour    record.Millis // the latest that has been counted in
+	runs    map[string]tenantRun // of the tenants that have been counted in this hour
+	hour    record.Millis        // the latest that has been counted in
 
 	saving chan struct{} // held by the one save in progress
 	tasks  *task.Group
@@ -72,7 +76,8 @@ func OpenMeter(ctx context.Context, cfg MeterConfig) (*Meter, error) {
 	}
 	m := &Meter{
 		cfg: cfg, run: rand.Text()[:12], table: cfg.Ledger.table, outbox: cfg.Conn != cfg.Ledger.conn,
-		hours: map[usageKey]*hourlyUsage{}, unsaved: map[usageKey]bool{}, saving: make(chan struct{}, 1),
+		hours: map[usageKey]*hourlyUsage{}, unsaved: map[usageKey]bool{}, runs: map[string]tenantRun{},
+		saving: make(chan struct{}, 1),
 	}
 	if m.outbox {
 		var err error
@@ -123,15 +128,51 @@ func (m *Meter) Close() {
 func (m *Meter) Count(t Topic, used api.Meters) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	s := m.currentUsage(t.Tenant, m.run)
+	s := m.countedUsage(t.Tenant)
 	add(&used, s.Topics[t.ID].Meters)
 	s.Topics[t.ID] = topicUsage{t.Logset, t.Name, used}
 	m.unsaved[s.usageKey] = true
 }
 
-// currentUsage reads the clock under the lock, and never returns to an hour that save has let go.
+// tenantRun counts the changes of a tenant's prices, each of which begins an hourlyUsage under another name.
+type tenantRun struct {
+	changes int
+	checked uint64 // the version of the prices
+}
+
+func (m *Meter) countedUsage(tenant string) *hourlyUsage {
+	m.advance()
+	run := m.runs[tenant]
+	usage := func() *hourlyUsage {
+		if run.changes == 0 {
+			return m.currentUsage(tenant, m.run)
+		}
+		return m.currentUsage(tenant, m.run+"-"+strconv.Itoa(run.changes))
+	}
+	s := usage()
+	if m.cfg.PricesVersion == nil {
+		return s
+	}
+	if version := m.cfg.PricesVersion(); version != run.checked {
+		run.checked = version
+		if !s.Prices.equal(m.cfg.Prices(tenant)) {
+			run.changes++
+			s = usage()
+		}
+		m.runs[tenant] = run
+	}
+	return s
+}
+
+// advance reads the clock under the lock, and never returns to an hour that save has let go.
+func (m *Meter) advance() {
+	if hour := hourOf(m.cfg.Now()); hour > m.hour {
+		m.hour = hour
+		clear(m.runs)
+	}
+}
+
 func (m *Meter) currentUsage(tenant, run string) *hourlyUsage {
-	m.hour = max(m.hour, hourOf(m.cfg.Now()))
 	key := usageKey{Tenant: tenant, Region: m.cfg.Region, Hour: m.hour, Run: run}
 	if m.hours[key] == nil {
 		m.hours[key] = &hourlyUsage{usageKey: key, Prices: m.cfg.Prices(tenant), Topics: map[string]topicUsage{}}
@@ -144,6 +185,7 @@ func (m *Meter) Sample(ctx context.Context) error {
 	holdings, err := m.cfg.Holdings(ctx)
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.advance()
 	for _, h := range holdings {
 		s := m.currentUsage(h.Tenant, sampledRun)
 		raised := s.raise(h.ID, topicUsage{h.Logset, h.Name, api.Meters{StorageByteHours: h.Bytes, PartitionHours: h.Partitions}})

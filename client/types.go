@@ -7,6 +7,24 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
+// AccountSummary is a tenant as it sees itself.
+//
+//	type AccountSummary struct {
+//		ID     string
+//		Name   string
+//		Status TenantStatus
+//		Plan   string
+//		Quotas Quotas // in force in each region
+//		// Used has each of the tenant's regions that this deployment serves. Quotas apply to each by itself.
+//		Used           map[string]Holdings
+//		Month          string
+//		Spend          string // so far in that month
+//		Currency       string
+//		SpendLimit     string
+//		OverSpendLimit bool
+//	}
+type AccountSummary = api.AccountSummary
+
 // Assignment says who picks a consumer's partitions.
 //
 //	type Assignment string
@@ -24,7 +42,7 @@ const (
 //		ID        string
 //		Time      Millis
 //		Tenant    string
-//		Actor     string // a key's id, or "operator"
+//		Actor     string // a key's id, "operator", or "operator:NAME"
 //		Action    string // an HTTP method, or a CLS action
 //		Resource  string
 //		Settings  json.RawMessage
@@ -112,6 +130,7 @@ const (
 	Forbidden        = api.Forbidden
 	NetworkDenied    = api.NetworkDenied
 	TenantSuspended  = api.TenantSuspended
+	TenantReadOnly   = api.TenantReadOnly
 	QuotaExceeded    = api.QuotaExceeded
 	NotFound         = api.NotFound
 	MethodNotAllowed = api.MethodNotAllowed
@@ -337,6 +356,19 @@ type GroupSettings = api.GroupSettings
 //	}
 type GroupStatus = api.GroupStatus
 
+// Holdings is how much a tenant has of what its quotas count.
+//
+//	type Holdings struct {
+//		StorageBytes int64
+//		Partitions   int64
+//		Groups       int64
+//		Logsets      int64
+//		Topics       int64
+//		Producers    int64 // on the journal that has most
+//		Streams      int64 // on the gateway that answers
+//	}
+type Holdings = api.Holdings
+
 // Invoice is what a tenant owes for a month. Money and quantities are decimal strings.
 //
 //	type Invoice struct {
@@ -345,6 +377,10 @@ type GroupStatus = api.GroupStatus
 //		Currency string
 //		Total    string
 //		Lines    []InvoiceLine
+//		// These are only in the operator's list of all invoices.
+//		TenantID   string
+//		ExternalID string
+//		Deleted    bool
 //	}
 type Invoice = api.Invoice
 
@@ -378,6 +414,9 @@ type Key = api.Key
 //		Name      string
 //		Scopes    []Scope
 //		Logsets   []string
+//		Topics    []string
+//		Groups    []string
+//		Tenant    string // only where a key describes itself
 //		ExpiresAt Millis
 //		CreatedAt Millis
 //	}
@@ -390,6 +429,9 @@ type KeyInfo = api.KeyInfo
 //		Scopes    []Scope
 //		Logsets   []string // names or ids; absent means all
 //		ExpiresAt Moment
+//		// Topics and Groups are names, or prefixes that end in *. Absent means all.
+//		Topics []string
+//		Groups []string
 //	}
 type KeySettings = api.KeySettings
 
@@ -502,6 +544,24 @@ type NewTenant = api.NewTenant
 //	}
 type Node = api.Node
 
+// Operator is a person or a program that runs the deployment.
+//
+//	type Operator struct {
+//		Name      string
+//		Role      Role
+//		Token     string // only in the reply that creates it
+//		CreatedAt Millis
+//	}
+type Operator = api.Operator
+
+// OperatorSettings creates an operator.
+//
+//	type OperatorSettings struct {
+//		Name string
+//		Role Role
+//	}
+type OperatorSettings = api.OperatorSettings
+
 // Order is the direction of a search, by time of receipt.
 //
 //	type Order string
@@ -548,6 +608,38 @@ const (
 	ReadOnly = api.ReadOnly
 )
 
+// Plan is a named set of quotas and prices.
+//
+//	type Plan struct {
+//		Name   string
+//		Source PlanSource
+//		PlanSettings
+//	}
+type Plan = api.Plan
+
+// PlanSettings is a plan's quotas and prices. A price that it leaves out is the built-in one.
+//
+//	type PlanSettings struct {
+//		Quotas   Quotas
+//		Currency string
+//		Prices   map[string]Price // by meter
+//		// RegionPrices replace some of Prices in a region.
+//		RegionPrices map[string]map[string]Price
+//	}
+type PlanSettings = api.PlanSettings
+
+// PlanSource says where a plan is defined.
+//
+//	type PlanSource string
+type PlanSource = api.PlanSource
+
+// The sources of a plan.
+const (
+	PlanFromFile = api.PlanFromFile // it cannot be changed by a call
+	PlanFromAPI  = api.PlanFromAPI
+	PlanBuiltIn  = api.PlanBuiltIn // the plan "default", until it is defined
+)
+
 // Position is an offset in a partition.
 //
 //	type Position struct {
@@ -558,7 +650,13 @@ const (
 //	}
 type Position = api.Position
 
-// Quotas bound a tenant in each region. Zero means no bound.
+// Price is a decimal. A request may give it as a number, and replies give a string.
+//
+//	type Price string
+//	func (p *Price) UnmarshalJSON(data []byte) error
+type Price = api.Price
+
+// Quotas bound a tenant in each region. Zero means no bound on a rate or on storage, and the default for a count.
 //
 //	type Quotas struct {
 //		WriteBytesPerSecond int64
@@ -567,7 +665,13 @@ type Position = api.Position
 //		StorageBytes        int64
 //		Partitions          int64 // writable ones
 //		Groups              int64
+//		Logsets             int64
+//		Topics              int64
+//		Producers           int64 // within a day, on one journal
+//		Streams             int64 // of events, open on one gateway
 //	}
+//	func (q Quotas) Check() error
+//	func (q Quotas) Over(base Quotas) Quotas
 type Quotas = api.Quotas
 
 // ReadRequest reads one partition with no group. The zero one reads from the beginning.
@@ -707,6 +811,24 @@ type RestoreRequest = api.RestoreRequest
 //	}
 type Restored = api.Restored
 
+// Role says what an operator may do.
+//
+//	type Role string
+type Role = api.Role
+
+// The roles.
+const (
+	RoleAdmin  = api.RoleAdmin
+	RoleViewer = api.RoleViewer // changes nothing, and takes no backup or profile
+)
+
+// Rotation is the outcome of a rotation of the master key.
+//
+//	type Rotation struct {
+//		Rotated bool // false if the store was under the new key already
+//	}
+type Rotation = api.Rotation
+
 // Scope is a kind of call that a key may make.
 //
 //	type Scope string
@@ -754,19 +876,41 @@ type Seconds = api.Seconds
 //		Quotas          Quotas // its own
 //		EffectiveQuotas Quotas // its own, laid over its plan's
 //		CreatedAt       Millis
+//		DeletedAt       Millis
+//		Labels          map[string]string
+//		ExternalID      string
+//		AllowedOrigins  []string
+//		SpendLimit      string
+//		OverSpendLimit  bool // which has the effect of read_only
 //	}
 type Tenant = api.Tenant
+
+// TenantFilter narrows a list of tenants.
+//
+//	type TenantFilter struct {
+//		Deleted    bool // the deleted ones, in place of the others
+//		ExternalID string
+//		Label      string // NAME:VALUE
+//		Text       string // that the name, the id, the external id or a label's value must hold, in any case
+//	}
+type TenantFilter = api.TenantFilter
 
 // TenantSettings creates or changes a tenant. What is absent keeps its value, or gets its default.
 //
 //	type TenantSettings struct {
-//		Name         string
-//		Regions      []string // by default, and as ["*"], every region, later ones included
-//		Plan         string
-//		PublicAccess *bool
-//		AllowedCIDRs []string // empty means any address
-//		Quotas       *Quotas  // replaces all of the tenant's own
-//		Status       TenantStatus
+//		Name           string
+//		Regions        []string // by default, and as ["*"], every region, later ones included
+//		Plan           string
+//		PublicAccess   *bool
+//		AllowedCIDRs   []string // empty means any address
+//		Quotas         *Quotas  // replaces all of the tenant's own
+//		Status         TenantStatus
+//		Labels         map[string]string
+//		ExternalID     *string  // "" removes it
+//		AllowedOrigins []string // the web pages that may call with its keys
+//		SpendLimit     *string  // a decimal, for a month; "" removes it
+//		// IdempotencyKey is the header of that name. For a day, a repeat of a creation gets the first reply.
+//		IdempotencyKey string
 //	}
 type TenantSettings = api.TenantSettings
 
@@ -779,6 +923,8 @@ type TenantStatus = api.TenantStatus
 const (
 	TenantStatusActive    = api.TenantStatusActive
 	TenantStatusSuspended = api.TenantStatusSuspended
+	TenantStatusReadOnly  = api.TenantStatusReadOnly // it may not write or create
+	TenantStatusDeleted   = api.TenantStatusDeleted  // only in a list of deleted tenants
 )
 
 // Topic is a partitioned log.
@@ -819,16 +965,19 @@ type TopicSettings = api.TopicSettings
 //		To     Millis
 //		Totals Meters
 //		Rows   []UsageRow
+//		Next   string // only in the operator's, of all tenants; Totals is then this page's
 //	}
 type Usage = api.Usage
 
 // UsageRow is one topic's usage in one hour.
 //
 //	type UsageRow struct {
-//		Hour   Millis // its start
-//		Region string
-//		Logset string
-//		Topic  string
+//		Tenant   string // with TenantID, only in the operator's rows of all tenants
+//		TenantID string
+//		Hour     Millis // its start
+//		Region   string
+//		Logset   string
+//		Topic    string
 //		Meters
 //	}
 type UsageRow = api.UsageRow

@@ -293,9 +293,11 @@ paths:
       operationId: createTenant
       tags: [Tenants]
       summary: Create a tenant and its first key
-      description: The key has the `admin` scope. No later call shows its secret.
+      description: The key has the `admin` scope. No later call shows its secret, but for a repeat of this one.
       x-access: [operator]
       security: [{ operator: [] }]
+      parameters:
+        - { name: Idempotency-Key, in: header, description: "For a day, a repeat with the same body gets the same reply.", schema: { type: string } }
       requestBody:
         required: true
         content:
@@ -314,7 +316,13 @@ paths:
       summary: List tenants
       x-access: [operator]
       security: [{ operator: [] }]
-      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - { name: deleted, in: query, description: "The deleted tenants, by id, in place of the others.", schema: { type: boolean } }
+        - { name: external_id, in: query, schema: { type: string } }
+        - { name: label, in: query, description: "`NAME:VALUE`", schema: { type: string } }
+        - { name: text, in: query, description: "Part of a name, an id, an external id or a label's value, in any case.", schema: { type: string } }
       responses:
         "200":
           description: A page of tenants, by name.
@@ -428,6 +436,131 @@ paths:
           description: A page of events, newest first.
           content: { application/json: { schema: { $ref: "#/components/schemas/AuditList" } } }
         default: { $ref: "#/components/responses/Error" }
+  /v1/plans:
+    get:
+      operationId: listPlans
+      tags: [Tenants]
+      summary: List plans
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: "All of them, by name."
+          content: { application/json: { schema: { $ref: "#/components/schemas/PlanList" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/plans/{name}:
+    parameters: [{ name: name, in: path, required: true, schema: { type: string } }]
+    put:
+      operationId: putPlan
+      tags: [Tenants]
+      summary: Define a plan, or replace it whole
+      description: It is in force on every gateway within a second. A plan of the configuration file is 409.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/PlanSettings" } } }
+      responses:
+        "200":
+          description: The plan.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Plan" } } }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deletePlan
+      tags: [Tenants]
+      summary: Delete a plan that no tenant is on
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "204":
+          description: It is deleted.
+        default: { $ref: "#/components/responses/Error" }
+  /v1/operators:
+    post:
+      operationId: createOperator
+      tags: [Tenants]
+      summary: Create a named operator
+      x-access: [operator]
+      security: [{ operator: [] }]
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/OperatorSettings" } } }
+      responses:
+        "201":
+          description: "The operator, with a token that no later call shows."
+          content: { application/json: { schema: { $ref: "#/components/schemas/Operator" } } }
+        default: { $ref: "#/components/responses/Error" }
+    get:
+      operationId: listOperators
+      tags: [Tenants]
+      summary: List named operators
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: "All of them, by name."
+          content: { application/json: { schema: { $ref: "#/components/schemas/OperatorList" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/operators/{name}:
+    parameters: [{ name: name, in: path, required: true, schema: { type: string } }]
+    delete:
+      operationId: deleteOperator
+      tags: [Tenants]
+      summary: End an operator's token
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "204":
+          description: It is deleted.
+        default: { $ref: "#/components/responses/Error" }
+  /v1/operator:
+    get:
+      operationId: showOperator
+      tags: [Tenants]
+      summary: Describe the calling operator
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: The deployment's own token is an admin with an empty name.
+          content: { application/json: { schema: { $ref: "#/components/schemas/Operator" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/master-key/rotate:
+    post:
+      operationId: rotateMasterKey
+      tags: [Tenants]
+      summary: Put the store under the new master key
+      description: The gateway must have been started with `WEIR_OLD_MASTER_KEY`, or it is 409. The call can be repeated.
+      x-access: [operator]
+      security: [{ operator: [] }]
+      responses:
+        "200":
+          description: "The store, and the buckets of the regions served here, are under it."
+          content: { application/json: { schema: { $ref: "#/components/schemas/Rotation" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/tenant:
+    get:
+      operationId: showAccount
+      tags: [Billing]
+      summary: Show the caller's own account
+      description: A limited key is refused.
+      x-access: [view]
+      responses:
+        "200":
+          description: "Its plan, quotas, holdings and this month's spend."
+          content: { application/json: { schema: { $ref: "#/components/schemas/AccountSummary" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/key:
+    get:
+      operationId: showKey
+      tags: [Keys]
+      summary: Describe the caller's own key
+      x-access: [write, consume, view]
+      responses:
+        "200":
+          description: "The key, without its secret."
+          content: { application/json: { schema: { $ref: "#/components/schemas/Key" } } }
+        default: { $ref: "#/components/responses/Error" }
   /v1/keys:
     post:
       operationId: createKey
@@ -508,11 +641,21 @@ paths:
       operationId: usage
       tags: [Billing]
       summary: Show usage, by hour and topic
-      description: A key that is limited to some logsets is refused.
-      x-access: [view]
-      parameters: [{ $ref: "#/components/parameters/from" }, { $ref: "#/components/parameters/to" }]
+      description: |
+        A limited key is refused. The operator gets the rows of a page of tenants, deleted ones too, or with
+        `Accept: text/csv` those of all.
+      x-access: [operator, view]
+      parameters:
+        - $ref: "#/components/parameters/from"
+        - $ref: "#/components/parameters/to"
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
       responses:
-        "200": { $ref: "#/components/responses/Usage" }
+        "200":
+          description: The hours that overlap the span, whole. What other gateways counted in the last five seconds may be missing.
+          content:
+            application/json: { schema: { $ref: "#/components/schemas/Usage" } }
+            text/csv: { schema: { type: string } }
         default: { $ref: "#/components/responses/Error" }
   /v1/invoices/{month}:
     parameters:
@@ -521,8 +664,15 @@ paths:
       operationId: invoice
       tags: [Billing]
       summary: Show a month's invoice
-      description: A key that is limited to some logsets is refused.
-      x-access: [view]
+      description: |
+        A limited key is refused. **The operator gets an `InvoiceList` instead**: the invoices of a page of tenants, deleted
+        ones too, or with `Accept: text/csv` the lines of all.
+      x-access: [operator, view]
+      x-operator-schema: InvoiceList
+      parameters:
+        - { name: currency, in: query, description: "Picks one invoice of a month that has several.", schema: { type: string } }
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
       responses:
         "200": { $ref: "#/components/responses/Invoice" }
         default: { $ref: "#/components/responses/Error" }
@@ -549,6 +699,7 @@ paths:
       summary: Show a tenant's invoice
       x-access: [operator]
       security: [{ operator: [] }]
+      parameters: [{ name: currency, in: query, description: "Picks one invoice of a month that has several.", schema: { type: string } }]
       responses:
         "200": { $ref: "#/components/responses/Invoice" }
         default: { $ref: "#/components/responses/Error" }
@@ -1497,6 +1648,7 @@ components:
         from: { type: integer, format: int64 }
         to: { type: integer, format: int64 }
         totals: { $ref: "#/components/schemas/Meters" }
+        next: { type: string, description: "Only in the operator's pages of all tenants, whose `totals` are the page's." }
         rows:
           type: array
           items:
@@ -1505,6 +1657,8 @@ components:
               - type: object
                 required: [hour, region, logset, topic]
                 properties:
+                  tenant: { type: string, description: "With `tenant_id`, only in the operator's rows of all tenants." }
+                  tenant_id: { type: string }
                   hour: { type: integer, format: int64, description: Its start. }
                   region: { type: string }
                   logset: { type: string }
@@ -1515,6 +1669,9 @@ components:
       required: [tenant, month, currency, total, lines]
       properties:
         tenant: { type: string }
+        tenant_id: { type: string, description: "This, `external_id` and `deleted` are only in an `InvoiceList`." }
+        external_id: { type: string }
+        deleted: { type: boolean }
         month: { type: string }
         currency: { type: string, example: USD }
         total: { $ref: "#/components/schemas/Decimal" }
@@ -1586,7 +1743,7 @@ components:
                 |---|---|
                 | 400 | `invalid_argument`, `invalid_record`, `invalid_query`, `invalid_cursor` |
                 | 401 | `unauthenticated` |
-                | 403 | `network_denied`; `tenant_suspended`; `forbidden`: the call, region or logset is outside the credential's reach |
+                | 403 | `network_denied`; `tenant_suspended`; `tenant_read_only`; `forbidden`: the call, region or logset is outside the credential's reach |
                 | 404 | `not_found` |
                 | 405 | `method_not_allowed` |
                 | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit`, `out_of_sequence` |
@@ -1600,7 +1757,7 @@ components:
               enum: [invalid_argument, invalid_record, invalid_query, invalid_cursor, unauthenticated, forbidden, not_found,
                      method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
                      partition_taken, out_of_sequence, too_large, unsupported_type, rate_limited, internal, unavailable,
-                     network_denied, tenant_suspended, wrong_region, quota_exceeded]
+                     network_denied, tenant_suspended, tenant_read_only, wrong_region, quota_exceeded]
             endpoint: { type: string, description: "With `wrong_region`: the region's URL on the caller's network." }
             message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
@@ -1624,7 +1781,7 @@ components:
           minItems: 1
           items: { type: string }
           description: The regions that it may use. By default, and as `["*"]`, all, those added later included.
-        plan: { type: string, description: "A plan of the configuration; `default` by default." }
+        plan: { type: string, description: "A plan's name; `default` by default." }
         public_access: { type: boolean, description: "Whether the public listener takes its calls; true by default." }
         allowed_cidrs:
           type: array
@@ -1632,10 +1789,14 @@ components:
           items: { type: string }
           description: The ranges or single addresses that may call the public listener. Empty, the default, is any.
         quotas: { $ref: "#/components/schemas/TenantQuotas" }
-        status: { type: string, enum: [active, suspended] }
+        status: { type: string, enum: [active, read_only, suspended] }
+        labels: { type: object, maxProperties: 64, additionalProperties: { type: string } }
+        external_id: { type: string, maxLength: 256 }
+        allowed_origins: { type: array, maxItems: 100, items: { type: string }, description: The web pages that may call with its keys. }
+        spend_limit: { type: string, description: "A decimal in its plan's currency, for a month. An empty one is none." }
     TenantQuotas:
       type: object
-      description: Bounds in each region. One that is absent or 0 is the plan's, or none.
+      description: Bounds in each region. One that is absent or 0 is the plan's; failing that, none for a rate or storage, and the default for a count.
       properties:
         write_bytes_per_second: { type: integer, format: int64, minimum: 0 }
         read_bytes_per_second: { type: integer, format: int64, minimum: 0 }
@@ -1643,6 +1804,10 @@ components:
         storage_bytes: { type: integer, format: int64, minimum: 0 }
         partitions: { type: integer, format: int64, minimum: 0 }
         groups: { type: integer, format: int64, minimum: 0 }
+        logsets: { type: integer, format: int64, minimum: 0 }
+        topics: { type: integer, format: int64, minimum: 0 }
+        producers: { type: integer, format: int64, minimum: 0 }
+        streams: { type: integer, format: int64, minimum: 0 }
     Tenant:
       type: object
       description: "`quotas` are its own; `effective_quotas` are those laid over its plan's."
@@ -1650,7 +1815,13 @@ components:
       properties:
         id: { $ref: "#/components/schemas/ID" }
         name: { $ref: "#/components/schemas/Name" }
-        status: { type: string, enum: [active, suspended] }
+        status: { type: string, enum: [active, read_only, suspended, deleted] }
+        labels: { type: object, maxProperties: 64, additionalProperties: { type: string } }
+        external_id: { type: string, maxLength: 256 }
+        allowed_origins: { type: array, maxItems: 100, items: { type: string }, description: The web pages that may call with its keys. }
+        spend_limit: { type: string, description: "A decimal in its plan's currency, for a month. An empty one is none." }
+        over_spend_limit: { type: boolean, description: It has the effect of `read_only`. }
+        deleted_at: { $ref: "#/components/schemas/Millis" }
         regions: { type: array, items: { type: string } }
         plan: { type: string }
         public_access: { type: boolean }
@@ -1666,6 +1837,8 @@ components:
         name: { $ref: "#/components/schemas/Name" }
         scopes: { $ref: "#/components/schemas/Scopes" }
         logsets: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: "Names or ids; all by default." }
+        topics: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: "Names, or prefixes that end in `*`; all by default." }
+        groups: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: Likewise. }
         expires_at: { description: "UNIX seconds or milliseconds, or RFC 3339; never by default.", oneOf: [{ type: number }, { type: string }] }
     Key:
       type: object
@@ -1676,8 +1849,80 @@ components:
         name: { $ref: "#/components/schemas/Name" }
         scopes: { $ref: "#/components/schemas/Scopes" }
         logsets: { type: array, items: { type: string } }
+        topics: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: "Names, or prefixes that end in `*`; all by default." }
+        groups: { type: array, minItems: 1, maxItems: 100, items: { type: string }, description: Likewise. }
+        tenant: { type: string, description: Only where a key describes itself. }
         expires_at: { $ref: "#/components/schemas/Millis" }
         created_at: { $ref: "#/components/schemas/Millis" }
+    InvoiceList:
+      type: object
+      required: [invoices]
+      properties:
+        invoices: { type: array, items: { $ref: "#/components/schemas/Invoice" } }
+        next: { $ref: "#/components/schemas/Next" }
+    Prices: { type: object, description: "Decimals, by meter.", additionalProperties: { oneOf: [{ type: string }, { type: number }] } }
+    PlanSettings:
+      type: object
+      description: A price that it leaves out is the built-in one. Another currency than USD needs all six.
+      properties:
+        quotas: { $ref: "#/components/schemas/TenantQuotas" }
+        currency: { type: string }
+        prices: { $ref: "#/components/schemas/Prices" }
+        region_prices: { type: object, additionalProperties: { $ref: "#/components/schemas/Prices" } }
+    Plan:
+      allOf:
+        - $ref: "#/components/schemas/PlanSettings"
+        - type: object
+          required: [name, source]
+          properties:
+            name: { $ref: "#/components/schemas/Name" }
+            source: { type: string, enum: [file, api, built_in] }
+    PlanList:
+      type: object
+      required: [plans]
+      properties:
+        plans: { type: array, items: { $ref: "#/components/schemas/Plan" } }
+    OperatorSettings:
+      type: object
+      required: [name, role]
+      properties:
+        name: { type: string }
+        role: { type: string, enum: [admin, viewer], description: "A viewer has the operator's GET calls, but for backups and profiles." }
+    Operator:
+      allOf:
+        - $ref: "#/components/schemas/OperatorSettings"
+        - type: object
+          properties:
+            token: { type: string, description: Only in the reply that creates it. }
+            created_at: { $ref: "#/components/schemas/Millis" }
+    OperatorList:
+      type: object
+      required: [operators]
+      properties:
+        operators: { type: array, items: { $ref: "#/components/schemas/Operator" } }
+    Rotation:
+      type: object
+      required: [rotated]
+      properties:
+        rotated: { type: boolean, description: False if the store was under the new key already. }
+    AccountSummary:
+      type: object
+      required: [id, name, status, plan, quotas, used, month, spend, currency]
+      properties:
+        id: { $ref: "#/components/schemas/ID" }
+        name: { $ref: "#/components/schemas/Name" }
+        status: { type: string, enum: [active, read_only] }
+        plan: { type: string }
+        quotas: { $ref: "#/components/schemas/TenantQuotas" }
+        used:
+          type: object
+          description: What it has of each quota that is a count or a size, in each of its regions that this deployment serves.
+          additionalProperties: { $ref: "#/components/schemas/TenantQuotas" }
+        month: { type: string }
+        spend: { $ref: "#/components/schemas/Decimal" }
+        currency: { type: string }
+        spend_limit: { $ref: "#/components/schemas/Decimal" }
+        over_spend_limit: { type: boolean }
     KeyList:
       type: object
       required: [keys]
@@ -1697,7 +1942,7 @@ components:
               id: { type: string }
               time: { $ref: "#/components/schemas/Millis" }
               tenant: { type: string }
-              actor: { type: string, description: "A key's id, or `operator`." }
+              actor: { type: string, description: "A key's id, `operator`, or `operator:NAME`." }
               action: { type: string, description: "The HTTP method, or the CLS action." }
               resource: { type: string, description: "The call's path; for a CLS action, that of its logset." }
               settings: { type: object, description: "What the call asked for, or `truncated: true` if that is over 4 KiB." }

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -19,19 +20,18 @@ var (
 	anyone           = audience{open: true}
 	anyoneInternal   = audience{open: true, internal: true}
 	operator         = audience{Rule: access.Rule{Operator: true}}
+	viewers          = audience{Rule: access.Rule{Operator: true, Viewer: true}}
 	admins           = audience{Rule: access.Admin}
 	writers          = audience{Rule: access.Write}
 	consumers        = audience{Rule: access.Consume}
 	watchers         = audience{Rule: access.Watch}
 	anyKey           = audience{Rule: access.AnyKey}
-	anyKeyOrOperator = audience{Rule: access.Rule{Scopes: access.AnyKey.Scopes, Operator: true}}
+	anyKeyOrOperator = audience{Rule: access.Rule{Scopes: access.AnyKey.Scopes, Operator: true, Viewer: true}}
 	payers           = audience{Rule: access.Rule{Scopes: []api.Scope{api.ScopeView}, AllLogsets: true}}
-	auditors         = audience{Rule: access.Rule{Scopes: []api.Scope{api.ScopeView}, AllLogsets: true, Operator: true}}
+	auditors         = audience{Rule: access.Rule{Scopes: []api.Scope{api.ScopeView}, AllLogsets: true, Operator: true, Viewer: true}}
 )
 
 func (a audience) operatorOnly() bool { return a.Operator && len(a.Scopes) == 0 }
-
-var sameOrigin = http.NewCrossOriginProtection()
 
 // authorize reads the credential, and has the call admitted under its route's rule and class.
 func (g *Gateway) authorize(c *call) error {
@@ -39,14 +39,20 @@ func (g *Gateway) authorize(c *call) error {
 	if rule.open {
 		return nil
 	}
-	// A browser that has once been given Basic credentials sends them with any site's forms.
-	if sameOrigin.Check(c.request) != nil {
-		return api.Errorf(api.Forbidden, "a page of another site may change nothing here")
+	if err := g.checkOrigin(c); err != nil {
+		return err
 	}
+	if err := g.admit(c, rule); err != nil {
+		return cmp.Or(g.checkCallersOrigin(c), err)
+	}
+	return g.checkCallersOrigin(c)
+}
+
+func (g *Gateway) admit(c *call, rule audience) error {
 	token, given := credential(c.request)
 	if given {
 		isOperator, err := c.access.AdmitOperator(token, rule.Rule)
-		if isOperator {
+		if isOperator || err != nil {
 			return err
 		}
 	}

@@ -30,7 +30,7 @@ func (g *Gateway) listAudit(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if c.access.IsOperator() && c.param("tenant") == "" {
+	if c.isAboutAllTenants() {
 		return g.tenancy.Audit().List(c.ctx, tenancy.OperatorTrail, page)
 	}
 	t, err := g.subject(c)

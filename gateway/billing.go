@@ -18,6 +18,9 @@ const (
 )
 
 func (g *Gateway) usage(c *call) (any, error) {
+	if c.isAboutAllTenants() {
+		return g.allUsage(c)
+	}
 	tenant, err := g.billedTenant(c)
 	if err != nil {
 		return nil, err
@@ -25,13 +28,31 @@ func (g *Gateway) usage(c *call) (any, error) {
 	return g.ledger.Usage(c.ctx, tenant.ID, api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
 }
 
+func (g *Gateway) pricesOf(t *tenancy.Tenant) billing.Prices {
+	return g.prices(t.ID, g.access.Regions()[0].Name)
+}
+
+// invoiceIn takes an empty currency for the one in which the tenant owes something.
+func (g *Gateway) invoiceIn(c *call, t *tenancy.Tenant, month, currency string) (api.Invoice, error) {
+	if currency == "" {
+		return g.ledger.Invoice(c.ctx, t.ID, t.Name, month, g.pricesOf(t))
+	}
+	invoices, err := g.ledger.Invoices(c.ctx, t.ID, t.Name, month)
+	if err != nil {
+		return api.Invoice{}, err
+	}
+	return billing.InCurrency(invoices, t.Name, month, currency)
+}
+
 func (g *Gateway) invoice(c *call) (any, error) {
+	if c.isAboutAllTenants() {
+		return g.allInvoices(c)
+	}
 	tenant, err := g.billedTenant(c)
 	if err != nil {
 		return nil, err
 	}
-	prices := g.prices(tenant.ID, g.access.Regions()[0].Name)
-	invoice, err := g.ledger.Invoice(c.ctx, tenant.ID, tenant.Name, c.param("month"), prices)
+	invoice, err := g.invoiceIn(c, tenant, c.param("month"), c.query.Get("currency"))
 	if err != nil || !wantsCSV(c.request.Header) {
 		return invoice, err
 	}
@@ -60,6 +81,11 @@ func (g *Gateway) billedTenant(c *call) (tenant *tenancy.Tenant, err error) {
 	if err != nil {
 		return nil, err
 	}
+	g.flushMeters(c)
+	return tenant, nil
+}
+
+func (g *Gateway) flushMeters(c *call) {
 	ctx, cancel := context.WithTimeout(c.ctx, flushTimeout)
 	defer cancel()
 	g.access.FlushMeters(ctx, func(region string, err error) {
@@ -67,5 +93,4 @@ func (g *Gateway) billedTenant(c *call) (tenant *tenancy.Tenant, err error) {
 			g.log.Warn("a bill leaves out usage that could not be saved yet", "region", region, "error", err)
 		}
 	})
-	return tenant, nil
 }

@@ -119,8 +119,9 @@ func (c *call) param(name string) string {
 
 func (c *call) noRoute() error {
 	path, hint := c.request.URL.Path, "check the path against docs/openapi.yaml"
-	operators := strings.HasPrefix(path, "/v1/tenants") || strings.HasPrefix(path, "/debug/pprof/") ||
-		strings.HasPrefix(path, "/v1/cluster") || path == "/v1/backup" || strings.HasPrefix(path, "/v1/restore") || path == "/v1/repair"
+	operators := slices.ContainsFunc([]string{
+		"/v1/tenants", "/v1/plans", "/v1/operator", "/v1/master-key", "/v1/cluster", "/v1/backup", "/v1/restore", "/v1/repair", "/debug/pprof/",
+	}, func(prefix string) bool { return strings.HasPrefix(path, prefix) })
 	if operators && c.access.Network != regions.Internal {
 		hint = "the operator's routes are on the internal listener"
 	}

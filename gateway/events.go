@@ -48,6 +48,9 @@ func (c *call) streamEvents(topic access.Topic, request api.SearchRequest) error
 	if err != nil {
 		return err
 	}
+	if err := pages.OpenStream(); err != nil {
+		return err
+	}
 	end, _ := request.EndTime.OptionalTime("") // The search has checked it.
 	s := &eventStream{call: c, pages: pages, sender: c.newSender(http.StatusOK, eventStreamType), hasEnd: end != 0}
 	defer s.sender.release()

@@ -75,7 +75,7 @@ func New(config Config) *Gateway {
 // Serve it over HTTP/1.1. In HTTP/2 no deadline frees a reply whose caller has stopped reading the socket, and the unread
 // body of a write that waits its turn holds up the heartbeats on the same connection.
 func (g *Gateway) Handler(network regions.Network) http.Handler {
-	return withConsole(g.router(network))
+	return g.withPreflight(withConsole(g.router(network)))
 }
 
 func (g *Gateway) router(network regions.Network) *echo.Echo {

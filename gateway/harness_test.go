@@ -101,6 +101,7 @@ func newWorld(t *testing.T) *world {
 	control := openCatalog("control")
 	tenants := must(tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, Conn: conn, Log: log, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
+		OldMasterKey: "an earlier master key",
 	}))(t)
 	t.Cleanup(tenants.Close)
 	w.regions, w.redis = regions.NewSet(served...), redis

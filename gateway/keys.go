@@ -13,6 +13,11 @@ func (g *Gateway) createKey(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if !c.access.IsOperator() {
+		if err := c.access.CheckWritable(); err != nil {
+			return nil, err
+		}
+	}
 	key, err := g.tenancy.CreateKey(c.ctx, t.ID, c.access.Caller(), settings)
 	c.change.created = key.ID
 	c.response.Header().Set("Cache-Control", "no-store")
@@ -38,3 +43,5 @@ func (g *Gateway) revokeKey(c *call) (any, error) {
 	}
 	return nil, g.tenancy.Revoke(c.ctx, t.ID, c.access.Caller(), c.param("key"))
 }
+
+func showKey(c *call) (any, error) { return c.access.Caller().Describe(), nil }

@@ -107,6 +107,11 @@ func (w *world) conform(request *http.Request, body string, r reply) {
 		}
 		return
 	}
+	// One route has another reply for the operator, which OpenAPI cannot say.
+	if name, has := route.Operation.Extensions["x-operator-schema"].(string); has && strings.Contains(string(r.body), `"invoices":`) {
+		check(spec.Components.Schemas[name].Value.VisitJSON(as[any](r)))
+		return
+	}
 	check(openapi3filter.ValidateResponse(w.t.Context(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, Route: route},
 		Status:                 r.status, Header: r.header, Body: io.NopCloser(bytes.NewReader(r.body)),
@@ -233,6 +238,16 @@ func TestEveryOperationRepliesAsSpecified(t *testing.T) {
 	}
 	exerciseControls(c)
 	exerciseTenancy(c)
+	w.operator.ok("PUT /v1/plans/gold", `{"quotas":{"topics":5},"prices":{"requests":0.5},"region_prices":{"east":{"requests":"1"}}}`)
+	w.operator.ok("POST /v1/operators", `{"name":"ada","role":"admin"}`)
+	for _, call := range []string{
+		"GET /v1/plans", "DELETE /v1/plans/gold", "GET /v1/operators", "GET /v1/operator", "DELETE /v1/operators/ada",
+		"POST /v1/master-key/rotate", "GET /v1/usage", "GET /v1/invoices/2999-01", "GET /v1/tenants?deleted=true",
+	} {
+		w.operator.ok(call, "")
+	}
+	c.ok("GET /v1/tenant", "")
+	c.ok("GET /v1/key", "")
 	for _, bill := range []string{"/usage", "/invoices/2026-01"} {
 		c.ok("GET /v1"+bill, "")
 		w.operator.ok("GET /v1/tenants/acme"+bill, "")

@@ -72,14 +72,16 @@ func (c *call) seconds(name string) (api.Seconds, error) {
 	return api.Seconds(n), nil
 }
 
-func (c *call) force() (bool, error) {
-	text := c.query.Get("force")
+func (c *call) force() (bool, error) { return c.flag("force") }
+
+func (c *call) flag(name string) (bool, error) {
+	text := c.query.Get(name)
 	if text == "" {
 		return false, nil
 	}
 	set, err := strconv.ParseBool(text)
 	if err != nil {
-		return false, api.Errorf(api.InvalidArgument, "force is %q; give true or false", api.Clip(text))
+		return false, api.Errorf(api.InvalidArgument, "%s is %q; give true or false", name, api.Clip(text))
 	}
 	return set, nil
 }

@@ -28,27 +28,38 @@ var nativeRules = map[string]string{
 	"POST /v1/restore":                        "operator internal",
 	"POST /v1/restore/bucket":                 "operator internal",
 	"POST /v1/repair":                         "operator internal",
-	"GET /v1/cluster":                         "operator internal",
+	"GET /v1/cluster":                         "operator viewer internal",
 	"DELETE /v1/cluster/nodes/:name":          "operator internal",
 	"POST /v1/tenants":                        "operator internal",
-	"GET /v1/tenants":                         "operator internal",
-	"GET /v1/tenants/:tenant":                 "operator internal",
+	"GET /v1/tenants":                         "operator viewer internal",
+	"GET /v1/tenants/:tenant":                 "operator viewer internal",
 	"PATCH /v1/tenants/:tenant":               "operator internal",
 	"DELETE /v1/tenants/:tenant":              "operator internal",
 	"POST /v1/tenants/:tenant/keys":           "operator internal",
-	"GET /v1/tenants/:tenant/keys":            "operator internal",
+	"GET /v1/tenants/:tenant/keys":            "operator viewer internal",
 	"DELETE /v1/tenants/:tenant/keys/:key":    "operator internal",
-	"GET /v1/tenants/:tenant/audit":           "operator internal",
-	"GET /v1/tenants/:tenant/usage":           "operator internal",
-	"GET /v1/tenants/:tenant/invoices/:month": "operator internal",
+	"GET /v1/tenants/:tenant/audit":           "operator viewer internal",
+	"GET /v1/tenants/:tenant/usage":           "operator viewer internal",
+	"GET /v1/tenants/:tenant/invoices/:month": "operator viewer internal",
 
-	"GET /v1/regions":         "operator admin write consume view limited",
+	"GET /v1/plans":              "operator viewer internal",
+	"PUT /v1/plans/:name":        "operator internal",
+	"DELETE /v1/plans/:name":     "operator internal",
+	"POST /v1/operators":         "operator internal",
+	"GET /v1/operators":          "operator viewer internal",
+	"GET /v1/operator":           "operator viewer internal",
+	"DELETE /v1/operators/:name": "operator internal",
+	"POST /v1/master-key/rotate": "operator internal",
+
+	"GET /v1/tenant":          "admin view",
+	"GET /v1/key":             "admin write consume view limited",
+	"GET /v1/regions":         "operator viewer admin write consume view limited",
 	"POST /v1/keys":           "admin limited",
 	"GET /v1/keys":            "admin limited",
 	"DELETE /v1/keys/:key":    "admin limited",
-	"GET /v1/audit":           "operator admin view",
-	"GET /v1/usage":           "admin view",
-	"GET /v1/invoices/:month": "admin view",
+	"GET /v1/audit":           "operator viewer admin view",
+	"GET /v1/usage":           "operator viewer admin view",
+	"GET /v1/invoices/:month": "operator viewer admin view",
 
 	"POST /v1/regions/:region/logsets": "admin",
 	"GET /v1/regions/:region/logsets":  "admin write consume view limited",
@@ -132,6 +143,7 @@ func newCast(t *testing.T) cast {
 		"private":   acme.tenant(`{"name":"private","public_access":false}`).token,
 		"fenced":    acme.tenant(`{"name":"fenced","allowed_cidrs":["192.0.2.0/24"]}`).token,
 	}
+	tokens["viewer"] = as[api.Operator](acme.operator.ok("POST /v1/operators", `{"name":"vera","role":"viewer"}`)).Token
 	for _, scope := range []string{"admin", "write", "consume", "view"} {
 		tokens[scope] = acme.key(fmt.Sprintf(`{"scopes":[%q]}`, scope)).token
 	}
@@ -164,7 +176,7 @@ func (k cast) each(rule []string, deletes bool, try func(who string, c client, w
 			case public && slices.Contains(rule, "internal"):
 				want = api.NotFound
 			case slices.Contains(rule, "anyone"):
-			case who == "nobody", who == "wrong", who == "revoked", who == "operator" && public:
+			case who == "nobody", who == "wrong", who == "revoked", (who == "operator" || who == "viewer") && public:
 				want = api.Unauthenticated
 			case who == "suspended":
 				want = api.TenantSuspended
@@ -246,7 +258,7 @@ func TestEveryDialectActionObeysItsStatedRule(t *testing.T) {
 			missing := strings.Contains(code, "NotExist") || strings.Contains(code, "ResourceNotFound")
 			var ok bool
 			switch {
-			case c.token == operatorToken: // It is no key, on either network.
+			case c.token == operatorToken || c.token == k.tokens["viewer"]: // It is no key, on either network.
 				ok = code == "AuthFailure.SecretIdNotFound"
 			case want == api.Unauthenticated:
 				ok = strings.Contains(code, "Auth") && !strings.Contains(code, "UnauthorizedOperation")

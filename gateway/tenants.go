@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"slices"
+	"time"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/catalog"
@@ -22,6 +23,7 @@ func (g *Gateway) createTenant(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.IdempotencyKey = c.request.Header.Get("Idempotency-Key")
 	t, err := g.tenancy.Create(c.ctx, settings)
 	c.change.tenant, c.change.created = &tenancy.Tenant{Entry: catalog.Entry{ID: t.ID, Name: t.Name}}, t.Name
 	c.response.Header().Set("Cache-Control", "no-store")
@@ -33,11 +35,35 @@ func (g *Gateway) listTenants(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g.tenancy.List(c.ctx, page)
+	deleted, err := c.flag("deleted")
+	if err != nil {
+		return nil, err
+	}
+	filter := api.TenantFilter{Deleted: deleted, ExternalID: c.query.Get("external_id"), Label: c.query.Get("label"), Text: c.query.Get("text")}
+	return g.tenancy.ListSome(c.ctx, filter, page)
 }
 
 func (g *Gateway) showTenant(c *call) (any, error) {
 	return g.tenancy.Describe(c.ctx, c.param("tenant"))
+}
+
+// showAccount is a tenant's view of itself. Its spend is in its plan's currency, as its limit is.
+func (g *Gateway) showAccount(c *call) (any, error) {
+	tenant, err := g.billedTenant(c)
+	if err != nil {
+		return nil, err
+	}
+	month := time.Now().UTC().Format("2006-01")
+	invoice, err := g.invoiceIn(c, tenant, month, g.pricesOf(tenant).Currency)
+	if err != nil {
+		return nil, err
+	}
+	used, err := c.access.Holdings()
+	t := g.tenancy.View(tenant)
+	return api.AccountSummary{
+		ID: t.ID, Name: t.Name, Status: t.Status, Plan: t.Plan, Quotas: t.EffectiveQuotas.Over(api.DefaultQuotas), Used: used,
+		Month: month, Spend: invoice.Total, Currency: invoice.Currency, SpendLimit: t.SpendLimit, OverSpendLimit: t.OverSpendLimit,
+	}, err
 }
 
 func (g *Gateway) changeTenant(c *call) (any, error) {

@@ -54,12 +54,17 @@ func (c *Coordinator) Group(ctx context.Context, l *topics.Logset, ref string) (
 
 // List lists a logset's groups.
 func (c *Coordinator) List(_ context.Context, l *topics.Logset, page api.Page) (api.GroupList, error) {
-	groups, next := c.groups.Page(l.ID, page)
+	return c.ListSome(l, page, func(*Group) bool { return true }), nil
+}
+
+// ListSome is List for the groups that keep accepts.
+func (c *Coordinator) ListSome(l *topics.Logset, page api.Page, keep func(*Group) bool) api.GroupList {
+	groups, next := c.groups.PageOf(l.ID, page, keep)
 	list := api.GroupList{Groups: make([]api.Group, len(groups)), Next: next}
 	for i, g := range groups {
 		list.Groups[i] = c.Describe(g)
 	}
-	return list, nil
+	return list
 }
 
 // Describe returns a group's settings.

@@ -9,18 +9,18 @@ import (
 // checkGroups fails if the tenant may have no more groups. It is for use within a change of the catalog.
 func (c *Coordinator) checkGroups(tenantID string) error {
 	limit := c.cfg.Directory.Quotas(tenantID).Groups
-	if limit == 0 {
-		return nil
-	}
-	var count int64
-	for _, l := range c.cfg.Directory.LogsetsOf(tenantID) {
-		count += int64(len(c.groups.Children(l.ID)))
-	}
-	if count >= limit {
-		return api.Errorf(api.QuotaExceeded, "the tenant has %d groups in region %s, and its groups quota is %d; delete one, "+
-			"or ask for more", count, c.cfg.Region, limit)
+	if c.Count(tenantID) >= limit {
+		return api.OverQuota("groups", c.cfg.Region, limit)
 	}
 	return nil
+}
+
+// Count is how many groups a tenant has in the region.
+func (c *Coordinator) Count(tenantID string) (count int64) {
+	for _, l := range c.cfg.Directory.LogsetsOf(tenantID) {
+		count += int64(c.groups.Count(l.ID))
+	}
+	return count
 }
 
 // longestPause is how long a refused fetch may be told to stay away, since its consumer may renew only by fetching. The

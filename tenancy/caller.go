@@ -27,6 +27,22 @@ func (c *Caller) Can(scopes ...api.Scope) bool {
 // Limited reports whether the key reaches only some of its tenant's logsets.
 func (c *Caller) Limited() bool { return len(c.key.Logsets) > 0 }
 
+// Narrowed reports whether the key reaches only some of a logset's topics or groups.
+func (c *Caller) Narrowed() bool { return len(c.key.Topics)+len(c.key.Groups) > 0 }
+
+// ReachesTopic reports whether the key may use a topic of that name.
+func (c *Caller) ReachesTopic(name string) bool { return c.key.Topics.match(name) }
+
+// ReachesGroup reports whether the key may use a group of that name.
+func (c *Caller) ReachesGroup(name string) bool { return c.key.Groups.match(name) }
+
+// Describe gives the caller's key, without its secret.
+func (c *Caller) Describe() api.KeyInfo {
+	info := c.key.view()
+	info.Tenant = c.Tenant.Name
+	return info
+}
+
 // ReachesLogset reports whether the key may use a logset that goes by any of refs.
 func (c *Caller) ReachesLogset(refs ...string) bool {
 	return !c.Limited() || slices.ContainsFunc(refs, func(ref string) bool { return slices.Contains(c.key.Logsets, ref) })

@@ -1,10 +1,12 @@
 package tenancy
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
 )
 
@@ -27,7 +29,10 @@ func (s *Service) Delete(ctx context.Context, tenantID string) error {
 		if t == nil {
 			return catalog.Write{}, nil
 		}
-		gone := &Tenant{Entry: t.Entry, Regions: t.Regions, Plan: t.Plan, FormerName: t.Name}
+		gone := &Tenant{
+			Entry: t.Entry, Regions: t.Regions, Plan: t.Plan, Labels: t.Labels, ExternalID: t.ExternalID,
+			FormerName: t.Name, DeletedAt: record.Now(),
+		}
 		gone.Parent, gone.Name = deleted, t.ID
 		return s.tenants.Put(gone), nil
 	})
@@ -93,4 +98,14 @@ func (s *Service) Billed(ctx context.Context, ref string) (*Tenant, error) {
 	named := *latest
 	named.Name = latest.FormerName
 	return &named, nil
+}
+
+// AllBilled returns every tenant, deleted ones too, by id.
+func (s *Service) AllBilled(ctx context.Context) ([]*Tenant, error) {
+	if err := s.catalog.Sync(ctx); err != nil {
+		return nil, err
+	}
+	all := append(s.tenants.Unsorted(""), s.tenants.Unsorted(deleted)...)
+	slices.SortFunc(all, func(a, b *Tenant) int { return cmp.Compare(a.ID, b.ID) })
+	return all, nil
 }

@@ -1,6 +1,7 @@
 package tenancy
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"slices"
@@ -24,6 +25,8 @@ type key struct {
 	Label     string        `json:"label,omitempty"`
 	Scopes    []api.Scope   `json:"scopes"`
 	Logsets   []string      `json:"logsets,omitempty"` // names or ids; none means all
+	Topics    patterns      `json:"topics,omitempty"`
+	Groups    patterns      `json:"groups,omitempty"`
 	ExpiresAt record.Millis `json:"expires_at,omitempty"`
 	Sealed    []byte        `json:"sealed"`
 }
@@ -33,7 +36,10 @@ func (k *key) owner() string { return k.Parent + "/" + k.ID }
 func (k *key) expired() bool { return k.ExpiresAt != 0 && k.ExpiresAt <= record.Now() }
 
 func (k *key) view() api.KeyInfo {
-	return api.KeyInfo{ID: k.ID, Name: k.Label, Scopes: k.Scopes, Logsets: k.Logsets, ExpiresAt: k.ExpiresAt, CreatedAt: k.CreatedAt}
+	return api.KeyInfo{
+		ID: k.ID, Name: k.Label, Scopes: k.Scopes, Logsets: k.Logsets, Topics: k.Topics, Groups: k.Groups,
+		ExpiresAt: k.ExpiresAt, CreatedAt: k.CreatedAt,
+	}
 }
 
 // issue gives k its id and secret, of letters, digits and underscores, which need no quoting in a shell, a URL or a header.
@@ -48,6 +54,9 @@ func (s *Service) issue(tenantID string, k *key) api.Key {
 // CreateKey makes a key with no more reach than by's. Here and below, a nil by is the operator.
 func (s *Service) CreateKey(ctx context.Context, tenantID string, by *Caller, settings api.KeySettings) (api.KeyInfo, error) {
 	k, err := parseKey(settings)
+	if err == nil && len(k.Topics)+len(k.Groups) > 0 {
+		err = s.requireUpgrade(ctx, "a key's topics and groups")
+	}
 	if err != nil {
 		return api.KeyInfo{}, err
 	}
@@ -83,20 +92,32 @@ func (s *Service) checkMinter(by *Caller, k *key) error {
 	case !by.Can(api.ScopeAdmin):
 		return api.Errorf(api.Forbidden, "key %s cannot create keys; use one with the admin scope", own.ID)
 	case !by.covers(k):
-		return api.Errorf(api.Forbidden, "key %s cannot create one that reaches further; give logsets from among %s",
-			own.ID, strings.Join(own.Logsets, ", "))
+		return api.Errorf(api.Forbidden, "key %s cannot create one that reaches further; give %s", own.ID, own.limits())
 	case own.ExpiresAt != 0 && (k.ExpiresAt == 0 || k.ExpiresAt > own.ExpiresAt):
 		return api.Errorf(api.Forbidden, "key %s cannot create one that outlives it; give an expires_at of %d or earlier", own.ID, own.ExpiresAt)
 	}
 	return nil
 }
 
-// covers reports whether the caller reaches every logset that k does.
+// limits says what a key's successors must keep to.
+func (k *key) limits() string {
+	var limits []string
+	for field, list := range map[string][]string{"logsets": k.Logsets, "topics": k.Topics, "groups": k.Groups} {
+		if len(list) > 0 {
+			limits = append(limits, field+" from among "+strings.Join(list, ", "))
+		}
+	}
+	slices.Sort(limits)
+	return strings.Join(limits, "; ")
+}
+
+// covers reports whether the caller reaches all that k does.
 func (c *Caller) covers(k *key) bool {
-	if c == nil || !c.Limited() {
+	if c == nil {
 		return true
 	}
-	return len(k.Logsets) > 0 && !slices.ContainsFunc(k.Logsets, func(ref string) bool { return !c.ReachesLogset(ref) })
+	logsets := !c.Limited() || len(k.Logsets) > 0 && !slices.ContainsFunc(k.Logsets, func(ref string) bool { return !c.ReachesLogset(ref) })
+	return logsets && c.key.Topics.cover(k.Topics) && c.key.Groups.cover(k.Groups)
 }
 
 func parseKey(given api.KeySettings) (k *key, err error) {
@@ -121,7 +142,13 @@ func parseKey(given api.KeySettings) (k *key, err error) {
 			return nil, err
 		}
 	}
-	k = &key{Label: given.Name, Scopes: distinct(given.Scopes), Logsets: distinct(given.Logsets)}
+	if err := cmp.Or(patterns(given.Topics).check("topics"), patterns(given.Groups).check("groups")); err != nil {
+		return nil, err
+	}
+	k = &key{
+		Label: given.Name, Scopes: distinct(given.Scopes), Logsets: distinct(given.Logsets),
+		Topics: distinct(given.Topics), Groups: distinct(given.Groups),
+	}
 	if given.ExpiresAt != "" {
 		k.ExpiresAt, err = given.ExpiresAt.Time("expires_at")
 		if err != nil {
@@ -175,7 +202,7 @@ func (s *Service) Revoke(ctx context.Context, tenantID string, by *Caller, keyID
 			id, _, _ := strings.Cut(keyID, ":") // Whoever pastes ID:SECRET should not find the secret in the error.
 			return catalog.Write{}, api.Errorf(api.NotFound, "key %q does not exist; give an id, alone, from the list of keys", api.Clip(id))
 		case !by.covers(k):
-			return catalog.Write{}, api.Errorf(api.Forbidden, "key %s cannot revoke one that reaches other logsets; use a key with no limit", by.KeyID)
+			return catalog.Write{}, api.Errorf(api.Forbidden, "key %s cannot revoke one that reaches other logsets, topics or groups; use a key with no limit", by.KeyID)
 		}
 		tried = true
 		return s.keys.Delete(k.ID), nil
@@ -186,7 +213,7 @@ func (s *Service) Revoke(ctx context.Context, tenantID string, by *Caller, keyID
 func (s *Service) adminKey(ctx context.Context, t *Tenant) (api.Key, error) {
 	var oldest *key
 	for _, k := range s.keys.Children(t.ID) {
-		unlimited := slices.Contains(k.Scopes, api.ScopeAdmin) && len(k.Logsets) == 0 && k.ExpiresAt == 0
+		unlimited := slices.Contains(k.Scopes, api.ScopeAdmin) && k.limits() == "" && k.ExpiresAt == 0
 		if unlimited && (oldest == nil || k.CreatedAt < oldest.CreatedAt) {
 			oldest = k
 		}

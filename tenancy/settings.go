@@ -2,50 +2,21 @@ package tenancy
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"net/netip"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir/weir/internal/api"
 )
 
 const (
-	defaultPlan = "default"
-	maxCIDRs    = 256
+	maxCIDRs  = 256
+	maxLabels = 64
+	maxText   = 256 // bytes of a label's value, or of an external id
 )
-
-// Plan returns the name of a tenant's plan, even after its deletion. It reads this gateway's copy.
-func (s *Service) Plan(tenantID string) string {
-	if t := s.tenants.Get(tenantID); t != nil && t.Plan != "" {
-		return t.Plan
-	}
-	return defaultPlan
-}
-
-// Quotas returns the quotas of a tenant's plan, overridden by its own. It reads this gateway's copy.
-func (s *Service) Quotas(tenantID string) api.Quotas {
-	if t := s.tenants.Get(tenantID); t != nil {
-		return s.quotasOf(t)
-	}
-	return s.plans[defaultPlan]
-}
-
-func (s *Service) quotasOf(t *Tenant) api.Quotas {
-	plan, known := s.plans[t.Plan]
-	if !known {
-		plan = s.plans[defaultPlan]
-	}
-	own := t.Quotas
-	return api.Quotas{
-		WriteBytesPerSecond: cmp.Or(own.WriteBytesPerSecond, plan.WriteBytesPerSecond),
-		ReadBytesPerSecond:  cmp.Or(own.ReadBytesPerSecond, plan.ReadBytesPerSecond),
-		RequestsPerSecond:   cmp.Or(own.RequestsPerSecond, plan.RequestsPerSecond),
-		StorageBytes:        cmp.Or(own.StorageBytes, plan.StorageBytes),
-		Partitions:          cmp.Or(own.Partitions, plan.Partitions),
-		Groups:              cmp.Or(own.Groups, plan.Groups),
-	}
-}
 
 // apply checks the settings that are given, and sets them on t, which must not be shared.
 func (s *Service) apply(t *Tenant, given api.TenantSettings) (err error) {
@@ -59,9 +30,8 @@ func (s *Service) apply(t *Tenant, given api.TenantSettings) (err error) {
 		}
 	}
 	if given.Plan != "" {
-		if _, known := s.plans[given.Plan]; !known {
-			return api.Errorf(api.InvalidArgument, "plan %q does not exist; choose from %s",
-				api.Clip(given.Plan), strings.Join(slices.Sorted(maps.Keys(s.plans)), ", "))
+		if err := s.checkPlanExists(given.Plan); err != nil {
+			return err
 		}
 		t.Plan = given.Plan
 	}
@@ -76,26 +46,55 @@ func (s *Service) apply(t *Tenant, given api.TenantSettings) (err error) {
 	}
 	switch given.Status {
 	case "":
-	case api.TenantStatusActive, api.TenantStatusSuspended:
-		t.Suspended = given.Status == api.TenantStatusSuspended
+	case api.TenantStatusActive, api.TenantStatusSuspended, api.TenantStatusReadOnly:
+		t.Suspended, t.ReadOnly = given.Status == api.TenantStatusSuspended, given.Status == api.TenantStatusReadOnly
 	default:
-		return api.Errorf(api.InvalidArgument, "status is %q; give active or suspended", api.Clip(string(given.Status)))
+		return api.Errorf(api.InvalidArgument, "status is %q; give active, read_only or suspended", api.Clip(string(given.Status)))
 	}
-	if given.Quotas == nil {
-		return nil
+	if given.Quotas != nil {
+		t.Quotas = *given.Quotas
 	}
-	t.Quotas = *given.Quotas
-	return checkQuotas(t.Quotas)
+	if err := t.Quotas.Check(); err != nil {
+		return api.Errorf(api.InvalidArgument, "%v", err)
+	}
+	return cmp.Or(t.applyLabels(given), t.applyOrigins(given.AllowedOrigins), t.applySpendLimit(given.SpendLimit))
 }
 
-func checkQuotas(q api.Quotas) error {
-	for name, n := range map[string]int64{
-		"write_bytes_per_second": q.WriteBytesPerSecond, "read_bytes_per_second": q.ReadBytesPerSecond,
-		"requests_per_second": q.RequestsPerSecond, "storage_bytes": q.StorageBytes, "partitions": q.Partitions, "groups": q.Groups,
-	} {
-		if n < 0 {
-			return api.Errorf(api.InvalidArgument, "quotas.%s is %d; give a positive number, or leave it out for the plan's", name, n)
+func (t *Tenant) applyLabels(given api.TenantSettings) error {
+	if given.ExternalID != nil {
+		t.ExternalID = *given.ExternalID
+	}
+	if given.Labels != nil {
+		t.Labels = given.Labels
+	}
+	if len(t.Labels) > maxLabels {
+		return api.Errorf(api.InvalidArgument, "labels has %d entries; the most is %d", len(t.Labels), maxLabels)
+	}
+	for _, name := range slices.Sorted(maps.Keys(t.Labels)) {
+		if name == "" || strings.Contains(name, ":") {
+			return api.Errorf(api.InvalidArgument, "a label's name is %q; give one that is not empty, and has no colon", api.Clip(name))
 		}
+		if err := cmp.Or(checkText("a label's name", name), checkText("labels."+name, t.Labels[name])); err != nil {
+			return err
+		}
+	}
+	return checkText("external_id", t.ExternalID)
+}
+
+func checkText(field, text string) error {
+	if len(text) > maxText || strings.ContainsFunc(text, unicode.IsControl) {
+		return api.Errorf(api.InvalidArgument, "%s must have at most %d bytes, and no control characters", api.Clip(field), maxText)
+	}
+	return nil
+}
+
+// checkUpgraded refuses the settings that an older deployment on the same control store would ignore, or drop.
+func (s *Service) checkUpgraded(ctx context.Context, given api.TenantSettings) error {
+	q := cmp.Or(given.Quotas, &api.Quotas{})
+	newQuota := q.Logsets != 0 || q.Topics != 0 || q.Producers != 0 || q.Streams != 0
+	newField := given.Labels != nil || given.ExternalID != nil || given.AllowedOrigins != nil || given.SpendLimit != nil
+	if newQuota || newField || given.Status == api.TenantStatusReadOnly {
+		return s.requireUpgrade(ctx, "labels, external_id, allowed_origins, spend_limit, read_only and the newer quotas")
 	}
 	return nil
 }

@@ -7,7 +7,6 @@ package tenancy
 import (
 	"context"
 	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -29,26 +28,39 @@ type Config struct {
 	Log           *slog.Logger
 	MasterKey     string // encrypts key secrets; a store accepts only the one it was first opened with
 	OperatorToken string
-	Regions       []string // every known region, served here or not
+	// While one of those is being replaced, its old value is accepted too.
+	OldMasterKey, OldOperatorToken string
+	Regions                        []string // every known region, served here or not
 	// Plans are the quotas of each plan. The plan "default" exists even if it is not given.
 	Plans map[string]api.Quotas
+	// FilePlans are those of the configuration, which no call can change. CheckPlan, if set, checks the prices of another.
+	FilePlans map[string]api.PlanSettings
+	CheckPlan func(api.PlanSettings) error
+	// RequireUpgrade, if set, refuses a feature that an older deployment on the same control store would ignore.
+	RequireUpgrade func(ctx context.Context, feature string) error
 	// OnDelete, if set, removes a tenant's data once its deletion is stored. Deleted lets a failed one be taken up again.
 	OnDelete func(ctx context.Context, tenantID string) error
 }
 
 // Service keeps tenants and their keys. It is safe for concurrent use.
 type Service struct {
-	catalog  *catalog.Catalog
-	tenants  *catalog.Table[Tenant, *Tenant]
-	keys     *catalog.Table[key, *key]
-	deleted  atomic.Pointer[deletedList]
-	vault    *vault
-	audit    *Audit
-	operator [sha256.Size]byte // the token's digest, so that comparing takes the same time for any length
-	regions  []string
-	plans    map[string]api.Quotas
-	onDelete func(ctx context.Context, tenantID string) error
-	log      *slog.Logger
+	catalog     *catalog.Catalog
+	tenants     *catalog.Table[Tenant, *Tenant]
+	keys        *catalog.Table[key, *key]
+	deleted     atomic.Pointer[deletedList]
+	vault       *vault
+	audit       *Audit
+	operators   *catalog.Table[operator, *operator]
+	rootTokens  [][sha256.Size]byte // digests, so that comparing takes the same time for any length
+	origins     atomic.Pointer[originSet]
+	regions     []string
+	plans       map[string]api.Quotas
+	filePlans   map[string]api.PlanSettings
+	storedPlans *catalog.Table[plan, *plan]
+	checkPlan   func(api.PlanSettings) error
+	upgraded    func(ctx context.Context, feature string) error
+	onDelete    func(ctx context.Context, tenantID string) error
+	log         *slog.Logger
 }
 
 // Open loads the tenants. It fails if their secrets were encrypted under another master key.
@@ -60,16 +72,30 @@ func Open(ctx context.Context, config Config) (*Service, error) {
 		return nil, fmt.Errorf("the operator token (WEIR_OPERATOR_TOKEN) must have %d characters or more", minSecret)
 	}
 	s := &Service{
-		catalog:  config.Catalog,
-		operator: sha256.Sum256([]byte(config.OperatorToken)),
-		regions:  slices.Clone(config.Regions),
-		plans:    map[string]api.Quotas{defaultPlan: {}},
-		onDelete: config.OnDelete,
-		log:      config.Log,
+		catalog:    config.Catalog,
+		rootTokens: [][sha256.Size]byte{sha256.Sum256([]byte(config.OperatorToken))},
+		filePlans:  config.FilePlans,
+		checkPlan:  config.CheckPlan,
+		upgraded:   config.RequireUpgrade,
+		regions:    slices.Clone(config.Regions),
+		plans:      map[string]api.Quotas{defaultPlan: {}},
+		onDelete:   config.OnDelete,
+		log:        config.Log,
 	}
 	maps.Copy(s.plans, config.Plans)
+	if config.OldOperatorToken != "" {
+		s.rootTokens = append(s.rootTokens, sha256.Sum256([]byte(config.OldOperatorToken)))
+	}
 	var err error
-	s.vault, err = openVault(ctx, config.Catalog, config.MasterKey)
+	s.operators, err = catalog.NewTable[operator](config.Catalog, "operator")
+	if err != nil {
+		return nil, err
+	}
+	s.storedPlans, err = catalog.NewTable[plan](config.Catalog, "plan")
+	if err != nil {
+		return nil, err
+	}
+	s.vault, err = openVault(ctx, config.Catalog, config.MasterKey, config.OldMasterKey)
 	if err != nil {
 		return nil, err
 	}
@@ -94,8 +120,9 @@ func (s *Service) Close() { s.audit.close() }
 // Audit returns the trails of changes.
 func (s *Service) Audit() *Audit { return s.audit }
 
-// IsOperator reports, in constant time, whether token is the operator's.
-func (s *Service) IsOperator(token string) bool {
-	digest := sha256.Sum256([]byte(token))
-	return subtle.ConstantTimeCompare(digest[:], s.operator[:]) == 1
+func (s *Service) requireUpgrade(ctx context.Context, feature string) error {
+	if s.upgraded == nil {
+		return nil
+	}
+	return s.upgraded(ctx, feature)
 }

@@ -3,10 +3,13 @@ package tenancy
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/catalog"
 )
 
@@ -20,7 +23,17 @@ type Tenant struct {
 	InternalOnly bool           `json:"internal_only,omitempty"`
 	AllowedCIDRs []netip.Prefix `json:"allowed_cidrs,omitempty"` // none means any address
 
-	FormerName string `json:"former_name,omitempty"` // of a deleted tenant
+	ReadOnly       bool              `json:"read_only,omitempty"`
+	Labels         map[string]string `json:"labels,omitempty"`
+	ExternalID     string            `json:"external_id,omitempty"`
+	AllowedOrigins []string          `json:"allowed_origins,omitempty"`
+	SpendLimit     string            `json:"spend_limit,omitempty"`
+	Spent          *Spend            `json:"spent,omitempty"`
+	SignUp         *SignUp           `json:"sign_up,omitempty"`
+
+	// These are of a deleted tenant.
+	FormerName string        `json:"former_name,omitempty"`
+	DeletedAt  record.Millis `json:"deleted_at,omitempty"`
 }
 
 // CheckPublic fails unless the tenant takes calls from that address on the public network.
@@ -38,56 +51,6 @@ func (t *Tenant) CheckPublic(from netip.Addr) error {
 // Reaches reports whether the tenant may use the region.
 func (t *Tenant) Reaches(region string) bool {
 	return len(t.Regions) == 0 || slices.Contains(t.Regions, region)
-}
-
-// Create makes a tenant and its first key, an admin key.
-func (s *Service) Create(ctx context.Context, settings api.TenantSettings) (api.NewTenant, error) {
-	t := &Tenant{Entry: catalog.NewEntry("", settings.Name)}
-	if err := s.apply(t, settings); err != nil {
-		return api.NewTenant{}, err
-	}
-	k := &key{Scopes: []api.Scope{api.ScopeAdmin}}
-	shown := s.issue(t.ID, k)
-	// The key goes first. A key without its tenant opens nothing, whereas a crash between the writes in the other
-	// order would leave a tenant that nobody can enter.
-	for _, write := range []catalog.Write{s.keys.Put(k), s.tenants.Put(t)} {
-		err := s.catalog.Change(ctx, func() (catalog.Write, error) {
-			if s.tenants.Get(t.ID) != nil { // A try that seemed to fail was stored.
-				return catalog.Write{}, nil
-			}
-			return write, s.tenants.Free("", t.Name)
-		})
-		if err != nil {
-			s.dropOrphan(ctx, k)
-			return api.NewTenant{}, err
-		}
-	}
-	return api.NewTenant{Tenant: s.view(t), Key: shown}, nil
-}
-
-// dropOrphan removes a key whose tenant was never stored. One that stays behind is harmless.
-func (s *Service) dropOrphan(ctx context.Context, k *key) {
-	_ = s.catalog.Change(ctx, func() (catalog.Write, error) {
-		if s.keys.Get(k.ID) == nil || s.tenants.Get(k.Parent) != nil {
-			return catalog.Write{}, nil
-		}
-		return s.keys.Delete(k.ID), nil
-	})
-}
-
-// Ensure returns the named tenant with its oldest admin key, and creates it, for every region, if there is none. It
-// reveals a stored secret, so it is for the process's own use and no route leads to it.
-func (s *Service) Ensure(ctx context.Context, name string) (api.NewTenant, error) {
-	created, err := s.Create(ctx, api.TenantSettings{Name: name})
-	if api.CodeOf(err) != api.AlreadyExists {
-		return created, err
-	}
-	t := s.tenants.Child("", name)
-	if t == nil {
-		return api.NewTenant{}, s.tenants.Missing(name)
-	}
-	shown, err := s.adminKey(ctx, t)
-	return api.NewTenant{Tenant: s.view(t), Key: shown}, err
 }
 
 // Find returns the tenant that has ref as its name or id, as the control store has it now.
@@ -108,11 +71,14 @@ func (s *Service) Describe(ctx context.Context, ref string) (api.Tenant, error) 
 	if err != nil {
 		return api.Tenant{}, err
 	}
-	return s.view(t), nil
+	return s.View(t), nil
 }
 
 // Change applies the settings that are given.
 func (s *Service) Change(ctx context.Context, tenantID string, settings api.TenantSettings) (api.Tenant, error) {
+	if err := s.checkUpgraded(ctx, settings); err != nil {
+		return api.Tenant{}, err
+	}
 	var changed Tenant
 	err := s.catalog.Change(ctx, func() (catalog.Write, error) {
 		t := s.live(tenantID)
@@ -123,23 +89,52 @@ func (s *Service) Change(ctx context.Context, tenantID string, settings api.Tena
 		err := s.apply(&changed, settings)
 		return s.tenants.Put(&changed), err
 	})
-	return s.view(&changed), err
+	return s.View(&changed), err
 }
 
 // List returns a page of tenants, by name.
 func (s *Service) List(ctx context.Context, page api.Page) (api.TenantList, error) {
+	return s.ListSome(ctx, api.TenantFilter{}, page)
+}
+
+// ListSome is List for those that pass a filter. Deleted tenants come by id, since their names can repeat.
+func (s *Service) ListSome(ctx context.Context, filter api.TenantFilter, page api.Page) (api.TenantList, error) {
+	if filter.Label != "" && !strings.Contains(filter.Label, ":") {
+		return api.TenantList{}, api.Errorf(api.InvalidArgument, "label is %q; give NAME:VALUE", api.Clip(filter.Label))
+	}
 	if err := s.catalog.Sync(ctx); err != nil {
 		return api.TenantList{}, err
 	}
-	tenants, next := s.tenants.Page("", page)
-	list := api.TenantList{Tenants: make([]api.Tenant, len(tenants)), Next: next}
-	for i, t := range tenants {
-		list.Tenants[i] = s.view(t)
+	parent := ""
+	if filter.Deleted {
+		parent = deleted
+	}
+	tenants := slices.DeleteFunc(s.tenants.Children(parent), func(t *Tenant) bool { return t.Name <= page.After || !t.passes(filter) })
+	list := api.TenantList{Tenants: []api.Tenant{}}
+	if len(tenants) > page.Limit {
+		tenants = tenants[:page.Limit]
+		list.Next = tenants[page.Limit-1].Name
+	}
+	for _, t := range tenants {
+		list.Tenants = append(list.Tenants, s.View(t))
 	}
 	return list, nil
 }
 
-func (s *Service) view(t *Tenant) api.Tenant {
+func (t *Tenant) passes(filter api.TenantFilter) bool {
+	name, wanted, byLabel := strings.Cut(filter.Label, ":")
+	if value, has := t.Labels[name]; byLabel && (!has || value != wanted) {
+		return false
+	}
+	if filter.ExternalID != "" && filter.ExternalID != t.ExternalID {
+		return false
+	}
+	holds := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(filter.Text)) }
+	return filter.Text == "" || slices.ContainsFunc(slices.AppendSeq([]string{t.Name, t.FormerName, t.ID, t.ExternalID}, maps.Values(t.Labels)), holds)
+}
+
+// View is a tenant as the API shows it.
+func (s *Service) View(t *Tenant) api.Tenant {
 	regions := t.Regions
 	if len(regions) == 0 {
 		regions = s.regions
@@ -147,9 +142,15 @@ func (s *Service) view(t *Tenant) api.Tenant {
 	view := api.Tenant{
 		ID: t.ID, Name: t.Name, Status: api.TenantStatusActive, Regions: append([]string{}, regions...), CreatedAt: t.CreatedAt,
 		Plan: cmp.Or(t.Plan, defaultPlan), PublicAccess: !t.InternalOnly, Quotas: t.Quotas, EffectiveQuotas: s.quotasOf(t),
+		Labels: t.Labels, ExternalID: t.ExternalID, AllowedOrigins: t.AllowedOrigins, SpendLimit: t.SpendLimit, OverSpendLimit: t.exceeds(t.Spent),
 	}
-	if t.Suspended {
+	switch {
+	case t.Parent == deleted:
+		view.Name, view.Status, view.DeletedAt = t.FormerName, api.TenantStatusDeleted, t.DeletedAt
+	case t.Suspended:
 		view.Status = api.TenantStatusSuspended
+	case t.ReadOnly:
+		view.Status = api.TenantStatusReadOnly
 	}
 	for _, p := range t.AllowedCIDRs {
 		view.AllowedCIDRs = append(view.AllowedCIDRs, p.String())

@@ -1,13 +1,9 @@
 package tenancy
 
 import (
+	"bytes"
 	"context"
-	"crypto/aes"
 	"crypto/cipher"
-	"crypto/hkdf"
-	"crypto/rand"
-	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -15,34 +11,23 @@ import (
 	"github.com/weir/weir/internal/store/catalog"
 )
 
-// ErrWrongMasterKey is how Open refuses a master key that is not the control store's.
-var ErrWrongMasterKey = errors.New("the master key is not the one that this store's secrets are encrypted under; " +
-	"set WEIR_MASTER_KEY to that one, or restore the master-key file in the data folder")
-
-const lockID = "master"
-
-// lock ties a control store to its master key without revealing it.
-type lock struct {
-	catalog.Entry
-	Salt  string `json:"salt"`
-	Proof []byte `json:"proof"` // nothing, sealed: only the right key opens it
-}
-
-// vault encrypts secrets with AES-256-GCM. They are not merely hashed, because checking a signature needs them in clear.
+// vault encrypts secrets with AES-256-GCM, under the store key. They are not merely hashed, because checking a signature needs
+// them in clear.
 type vault struct {
-	masterKey string
-	locks     *catalog.Table[lock, *lock]
-	last      atomic.Pointer[sealer]
+	masterKey, oldMasterKey string
+	locks                   *catalog.Table[lock, *lock]
+	last                    atomic.Pointer[sealer]
 }
 
-// sealer is the cipher that the master key gives with one salt.
+// sealer is the store key of the lock that has that proof.
 type sealer struct {
-	salt string
-	aead cipher.AEAD
+	proof    []byte
+	storeKey []byte
+	aead     cipher.AEAD
 }
 
-// openVault locks a new store with masterKey, or checks masterKey against the lock that is there.
-func openVault(ctx context.Context, c *catalog.Catalog, masterKey string) (*vault, error) {
+// openVault locks a new store with masterKey, or checks the keys against the lock that is there.
+func openVault(ctx context.Context, c *catalog.Catalog, masterKey, oldMasterKey string) (*vault, error) {
 	locks, err := catalog.NewTable[lock](c, "lock")
 	if err != nil {
 		return nil, err
@@ -51,75 +36,43 @@ func openVault(ctx context.Context, c *catalog.Catalog, masterKey string) (*vaul
 		if locks.Get(lockID) != nil {
 			return catalog.Write{}, nil
 		}
-		l := &lock{Entry: catalog.NewEntry("", lockID), Salt: rand.Text()}
-		l.ID = lockID
-		s, err := newSealer(masterKey, l.Salt)
+		l, err := newLock(masterKey)
 		if err != nil {
 			return catalog.Write{}, err
 		}
-		l.Proof = s.aead.Seal(nil, nil, nil, []byte(lockID))
 		return locks.Put(l), nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("check the master key: %w", err)
 	}
-	s, err := locks.Get(lockID).unlock(masterKey)
+	v := &vault{masterKey: masterKey, oldMasterKey: oldMasterKey, locks: locks}
+	s, _, err := v.unlock(locks.Get(lockID))
 	if err != nil {
 		return nil, err
 	}
-	v := &vault{masterKey: masterKey, locks: locks}
 	v.last.Store(s)
 	return v, nil
 }
 
-// CheckLock returns ErrWrongMasterKey unless the master key opens the lock of another control store, given as stored.
-// If it does, that store's documents may be copied into this one, the lock among them.
-func (s *Service) CheckLock(stored []byte) error {
-	var l lock
-	if err := json.Unmarshal(stored, &l); err != nil {
-		return fmt.Errorf("read the lock: %w", err)
+func (v *vault) unlock(l *lock) (s *sealer, byOldKey bool, err error) {
+	s, err = l.unlock(v.masterKey)
+	if errors.Is(err, ErrWrongMasterKey) && v.oldMasterKey != "" {
+		s, err = l.unlock(v.oldMasterKey)
+		return s, true, err
 	}
-	_, err := l.unlock(s.vault.masterKey)
-	return err
-}
-
-func (l *lock) unlock(masterKey string) (*sealer, error) {
-	s, err := newSealer(masterKey, l.Salt)
-	if err != nil {
-		return nil, err
-	}
-	if _, err := s.aead.Open(nil, nil, l.Proof, []byte(lockID)); err != nil {
-		return nil, ErrWrongMasterKey
-	}
-	return s, nil
+	return s, false, err
 }
 
 // cipher follows the lock, which a restore replaces under running gateways.
 func (v *vault) cipher() cipher.AEAD {
 	s := v.last.Load()
-	if l := v.locks.Get(lockID); l != nil && l.Salt != s.salt {
-		if next, err := l.unlock(v.masterKey); err == nil {
+	if l := v.locks.Get(lockID); l != nil && !bytes.Equal(l.Proof, s.proof) {
+		if next, _, err := v.unlock(l); err == nil {
 			v.last.Store(next)
 			return next.aead
 		}
 	}
 	return s.aead
-}
-
-func newSealer(masterKey, salt string) (*sealer, error) {
-	derived, err := hkdf.Key(sha256.New, []byte(masterKey), []byte(salt), "weir key secrets", 32)
-	if err != nil {
-		return nil, fmt.Errorf("derive the encryption key: %w", err)
-	}
-	block, err := aes.NewCipher(derived)
-	if err != nil {
-		return nil, fmt.Errorf("set up AES: %w", err)
-	}
-	aead, err := cipher.NewGCMWithRandomNonce(block)
-	if err != nil {
-		return nil, fmt.Errorf("set up GCM: %w", err)
-	}
-	return &sealer{salt, aead}, nil
 }
 
 // seal binds the secret to its owner, so that a sealed secret copied into another document opens nothing.

@@ -63,7 +63,7 @@ var (
 
 	byNativeCode = map[api.Code]spelling{
 		api.InvalidArgument: invalid, api.InvalidQuery: invalid, api.UnsupportedType: invalid, api.WrongRegion: invalid,
-		api.NetworkDenied: denied, api.TenantSuspended: denied,
+		api.NetworkDenied: denied, api.TenantSuspended: denied, api.TenantReadOnly: denied,
 		api.RateLimited: throttled, api.QuotaExceeded: limited,
 		api.InvalidRecord:   {invalid.cloud, "InvalidContent", http.StatusBadRequest},
 		api.TooLarge:        {limited.cloud, "LogSizeExceed", http.StatusRequestEntityTooLarge},

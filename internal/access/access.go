@@ -57,6 +57,7 @@ type Service struct {
 	writes, reads *admit.Gate
 	unverified    map[regions.Network]*admit.Gate
 	bounds        [classCount]*quota.Bound
+	streams       openStreams
 }
 
 // New returns a service. It starts nothing, so there is nothing to close.

@@ -55,13 +55,16 @@ func (s scope) resource() string {
 // AuditOutsideRegions records a change to tenants, keys or the deployment. For the operator, subject is the tenant that
 // was changed, if any, and deleted says that it is gone.
 func (c *Call) AuditOutsideRegions(subject *tenancy.Tenant, deleted bool) {
-	if !c.operator {
+	if c.operator == nil {
 		c.record(c.Resource, c.Settings, false)
 		return
 	}
 	trails := c.service.tenancy.Audit()
 	event := c.newEvent(c.Resource, c.Settings)
 	event.Actor = "operator"
+	if c.operator.Name != "" {
+		event.Actor += ":" + c.operator.Name
+	}
 	if subject != nil {
 		event.Tenant = subject.Name
 		if deleted {

@@ -16,6 +16,7 @@ type Rule struct {
 	Scopes     []api.Scope // a tenant's key needs one of these; an admin key has them all
 	AllLogsets bool        // and must not be limited to some logsets
 	Operator   bool        // the operator may too, on the internal network
+	Viewer     bool        // and so may one whose role is viewer
 }
 
 // The rules of the calls on logsets, topics and groups.
@@ -50,10 +51,11 @@ type Call struct {
 	ctx      context.Context
 	service  *Service
 	caller   *Caller
-	operator bool
+	operator *api.Operator
 	admitted bool // from a tenant's Admit until End
 	account  account
 	tickets  []*admit.Ticket // held until End
+	stream   *streamKey      // if it counts as an open stream
 }
 
 // NewCall starts a call, which can reach nothing until it is admitted. It must End.
@@ -64,8 +66,11 @@ func (s *Service) NewCall(ctx context.Context, request Request) *Call {
 // Caller returns who was presented to Admit, or nil.
 func (c *Call) Caller() *Caller { return c.caller }
 
-// IsOperator reports whether AdmitOperator was given the operator's token.
-func (c *Call) IsOperator() bool { return c.operator }
+// IsOperator reports whether AdmitOperator was given an operator's token.
+func (c *Call) IsOperator() bool { return c.operator != nil }
+
+// Operator returns that operator, or nil.
+func (c *Call) Operator() *api.Operator { return c.operator }
 
 // Admit checks a tenant's key as it stands now, its network and its scope, and counts the call against its class's bound.
 func (c *Call) Admit(caller *Caller, rule Rule, class Class) error {
@@ -89,11 +94,19 @@ func (c *Call) Admit(caller *Caller, rule Rule, class Class) error {
 // AdmitOperator reports whether token is the operator's, and then applies the rule. The operator reaches no region.
 func (c *Call) AdmitOperator(token string, rule Rule) (isOperator bool, err error) {
 	// On the public network the token is not even compared, so it cannot be guessed from there.
-	c.operator = c.Network == regions.Internal && c.service.tenancy.IsOperator(token)
-	if c.operator && !rule.Operator {
-		return true, api.Errorf(api.Forbidden, "the operator's token reaches no tenant's resources; send the tenant's key")
+	if c.Network != regions.Internal {
+		return false, nil
 	}
-	return c.operator, nil
+	c.operator, err = c.service.tenancy.FindOperator(c.ctx, token)
+	switch {
+	case c.operator == nil:
+		return false, err
+	case !rule.Operator:
+		return true, api.Errorf(api.Forbidden, "the operator's token reaches no tenant's resources; send the tenant's key")
+	case c.operator.Role != api.RoleAdmin && !rule.Viewer:
+		return true, api.Errorf(api.Forbidden, "operator %q is a viewer, and this call needs an admin", c.operator.Name)
+	}
+	return true, nil
 }
 
 // Require fails unless the call is admitted and its key meets the rule. A protocol needs it only to refuse early.
@@ -113,6 +126,7 @@ type Sent struct {
 // End frees the call's room at the gates, and charges for the records in its reply. failure is nil if all was sent.
 func (c *Call) End(sent Sent, failure error) {
 	c.EndPage(sent, failure)
+	c.closeStream()
 	if c.admitted {
 		c.admitted = false
 		c.service.bounds[c.account.class].Leave(c.tenantID(), c.account.metered)
@@ -151,8 +165,9 @@ func (c *Call) checkRule(rule Rule) error {
 		return api.Errorf(api.Forbidden, "only the operator may make this call; send the operator's token")
 	case !c.caller.Can(rule.Scopes...):
 		return api.Errorf(api.Forbidden, "key %s lacks the scope for this call; use one with %v", c.caller.KeyID, rule.Scopes)
-	case rule.AllLogsets && c.caller.Limited():
-		return api.Errorf(api.Forbidden, "key %s is limited to some logsets, and this call covers all; use one with no limit", c.caller.KeyID)
+	case rule.AllLogsets && (c.caller.Limited() || c.caller.Narrowed()):
+		return api.Errorf(api.Forbidden, "key %s is limited to some logsets, topics or groups, and this call covers all; "+
+			"use one with no limit", c.caller.KeyID)
 	}
 	return nil
 }

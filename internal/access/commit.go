@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -55,7 +56,12 @@ func (g Group) commit(name string, request api.CommitRequest, received int64) (a
 		return g.region.Groups.Commit(ctx, g.group, name, request)
 	}
 	if len(request.Writes) > 0 {
-		if err := g.call.Require(Write); err != nil {
+		if err := cmp.Or(g.call.Require(Write), g.call.CheckWritable()); err != nil {
+			return api.CommitReply{}, err
+		}
+	}
+	if len(request.Reject) > 0 {
+		if err := g.checkDeadLetters(); err != nil {
 			return api.CommitReply{}, err
 		}
 	}
@@ -110,6 +116,9 @@ func (g Group) addWrites(commit *groups.AtomicCommit, writes []api.CommitWrite) 
 func (g Group) Redrive(request api.RedriveRequest) (api.RedriveReply, error) {
 	c := g.call
 	if err := c.Require(Admin); err != nil {
+		return api.RedriveReply{}, err
+	}
+	if err := cmp.Or(g.checkDeadLetters(), c.CheckWritable()); err != nil {
 		return api.RedriveReply{}, err
 	}
 	ticket, err := g.admitWrite(noWire{}, record.MaxRequest, func() error { return g.region.Writer.CheckStorage(c.ctx, c.tenantID()) })

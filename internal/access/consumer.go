@@ -1,6 +1,8 @@
 package access
 
 import (
+	"cmp"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 )
@@ -12,6 +14,13 @@ func (l Logset) Register(group, name string, settings api.ConsumerSettings) (api
 	}
 	ctx, coordinator := l.call.ctx, l.region.Groups
 	before, _ := coordinator.Group(ctx, l.logset, group) // nil if there is none
+	refusal := l.call.checkGroup(group)
+	if before != nil {
+		refusal = l.checkGroupReach(before, group)
+	}
+	if err := cmp.Or(refusal, l.checkTopicRefs(settings.TopicIDs...)); err != nil {
+		return api.Registration{}, err
+	}
 	reply, err := coordinator.Register(ctx, l.logset, group, name, settings)
 	changed := err == nil
 	if api.CodeOf(err) == api.Unavailable {
@@ -74,7 +83,11 @@ func (g Group) Release(name string, request api.ClaimRequest) (reply api.ClaimRe
 // CreateOwnGroup makes a group with no more settings than a consumer may choose.
 func (l Logset) CreateOwnGroup(name string, topicIDs []string, leaseTimeout *api.Seconds) error {
 	return l.asConsumer(l.call.Settings, func() error {
-		_, err := l.region.Groups.Create(l.call.ctx, l.logset, api.GroupSettings{Name: name, TopicIDs: topicIDs, LeaseTimeout: leaseTimeout})
+		settings := api.GroupSettings{Name: name, TopicIDs: topicIDs, LeaseTimeout: leaseTimeout}
+		if err := l.checkGroupSettings(settings); err != nil {
+			return err
+		}
+		_, err := l.region.Groups.Create(l.call.ctx, l.logset, settings)
 		return err
 	})
 }

@@ -32,7 +32,12 @@ func (g Group) Status(timeout api.Seconds) (api.GroupStatus, error) {
 
 // Change changes the settings that are given.
 func (g Group) Change(settings api.GroupSettings) (Group, error) {
-	return g.storeGroup(func() (*groups.Group, error) { return g.region.Groups.Change(g.call.ctx, g.group, settings) })
+	return g.storeGroup(func() (*groups.Group, error) {
+		if err := g.checkGroupSettings(settings); err != nil {
+			return nil, err
+		}
+		return g.region.Groups.Change(g.call.ctx, g.group, settings)
+	})
 }
 
 // DescribeStored is Describe for the reply to a change that has been stored. It leaves out what it cannot reach.

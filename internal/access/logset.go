@@ -1,6 +1,8 @@
 package access
 
 import (
+	"cmp"
+
 	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/topics"
@@ -15,6 +17,9 @@ type Logset struct {
 // Rename changes the logset's name.
 func (l Logset) Rename(settings api.LogsetSettings) (api.Logset, error) {
 	if err := l.call.Require(Admin); err != nil {
+		return api.Logset{}, err
+	}
+	if err := l.call.checkWholeLogset(); err != nil {
 		return api.Logset{}, err
 	}
 	// Keys list logsets by name too, so a limited key must not take a name that belongs to another's reach.
@@ -33,7 +38,12 @@ func (l Logset) Rename(settings api.LogsetSettings) (api.Logset, error) {
 
 // Delete removes the logset, and with force what it holds.
 func (l Logset) Delete(force bool) error {
-	return l.asAdmin(func() error { return l.region.Groups.DeleteLogset(l.call.ctx, l.logset, force) })
+	return l.asAdmin(func() error {
+		if err := l.call.checkWholeLogset(); err != nil {
+			return err
+		}
+		return l.region.Groups.DeleteLogset(l.call.ctx, l.logset, force)
+	})
 }
 
 // Topic finds a topic by id or name.
@@ -42,6 +52,9 @@ func (l Logset) Topic(ref string) (Topic, error) {
 		return Topic{}, err
 	}
 	topic, err := l.region.Directory.Topic(l.call.ctx, l.logset, ref)
+	if refusal := l.checkTopicRefs(ref); refusal != nil {
+		return Topic{}, refusal
+	}
 	return newTopic(topic, l.scope), err
 }
 
@@ -52,7 +65,9 @@ func (l Logset) Topics() ([]Topic, error) {
 	}
 	var all []Topic
 	for _, topic := range l.region.Directory.TopicsOf(l.logset) {
-		all = append(all, newTopic(topic, l.scope))
+		if l.call.caller.ReachesTopic(topic.Name) {
+			all = append(all, newTopic(topic, l.scope))
+		}
 	}
 	return all, nil
 }
@@ -62,12 +77,17 @@ func (l Logset) ListTopics(page api.Page) (api.TopicList, error) {
 	if err := l.call.Require(AnyKey); err != nil {
 		return api.TopicList{}, err
 	}
-	return l.region.Topics.Topics(l.call.ctx, l.logset, page)
+	return l.region.Topics.Topics(l.call.ctx, l.logset, page, l.call.caller.ReachesTopic)
 }
 
 // CreateTopic makes a topic.
 func (l Logset) CreateTopic(settings api.TopicSettings) (Topic, error) {
-	return l.storeTopic(func() (*topics.Topic, error) { return l.region.Topics.CreateTopic(l.call.ctx, l.logset, settings) })
+	return l.storeTopic(func() (*topics.Topic, error) {
+		if err := cmp.Or(l.call.checkTopic(settings.Name), l.call.CheckWritable()); err != nil {
+			return nil, err
+		}
+		return l.region.Topics.CreateTopic(l.call.ctx, l.logset, settings)
+	})
 }
 
 // Group finds a group by id or name.
@@ -76,7 +96,16 @@ func (l Logset) Group(ref string) (Group, error) {
 		return Group{}, err
 	}
 	group, err := l.region.Groups.Group(l.call.ctx, l.logset, ref)
-	return newGroup(group, l.scope), err
+	if api.CodeOf(err) == api.NotFound {
+		return Group{}, cmp.Or(l.call.checkGroup(ref), err)
+	}
+	if err == nil {
+		err = l.checkGroupReach(group, ref)
+	}
+	if err != nil {
+		return Group{}, err
+	}
+	return newGroup(group, l.scope), nil
 }
 
 // ListGroups describes a page of groups.
@@ -84,10 +113,15 @@ func (l Logset) ListGroups(page api.Page) (api.GroupList, error) {
 	if err := l.call.Require(AnyKey); err != nil {
 		return api.GroupList{}, err
 	}
-	return l.region.Groups.List(l.call.ctx, l.logset, page)
+	return l.region.Groups.ListSome(l.logset, page, func(g *groups.Group) bool { return l.checkGroupReach(g, g.Name) == nil }), nil
 }
 
 // CreateGroup makes a group.
 func (l Logset) CreateGroup(settings api.GroupSettings) (Group, error) {
-	return l.storeGroup(func() (*groups.Group, error) { return l.region.Groups.Create(l.call.ctx, l.logset, settings) })
+	return l.storeGroup(func() (*groups.Group, error) {
+		if err := cmp.Or(l.checkGroupSettings(settings), l.call.CheckWritable()); err != nil {
+			return nil, err
+		}
+		return l.region.Groups.Create(l.call.ctx, l.logset, settings)
+	})
 }

@@ -1,6 +1,7 @@
 package access
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -105,7 +106,7 @@ func (s scope) read(find func(*admit.Ticket) ([]record.Chunk, error)) error {
 	if err != nil {
 		return err
 	}
-	if err := s.recheck(); err != nil {
+	if err := cmp.Or(s.recheck(), c.checkChunks(chunks)); err != nil {
 		return err
 	}
 	switch {

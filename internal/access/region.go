@@ -158,7 +158,10 @@ func (r Region) Logsets(page api.Page) (api.LogsetList, error) {
 // CreateLogset makes a logset whose name is within the key's reach.
 func (r Region) CreateLogset(settings api.LogsetSettings) (api.Logset, error) {
 	c := r.call
-	if err := cmp.Or(c.Require(Admin), c.checkLogset(settings.Name)); err != nil {
+	if err := c.Require(Admin); err != nil {
+		return api.Logset{}, err
+	}
+	if err := cmp.Or(c.checkLogset(settings.Name), c.checkWholeLogset(), c.CheckWritable()); err != nil {
 		return api.Logset{}, err
 	}
 	logset, err := r.region.Directory.CreateLogset(c.ctx, c.tenantID(), settings)
@@ -188,6 +191,9 @@ func (r Region) FindTopic(ref string) (t Topic, found bool, err error) {
 	}
 	l, err := r.Logset(topic.Parent)
 	if err != nil {
+		return Topic{}, true, err
+	}
+	if err := l.checkTopicRefs(topic.ID); err != nil {
 		return Topic{}, true, err
 	}
 	return newTopic(topic, l.scope), true, nil

@@ -1,6 +1,8 @@
 package access
 
 import (
+	"cmp"
+
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -25,12 +27,17 @@ func (t Topic) Describe() (api.Topic, error) {
 
 // Change changes the settings that are given.
 func (t Topic) Change(settings api.TopicSettings) (Topic, error) {
-	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.ChangeTopic(t.call.ctx, t.topic, settings) })
+	return t.storeTopic(func() (*topics.Topic, error) {
+		if err := t.call.checkTopic(cmp.Or(settings.Name, t.topic.Name)); err != nil {
+			return nil, err
+		}
+		return t.region.Topics.ChangeTopic(t.call.ctx, t.topic, settings)
+	})
 }
 
 // Split divides a partition in two.
 func (t Topic) Split(id record.PartitionID) (Topic, error) {
-	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.Split(t.call.ctx, t.topic, id) })
+	return t.growTopic(func() (*topics.Topic, error) { return t.region.Topics.Split(t.call.ctx, t.topic, id) })
 }
 
 // Merge joins a partition with its neighbour.
@@ -40,7 +47,7 @@ func (t Topic) Merge(id record.PartitionID) (Topic, error) {
 
 // SetCanary starts or changes the topic's canary.
 func (t Topic) SetCanary(settings api.CanarySettings) (Topic, error) {
-	return t.storeTopic(func() (*topics.Topic, error) { return t.region.Topics.SetCanary(t.call.ctx, t.topic, settings) })
+	return t.growTopic(func() (*topics.Topic, error) { return t.region.Topics.SetCanary(t.call.ctx, t.topic, settings) })
 }
 
 // EndCanary ends it.
@@ -61,4 +68,14 @@ func (s scope) storeTopic(change func() (*topics.Topic, error)) (Topic, error) {
 		return err
 	})
 	return newTopic(stored, s), err
+}
+
+// growTopic is storeTopic for a change that may create partitions.
+func (s scope) growTopic(change func() (*topics.Topic, error)) (Topic, error) {
+	return s.storeTopic(func() (*topics.Topic, error) {
+		if err := s.call.CheckWritable(); err != nil {
+			return nil, err
+		}
+		return change()
+	})
 }

@@ -40,6 +40,10 @@ func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, er
 	if err := c.Require(Write); err != nil {
 		return api.WriteReply{}, err
 	}
+	if err := c.CheckWritable(); err != nil {
+		body.Wire.Discard()
+		return api.WriteReply{}, err
+	}
 	var data []byte
 	var release func()
 	ticket, err := t.admitWrite(body.Wire, body.MaxBytes, func() (err error) {

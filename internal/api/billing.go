@@ -2,7 +2,7 @@ package api
 
 import "github.com/weir/weir/internal/record"
 
-// Quotas bound a tenant in each region. Zero means no bound.
+// Quotas bound a tenant in each region. Zero means no bound on a rate or on storage, and the default for a count.
 type Quotas struct {
 	WriteBytesPerSecond int64 `json:"write_bytes_per_second,omitempty"`
 	ReadBytesPerSecond  int64 `json:"read_bytes_per_second,omitempty"`
@@ -10,6 +10,10 @@ type Quotas struct {
 	StorageBytes        int64 `json:"storage_bytes,omitempty"`
 	Partitions          int64 `json:"partitions,omitempty"` // writable ones
 	Groups              int64 `json:"groups,omitempty"`
+	Logsets             int64 `json:"logsets,omitempty"`
+	Topics              int64 `json:"topics,omitempty"`
+	Producers           int64 `json:"producers,omitempty"` // within a day, on one journal
+	Streams             int64 `json:"streams,omitempty"`   // of events, open on one gateway
 }
 
 // Meters are amounts of usage.
@@ -28,14 +32,17 @@ type Usage struct {
 	To     record.Millis `json:"to"`
 	Totals Meters        `json:"totals"`
 	Rows   []UsageRow    `json:"rows"`
+	Next   string        `json:"next,omitempty"` // only in the operator's, of all tenants; Totals is then this page's
 }
 
 // UsageRow is one topic's usage in one hour.
 type UsageRow struct {
-	Hour   record.Millis `json:"hour"` // its start
-	Region string        `json:"region"`
-	Logset string        `json:"logset"`
-	Topic  string        `json:"topic"`
+	Tenant   string        `json:"tenant,omitempty"` // with TenantID, only in the operator's rows of all tenants
+	TenantID string        `json:"tenant_id,omitempty"`
+	Hour     record.Millis `json:"hour"` // its start
+	Region   string        `json:"region"`
+	Logset   string        `json:"logset"`
+	Topic    string        `json:"topic"`
 	Meters
 }
 
@@ -46,6 +53,17 @@ type Invoice struct {
 	Currency string        `json:"currency"`
 	Total    string        `json:"total"`
 	Lines    []InvoiceLine `json:"lines"`
+
+	// These are only in the operator's list of all invoices.
+	TenantID   string `json:"tenant_id,omitempty"`
+	ExternalID string `json:"external_id,omitempty"`
+	Deleted    bool   `json:"deleted,omitempty"`
+}
+
+// InvoiceList is the invoices of a page of tenants.
+type InvoiceList struct {
+	Invoices []Invoice `json:"invoices"`
+	Next     string    `json:"next,omitempty"`
 }
 
 // InvoiceLine is one meter in one region, at one price.

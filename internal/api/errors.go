@@ -23,6 +23,7 @@ const (
 	Forbidden        Code = "forbidden"
 	NetworkDenied    Code = "network_denied"
 	TenantSuspended  Code = "tenant_suspended"
+	TenantReadOnly   Code = "tenant_read_only"
 	QuotaExceeded    Code = "quota_exceeded"
 	NotFound         Code = "not_found"
 	MethodNotAllowed Code = "method_not_allowed"
@@ -44,7 +45,7 @@ const (
 var statuses = map[Code]int{
 	InvalidArgument: 400, InvalidRecord: 400, InvalidQuery: 400, InvalidCursor: 400,
 	Unauthenticated: 401,
-	Forbidden:       403, NetworkDenied: 403, TenantSuspended: 403, QuotaExceeded: 403,
+	Forbidden:       403, NetworkDenied: 403, TenantSuspended: 403, TenantReadOnly: 403, QuotaExceeded: 403,
 	NotFound:         404,
 	MethodNotAllowed: 405,
 	AlreadyExists:    409, Conflict: 409, ConsumerReplaced: 409, PartitionTaken: 409, StaleCommit: 409, OutOfSequence: 409,

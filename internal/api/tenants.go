@@ -15,6 +15,22 @@ type TenantSettings struct {
 	AllowedCIDRs []string     `json:"allowed_cidrs,omitzero"` // empty means any address
 	Quotas       *Quotas      `json:"quotas,omitempty"`       // replaces all of the tenant's own
 	Status       TenantStatus `json:"status,omitempty"`
+
+	Labels         map[string]string `json:"labels,omitzero"`
+	ExternalID     *string           `json:"external_id,omitempty"`    // "" removes it
+	AllowedOrigins []string          `json:"allowed_origins,omitzero"` // the web pages that may call with its keys
+	SpendLimit     *string           `json:"spend_limit,omitempty"`    // a decimal, for a month; "" removes it
+
+	// IdempotencyKey is the header of that name. For a day, a repeat of a creation gets the first reply.
+	IdempotencyKey string `json:"-"`
+}
+
+// TenantFilter narrows a list of tenants.
+type TenantFilter struct {
+	Deleted    bool // the deleted ones, in place of the others
+	ExternalID string
+	Label      string // NAME:VALUE
+	Text       string // that the name, the id, the external id or a label's value must hold, in any case
 }
 
 // TenantStatus says whether a tenant's keys work.
@@ -24,6 +40,8 @@ type TenantStatus string
 const (
 	TenantStatusActive    TenantStatus = "active"
 	TenantStatusSuspended TenantStatus = "suspended"
+	TenantStatusReadOnly  TenantStatus = "read_only" // it may not write or create
+	TenantStatusDeleted   TenantStatus = "deleted"   // only in a list of deleted tenants
 )
 
 // Tenant is a customer.
@@ -38,6 +56,13 @@ type Tenant struct {
 	Quotas          Quotas        `json:"quotas,omitzero"`           // its own
 	EffectiveQuotas Quotas        `json:"effective_quotas,omitzero"` // its own, laid over its plan's
 	CreatedAt       record.Millis `json:"created_at"`
+	DeletedAt       record.Millis `json:"deleted_at,omitempty"`
+
+	Labels         map[string]string `json:"labels,omitempty"`
+	ExternalID     string            `json:"external_id,omitempty"`
+	AllowedOrigins []string          `json:"allowed_origins,omitempty"`
+	SpendLimit     string            `json:"spend_limit,omitempty"`
+	OverSpendLimit bool              `json:"over_spend_limit,omitempty"` // which has the effect of read_only
 }
 
 // NewTenant is a tenant with its first key, whose secret no later call shows.
@@ -67,6 +92,9 @@ type KeySettings struct {
 	Scopes    []Scope  `json:"scopes,omitzero"`
 	Logsets   []string `json:"logsets,omitzero"` // names or ids; absent means all
 	ExpiresAt Moment   `json:"expires_at,omitempty"`
+	// Topics and Groups are names, or prefixes that end in *. Absent means all.
+	Topics []string `json:"topics,omitzero"`
+	Groups []string `json:"groups,omitzero"`
 }
 
 // KeyInfo describes a key.
@@ -76,6 +104,9 @@ type KeyInfo struct {
 	Name      string        `json:"name,omitempty"`
 	Scopes    []Scope       `json:"scopes"`
 	Logsets   []string      `json:"logsets,omitempty"`
+	Topics    []string      `json:"topics,omitempty"`
+	Groups    []string      `json:"groups,omitempty"`
+	Tenant    string        `json:"tenant,omitempty"` // only where a key describes itself
 	ExpiresAt record.Millis `json:"expires_at,omitempty"`
 	CreatedAt record.Millis `json:"created_at"`
 }
@@ -91,7 +122,7 @@ type AuditEvent struct {
 	ID        string          `json:"id"`
 	Time      record.Millis   `json:"time"`
 	Tenant    string          `json:"tenant,omitempty"`
-	Actor     string          `json:"actor"`  // a key's id, or "operator"
+	Actor     string          `json:"actor"`  // a key's id, "operator", or "operator:NAME"
 	Action    string          `json:"action"` // an HTTP method, or a CLS action
 	Resource  string          `json:"resource"`
 	Settings  json.RawMessage `json:"settings,omitempty"`

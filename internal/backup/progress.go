@@ -1,13 +1,13 @@
 package backup
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"slices"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/catalog"
+	"github.com/weir/weir/tenancy"
 )
 
 const progressID = "current"
@@ -80,7 +80,7 @@ func (r *restore) stillRunning() error {
 // apart: each makes its own, and a restore carries it over.
 func (r *restore) checkSameControl(ctx context.Context) error {
 	m, err := r.table(controlTable).Get(ctx, lockKey)
-	if err == nil && !bytes.Equal(m.Data, r.lock) {
+	if err == nil && !tenancy.SameStore(m.Data, r.lock) {
 		return api.Errorf(api.Conflict, "the shared control store has tenants, and the archive was made with another control store; "+
 			"restore into one that is empty")
 	}

@@ -122,9 +122,10 @@ func (r *restore) checkFit() error {
 	if err != nil {
 		return err
 	}
-	if err := r.cfg.Tenancy.CheckLock(r.lock); errors.Is(err, tenancy.ErrWrongMasterKey) {
+	r.lock, _, err = r.cfg.Tenancy.AdoptLock(r.lock)
+	if errors.Is(err, tenancy.ErrWrongMasterKey) {
 		return api.Errorf(api.Conflict, "the archive was made under another master key; "+
-			"start this deployment, with empty data, with WEIR_MASTER_KEY set to that key")
+			"start this deployment, with empty data, with WEIR_MASTER_KEY or WEIR_OLD_MASTER_KEY set to that key")
 	} else if err != nil {
 		return damaged("its master-key lock cannot be read")
 	}
@@ -145,6 +146,9 @@ func (r *restore) restoreTables(ctx context.Context) error {
 	err := r.entries(controlTable, func(key string, value []byte) error {
 		if r.regionsOnly || kindOf(key) == tenantKind {
 			return nil
+		}
+		if key == lockKey {
+			value = r.lock
 		}
 		return r.store(ctx, r.cfg.Control, key, value)
 	})

@@ -36,7 +36,7 @@ func exitStatus(err error) int {
 	switch client.CodeOf(err) {
 	case client.InvalidArgument, client.InvalidQuery:
 		return exitUsage
-	case client.Unauthenticated, client.Forbidden, client.NetworkDenied, client.TenantSuspended, client.QuotaExceeded:
+	case client.Unauthenticated, client.Forbidden, client.NetworkDenied, client.TenantSuspended, client.TenantReadOnly, client.QuotaExceeded:
 		return exitDenied
 	case client.NotFound:
 		return exitNotFound

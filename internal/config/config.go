@@ -56,6 +56,9 @@ type Config struct {
 	// The secrets have no flags, which every user of a machine can read. Empty means the one in the data folder.
 	OperatorToken string `setting:"-"`
 	MasterKey     string `setting:"-"`
+	// While one of those is being replaced, its old value is accepted too.
+	OldOperatorToken string `setting:"-"`
+	OldMasterKey     string `setting:"-"`
 
 	// Version is the program's, which the cluster's status shows.
 	Version string `setting:"-"`
@@ -87,6 +90,8 @@ func (c *Config) check() error {
 		c.checkSections(),
 		withPrefix(OperatorTokenVariable, checkGivenSecret(c.OperatorToken)),
 		withPrefix(MasterKeyVariable, checkGivenSecret(c.MasterKey)),
+		withPrefix(oldOperatorTokenVariable, checkGivenSecret(c.OldOperatorToken)),
+		withPrefix(oldMasterKeyVariable, checkGivenSecret(c.OldMasterKey)),
 	)
 }
 

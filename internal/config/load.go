@@ -45,6 +45,8 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Config, error) {
 	}
 	cfg.OperatorToken = getenv(OperatorTokenVariable)
 	cfg.MasterKey = getenv(MasterKeyVariable)
+	cfg.OldOperatorToken = getenv(oldOperatorTokenVariable)
+	cfg.OldMasterKey = getenv(oldMasterKeyVariable)
 	cfg.Cluster.Secret = getenv(clusterSecretVariable)
 	cfg.trim()
 	return cfg, cfg.check()

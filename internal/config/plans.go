@@ -29,6 +29,10 @@ type Quotas struct {
 	StorageBytes        int64 `setting:"storage_bytes"`
 	Partitions          int64 `setting:"partitions"`
 	Groups              int64 `setting:"groups"`
+	Logsets             int64 `setting:"logsets"`
+	Topics              int64 `setting:"topics"`
+	Producers           int64 `setting:"producers"`
+	Streams             int64 `setting:"streams"`
 }
 
 // plans returns the file's plans, and the default one.
@@ -45,6 +49,26 @@ func (c *Config) PlanQuotas() map[string]api.Quotas {
 		quotas[name] = api.Quotas(plan.Quotas)
 	}
 	return quotas
+}
+
+// FilePlans returns the plans that the configuration defines, as the API shows them.
+func (c *Config) FilePlans() map[string]api.PlanSettings {
+	prices := func(byMeter map[string]string) map[string]api.Price {
+		shown := map[string]api.Price{}
+		for meter, price := range byMeter {
+			shown[meter] = api.Price(price)
+		}
+		return shown
+	}
+	plans := map[string]api.PlanSettings{}
+	for name, p := range c.Plans {
+		byRegion := map[string]map[string]api.Price{}
+		for region, byMeter := range p.RegionPrices {
+			byRegion[region] = prices(byMeter)
+		}
+		plans[name] = api.PlanSettings{Quotas: api.Quotas(p.Quotas), Currency: p.Currency, Prices: prices(p.Prices), RegionPrices: byRegion}
+	}
+	return plans
 }
 
 // PriceList holds prices by plan, and then by region. Under "" are those of a region that has none of its own.
@@ -80,14 +104,8 @@ func (c *Config) PriceList() (PriceList, error) {
 
 // resolve checks a plan, and returns its prices. An error begins with the key at fault.
 func (p Plan) resolve(known []string) (map[string]billing.Prices, error) {
-	q := p.Quotas
-	for key, limit := range map[string]int64{
-		"write_bytes_per_second": q.WriteBytesPerSecond, "read_bytes_per_second": q.ReadBytesPerSecond,
-		"requests_per_second": q.RequestsPerSecond, "storage_bytes": q.StorageBytes, "partitions": q.Partitions, "groups": q.Groups,
-	} {
-		if limit < 0 {
-			return nil, fmt.Errorf("quotas.%s is %d; give a number above 0, or leave it out for no limit", key, limit)
-		}
+	if err := api.Quotas(p.Quotas).Check(); err != nil {
+		return nil, err
 	}
 	base, err := billing.DefaultPrices().With(p.Currency, p.Prices)
 	if err != nil {

@@ -7,9 +7,11 @@ import (
 
 // The variables that give the secrets.
 const (
-	OperatorTokenVariable = "WEIR_OPERATOR_TOKEN"
-	MasterKeyVariable     = "WEIR_MASTER_KEY"
-	clusterSecretVariable = "WEIR_CLUSTER_SECRET"
+	OperatorTokenVariable    = "WEIR_OPERATOR_TOKEN"
+	MasterKeyVariable        = "WEIR_MASTER_KEY"
+	oldOperatorTokenVariable = "WEIR_OLD_OPERATOR_TOKEN"
+	oldMasterKeyVariable     = "WEIR_OLD_MASTER_KEY"
+	clusterSecretVariable    = "WEIR_CLUSTER_SECRET"
 )
 
 // MinSecret is the fewest characters that a secret may have.

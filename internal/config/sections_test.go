@@ -81,7 +81,7 @@ plans:
 func TestBadSectionsAreNamed(t *testing.T) {
 	for file, want := range map[string][]string{
 		"plans: {a: {price: {}}}":                               {"plans[a]", "price"},
-		"plans: {a: {quotas: {topics: 1}}}":                     {"plans[a].quotas", "topics"},
+		"plans: {a: {quotas: {shards: 1}}}":                     {"plans[a].quotas", "shards"},
 		"plans: {a: {quotas: {groups: 1.5}}}":                   {"plans[a].quotas.groups"},
 		"plans: {a: {quotas: {storage_bytes: 1GB}}}":            {"plans[a].quotas", "storage_bytes"},
 		"plans: {a: {quotas: {groups: -1}}}":                    {"plans.a.quotas.groups"},

@@ -17,8 +17,9 @@ func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing
 	var last atomic.Pointer[holdingsSample]
 	r.Meter, err = billing.OpenMeter(ctx, billing.MeterConfig{
 		Region: r.Name, Conn: r.Conn, Ledger: ledger, Log: n.log.With("region", r.Name),
-		Prices:   func(tenantID string) billing.Prices { return n.pricesOf(tenantID, r.Name) },
-		Holdings: func(ctx context.Context) ([]billing.Holding, error) { return n.holdings(ctx, r, &last) },
+		Prices:        func(tenantID string) billing.Prices { return n.pricesOf(tenantID, r.Name) },
+		PricesVersion: func() uint64 { return uint64(n.control.Revision()) },
+		Holdings:      func(ctx context.Context) ([]billing.Holding, error) { return n.holdings(ctx, r, &last) },
 	})
 	if err == nil {
 		n.onClose(r.Meter.Close)
@@ -28,6 +29,10 @@ func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing
 
 func (n *Node) pricesOf(tenantID, region string) billing.Prices {
 	plan := n.tenancy.Plan(tenantID)
+	if stored, is := n.tenancy.StoredPlan(plan); is {
+		prices, _ := billing.PlanPrices(stored, region) // It was checked when it was stored.
+		return prices
+	}
 	prices, known := n.prices.Of(plan, region)
 	if !known {
 		if _, told := n.missingPlans.LoadOrStore(plan, true); !told {

@@ -168,6 +168,7 @@ func (n *Node) openServices(ctx context.Context, b backends) error {
 		return err
 	}
 	n.forgetOldDeletions()
+	n.onClose(n.watchSpendLimits(ledger))
 	return n.openGateway(ledger)
 }
 
@@ -208,6 +209,11 @@ func (n *Node) openTenants(ctx context.Context, conn *broker.Conn) (err error) {
 	n.tenancy, err = tenancy.Open(ctx, tenancy.Config{
 		Catalog: n.control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
 		Regions: n.cfg.KnownRegions(), Plans: n.cfg.PlanQuotas(), OnDelete: n.deleteTenant,
+		OldMasterKey: n.cfg.OldMasterKey, OldOperatorToken: n.cfg.OldOperatorToken, FilePlans: n.cfg.FilePlans(),
+		CheckPlan: func(plan api.PlanSettings) error { return billing.CheckPlan(plan, n.cfg.KnownRegions()) },
+		RequireUpgrade: func(ctx context.Context, feature string) error {
+			return n.controlVersion.Require(ctx, upgrade.Format, feature)
+		},
 	})
 	if err != nil {
 		return err

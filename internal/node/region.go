@@ -92,6 +92,7 @@ func (n *Node) openTopics(ctx context.Context, r *regions.Region, logger *slog.L
 		Region: r.Name, Conn: r.Conn, Peers: r.Peers, Topics: r.Directory, Keys: r.Keys, Journals: r.Directory.Journals(),
 		Tuning: journal.Tuning{FlushAfter: n.cfg.FlushAfter, SegmentBytes: int64(n.cfg.SegmentBytes), CacheBytes: n.cfg.CacheBytesOf(r.Name)},
 		Bucket: r.Bucket, Logger: logger,
+		ProducersQuota: func(tenantID string) int64 { return n.tenancy.Quotas(tenantID).Producers },
 	})
 	if err != nil {
 		return err

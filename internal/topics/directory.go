@@ -43,9 +43,9 @@ func OpenDirectory(cfg DirectoryConfig) (*Directory, error) {
 // Quotas returns a tenant's bounds in this region.
 func (d *Directory) Quotas(tenantID string) api.Quotas {
 	if d.quotas == nil {
-		return api.Quotas{}
+		return api.DefaultQuotas
 	}
-	return d.quotas(tenantID)
+	return d.quotas(tenantID).Over(api.DefaultQuotas)
 }
 
 // LogsetsOf returns a tenant's logsets, from this gateway's copy of the catalog.

@@ -67,7 +67,7 @@ func (d *Directory) Logsets(ctx context.Context, tenantID string, page api.Page)
 
 // CreateLogset makes a logset.
 func (d *Directory) CreateLogset(ctx context.Context, tenantID string, settings api.LogsetSettings) (*Logset, error) {
-	return d.nameLogset(ctx, d.newLogset(tenantID, settings.Name), func() error { return nil })
+	return d.nameLogset(ctx, d.newLogset(tenantID, settings.Name), func() error { return d.checkLogsets(tenantID) })
 }
 
 // RenameLogset changes a logset's name. Its id stays.

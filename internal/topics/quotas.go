@@ -18,31 +18,74 @@ func (s *Service) Stored(ctx context.Context, t *Topic) (int64, error) {
 	return int64(usage.Bytes), err
 }
 
-// checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota. It is for use
-// within a change of the catalog.
+// Counts returns how many logsets and topics a tenant has.
+func (d *Directory) Counts(tenantID string) (logsets, topics int64) {
+	for _, l := range d.logsets.Unsorted(tenantID) {
+		logsets, topics = logsets+1, topics+int64(d.topics.Count(l.ID))
+	}
+	return logsets, topics
+}
+
+// WritablePartitions counts a tenant's, with those that a change under way will add.
+func (d *Directory) WritablePartitions(tenantID string) (total int64) {
+	for _, l := range d.logsets.Unsorted(tenantID) {
+		for _, t := range d.topics.Unsorted(l.ID) {
+			total += int64(t.willBeWritable())
+		}
+	}
+	return total
+}
+
+func (t *Topic) willBeWritable() int {
+	if t.Change != nil {
+		return t.Change.Next.Writable()
+	}
+	return t.Writable()
+}
+
+// The checks below are for use within a change of the catalog.
+
+func (d *Directory) checkLogsets(tenantID string) error {
+	if limit := d.Quotas(tenantID).Logsets; int64(d.logsets.Count(tenantID)) >= limit {
+		return api.OverQuota("logsets", d.region, limit)
+	}
+	return nil
+}
+
+func (d *Directory) checkTopics(tenantID string) error {
+	limit := d.Quotas(tenantID).Topics
+	if _, topics := d.Counts(tenantID); topics >= limit {
+		return api.OverQuota("topics", d.region, limit)
+	}
+	return nil
+}
+
+// checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota.
 func (d *Directory) checkPartitions(t *Topic, writable int) error {
 	limit := d.Quotas(t.Tenant).Partitions
-	if limit == 0 {
+	if _, topics := d.Counts(t.Tenant); (topics+1)*MaxPartitions <= limit {
 		return nil
 	}
-	total := int64(writable)
-	for _, l := range d.LogsetsOf(t.Tenant) {
-		for _, other := range d.TopicsOf(l) {
-			if other.ID == t.ID {
-				continue
-			}
-			if other.Change != nil {
-				total += int64(other.Change.Next.Writable())
-			} else {
-				total += int64(other.Writable())
-			}
-		}
+	total := d.WritablePartitions(t.Tenant) + int64(writable)
+	if stored := d.topics.Get(t.ID); stored != nil {
+		total -= int64(stored.willBeWritable())
 	}
 	if total > limit {
 		return api.Errorf(api.QuotaExceeded, "that makes %d partitions in region %s, and the tenant's partitions quota is %d; "+
 			"delete a topic, or ask for more", total, d.region, limit)
 	}
 	return nil
+}
+
+// StoredBy returns the bytes that a tenant's topics hold. One that is out of reach counts as empty, so that it stops no write to another.
+func (s *Service) StoredBy(ctx context.Context, tenantID string) (total int64) {
+	for _, l := range s.dir.logsets.Unsorted(tenantID) {
+		for _, t := range s.dir.topics.Unsorted(l.ID) {
+			bytes, _ := s.Stored(ctx, t)
+			total += bytes
+		}
+	}
+	return total
 }
 
 // storageTotals remembers how much the tenants that have a storage quota hold.
@@ -65,12 +108,7 @@ func (w *Writer) CheckStorage(ctx context.Context, tenantID string) error {
 	total, known := w.storage.totals[tenantID]
 	w.storage.mu.Unlock()
 	if !known {
-		for _, l := range w.dir.LogsetsOf(tenantID) {
-			for _, t := range w.dir.TopicsOf(l) {
-				bytes, _ := w.service.Stored(ctx, t) // One topic that is out of reach must not stop writes to the others.
-				total += bytes
-			}
-		}
+		total = w.service.StoredBy(ctx, tenantID)
 		w.storage.mu.Lock()
 		w.storage.totals[tenantID] = total
 		w.storage.mu.Unlock()

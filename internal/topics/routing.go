@@ -70,6 +70,9 @@ func (r *Routing) Partition(id record.PartitionID) *Partition { return &r.Partit
 
 // Writable counts the partitions that take writes.
 func (r *Routing) Writable() int {
+	if r.Canary == nil {
+		return len(r.Ring)
+	}
 	n := 0
 	for i := range r.Partitions {
 		if !r.Partitions[i].ReadOnly {

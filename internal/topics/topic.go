@@ -80,7 +80,7 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 		if err := s.dir.CheckLogset(l); err != nil {
 			return catalog.Write{}, err
 		}
-		return s.dir.topics.Put(t), cmp.Or(s.dir.topics.Free(l.ID, t.Name), s.dir.checkPartitions(t, count))
+		return s.dir.topics.Put(t), cmp.Or(s.dir.topics.Free(l.ID, t.Name), s.dir.checkTopics(t.Tenant), s.dir.checkPartitions(t, count))
 	})
 }
 
@@ -163,9 +163,9 @@ func (s *Service) Describe(ctx context.Context, t *Topic) (api.Topic, error) {
 	return view, nil
 }
 
-// Topics lists a logset's topics.
-func (s *Service) Topics(ctx context.Context, l *Logset, page api.Page) (api.TopicList, error) {
-	topics, next := s.dir.topics.Page(l.ID, page)
+// Topics lists those of a logset's topics whose names keep accepts.
+func (s *Service) Topics(ctx context.Context, l *Logset, page api.Page, keep func(name string) bool) (api.TopicList, error) {
+	topics, next := s.dir.topics.PageOf(l.ID, page, func(t *Topic) bool { return keep(t.Name) })
 	list := api.TopicList{Topics: make([]api.Topic, len(topics)), Next: next}
 	for i, t := range topics {
 		var err error

@@ -53,7 +53,7 @@ func TestRenameAndList(t *testing.T) {
 	r.write(WriteOptions{Partition: 2}, "x")
 	r.change(api.TopicSettings{Name: "a"})
 	check(t, errOf(r.s.CreateTopic(ctx, r.logset, api.TopicSettings{Name: "logs"})))
-	list, err := r.cold().s.Topics(ctx, r.logset, api.Page{Limit: 1})
+	list, err := r.cold().s.Topics(ctx, r.logset, api.Page{Limit: 1}, func(string) bool { return true })
 	check(t, err)
 	got := list.Topics[0]
 	equal(t, "page", []any{len(list.Topics), list.Next, got.ID, got.Retention, int(got.Partitions[1].End)},

@@ -43,11 +43,13 @@ import (
 
 // Config is what an Engine needs.
 type Config struct {
-	Region string
-	Conn   *broker.Conn
-	Peers  *peers.Set // which must not have been joined yet, so that no request is forwarded before it can be taken
-	Topics log.Topics
-	Keys   *seal.Keyring
+	// ProducersQuota, if set, gives a tenant its own MaxProducers, or zero.
+	ProducersQuota func(tenantID string) int64
+	Region         string
+	Conn           *broker.Conn
+	Peers          *peers.Set // which must not have been joined yet, so that no request is forwarded before it can be taken
+	Topics         log.Topics
+	Keys           *seal.Keyring
 	// Journals is how many to open at the start. One that a logset names is opened when it is needed.
 	Journals int
 	Tuning

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -120,6 +121,9 @@ func (q *sequencer) checkMemory(w *state.Write) error {
 	s, limit := q.journal.state, q.journal.engine.cfg.MaxProducers
 	if w.Producer == "" && w.IdempotencyID == "" {
 		return nil
+	}
+	if quota := q.journal.engine.cfg.ProducersQuota; quota != nil && w.Producer != "" && !s.Knows(w) {
+		limit = cmp.Or(int(quota(w.Tenant)), limit)
 	}
 	memory := s.MemoryOf(w.Tenant)
 	switch {

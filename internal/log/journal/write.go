@@ -173,3 +173,11 @@ func (e *Engine) Present(ctx context.Context, topicID string) (log.Present, erro
 	j.read(look)
 	return present, nil
 }
+
+// Producers is how many a tenant has on the journal that has most, as this gateway last heard.
+func (e *Engine) Producers(tenantID string) (most int) {
+	for _, j := range e.all() {
+		j.read(func(s *state.State) { most = max(most, s.MemoryOf(tenantID).Producers) })
+	}
+	return most
+}

@@ -173,6 +173,24 @@ func (t *Table[T, D]) Children(parent string) []*T {
 	return t.sorted(t.children[parent])
 }
 
+// Count is the number of the parent's documents.
+func (t *Table[T, D]) Count(parent string) int {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return len(t.children[parent])
+}
+
+// Unsorted is Children in no order, which costs less.
+func (t *Table[T, D]) Unsorted(parent string) []*T {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	list := make([]*T, 0, len(t.children[parent]))
+	for _, doc := range t.children[parent] {
+		list = append(list, doc)
+	}
+	return list
+}
+
 // All returns every document, by name.
 func (t *Table[T, D]) All() []*T {
 	t.catalog.mu.RLock()
@@ -191,7 +209,12 @@ func (t *Table[T, D]) sorted(docs map[string]D) []*T {
 
 // Page returns one page of the parent's documents, and the After of the next page if there is one.
 func (t *Table[T, D]) Page(parent string, page api.Page) (docs []*T, next string) {
-	docs = slices.DeleteFunc(t.Children(parent), func(doc *T) bool { return D(doc).entry().Name <= page.After })
+	return t.PageOf(parent, page, func(*T) bool { return true })
+}
+
+// PageOf is Page for the documents that keep accepts.
+func (t *Table[T, D]) PageOf(parent string, page api.Page, keep func(*T) bool) (docs []*T, next string) {
+	docs = slices.DeleteFunc(t.Children(parent), func(doc *T) bool { return D(doc).entry().Name <= page.After || !keep(doc) })
 	if len(docs) <= page.Limit {
 		return docs, ""
 	}

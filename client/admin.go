@@ -43,7 +43,10 @@ func ask[T any](ctx context.Context, c *Client, r *request) (reply T, err error)
 // listAll follows a list from page to page.
 func listAll[Page, T any](ctx context.Context, c *Client, r *request, open func(Page) (items []T, next string)) ([]T, error) {
 	all := []T{}
-	r.query = url.Values{"limit": {pageSize}}
+	if r.query == nil {
+		r.query = url.Values{}
+	}
+	r.query.Set("limit", pageSize)
 	for {
 		page, err := ask[Page](ctx, c, r)
 		if err != nil {

@@ -9,13 +9,29 @@ import (
 )
 
 // CreateTenant creates a tenant. Like the other calls on tenants, it needs the operator's token and the internal listener.
+// With an IdempotencyKey it is retried, and a repeat within a day gets the same tenant and key.
 func (c *Client) CreateTenant(ctx context.Context, settings TenantSettings) (NewTenant, error) {
-	return ask[NewTenant](ctx, c, global(http.MethodPost, settings, "tenants"))
+	r := global(http.MethodPost, settings, "tenants")
+	if settings.IdempotencyKey != "" {
+		r.header, r.idempotent = http.Header{"Idempotency-Key": {settings.IdempotencyKey}}, true
+	}
+	return ask[NewTenant](ctx, c, r)
 }
 
 // Tenants lists the tenants.
 func (c *Client) Tenants(ctx context.Context) ([]Tenant, error) {
-	return listAll(ctx, c, global(http.MethodGet, nil, "tenants"), func(p api.TenantList) ([]Tenant, string) { return p.Tenants, p.Next })
+	return c.FindTenants(ctx, TenantFilter{})
+}
+
+// FindTenants lists the tenants that match all of a filter.
+func (c *Client) FindTenants(ctx context.Context, filter TenantFilter) ([]Tenant, error) {
+	r := global(http.MethodGet, nil, "tenants")
+	r.query = url.Values{}
+	setGiven(r.query, "deleted", filter.Deleted)
+	setGiven(r.query, "external_id", filter.ExternalID)
+	setGiven(r.query, "label", filter.Label)
+	setGiven(r.query, "text", filter.Text)
+	return listAll(ctx, c, r, func(p api.TenantList) ([]Tenant, string) { return p.Tenants, p.Next })
 }
 
 // Tenant describes a tenant.
@@ -31,6 +47,16 @@ func (c *Client) ChangeTenant(ctx context.Context, tenant string, settings Tenan
 // DeleteTenant deletes a tenant and all that it has. The service does so with or without force.
 func (c *Client) DeleteTenant(ctx context.Context, tenant string, force bool) error {
 	return c.do(ctx, global(http.MethodDelete, nil, "tenants", tenant).forced(force))
+}
+
+// OwnAccount describes the key's tenant: its plan, its quotas and their use, and this month's spend.
+func (c *Client) OwnAccount(ctx context.Context) (AccountSummary, error) {
+	return ask[AccountSummary](ctx, c, global(http.MethodGet, nil, "tenant"))
+}
+
+// OwnKey describes the client's key, whatever its scopes.
+func (c *Client) OwnKey(ctx context.Context) (KeyInfo, error) {
+	return ask[KeyInfo](ctx, c, global(http.MethodGet, nil, "key"))
 }
 
 // Account is one tenant's keys, audit trail and bill.
@@ -77,25 +103,4 @@ func (a Account) Audit(ctx context.Context, limit int) ([]AuditEvent, error) {
 		taken += len(p.Events)
 		return p.Events, p.Next
 	})
-}
-
-// Usage returns the usage between two times. With both empty, it is this month's.
-func (a Account) Usage(ctx context.Context, from, to Moment) (Usage, error) {
-	r := a.call(http.MethodGet, nil, "usage")
-	r.query = url.Values{}
-	setGiven(r.query, "from", from)
-	setGiven(r.query, "to", to)
-	return ask[Usage](ctx, a.client, r)
-}
-
-// Invoice returns the invoice of a month, such as 2026-01.
-func (a Account) Invoice(ctx context.Context, month string) (Invoice, error) {
-	return ask[Invoice](ctx, a.client, a.call(http.MethodGet, nil, "invoices", month))
-}
-
-// InvoiceCSV is Invoice for a spreadsheet.
-func (a Account) InvoiceCSV(ctx context.Context, month string) ([]byte, error) {
-	r := a.call(http.MethodGet, nil, "invoices", month)
-	r.header = http.Header{"Accept": {"text/csv"}}
-	return ask[[]byte](ctx, a.client, r)
 }

@@ -17,42 +17,51 @@ func usageCommand() *cobra.Command {
 	var a account
 	cmd := leaf("usage", "Show what each topic has used; --json has it by the hour", "weir usage\nweir usage --from 7d --tenant acme --json")
 	a.addFlags(cmd)
-	fromText := cmd.Flags().String("from", "", "start at this `time`, such as 7d or a date in UTC; this month by default")
-	toText := cmd.Flags().String("to", "", "stop at this `time`")
-	return showing(cmd, a.open, func(ctx context.Context, c *client.Client, _ []string) (none api.Usage, _ error) {
-		now := time.Now().UTC()
-		from, err := api.ParseMoment("--from", *fromText, now)
-		if err != nil {
-			return none, err
-		}
-		to, err := api.ParseMoment("--to", *toText, now)
-		if err != nil {
-			return none, err
-		}
-		return c.Account(a.tenant).Usage(ctx, from, to)
-	}, drawUsage)
+	var hours usageSpan
+	hours.addFlags(cmd)
+	return showing(cmd, a.open, func(ctx context.Context, c *client.Client, _ []string) (api.Usage, error) {
+		return hours.ask(ctx, c.Account(a.tenant).Usage)
+	}, func(s *textOutput, usage api.Usage) {
+		drawUsageBy(s, usage, [3]string{"REGION", "LOGSET", "TOPIC"}, func(r api.UsageRow) [3]string { return [3]string{r.Region, r.Logset, r.Topic} })
+	})
 }
 
-func drawUsage(s *textOutput, usage api.Usage) {
-	byTopic := map[[3]string]api.Meters{}
+// usageSpan holds the flags that say which hours' usage is wanted.
+type usageSpan struct{ from, to string }
+
+func (u *usageSpan) addFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&u.from, "from", "", "start at this `time`, such as 7d or a date in UTC; this month by default")
+	cmd.Flags().StringVar(&u.to, "to", "", "stop at this `time`")
+}
+
+func (u *usageSpan) ask(ctx context.Context, usage func(ctx context.Context, from, to api.Moment) (api.Usage, error)) (api.Usage, error) {
+	now := time.Now().UTC()
+	from, err := api.ParseMoment("--from", u.from, now)
+	if err != nil {
+		return api.Usage{}, err
+	}
+	to, err := api.ParseMoment("--to", u.to, now)
+	if err != nil {
+		return api.Usage{}, err
+	}
+	return usage(ctx, from, to)
+}
+
+// drawUsageBy adds up the rows that have the same place. heads name a place's columns.
+func drawUsageBy(s *textOutput, usage api.Usage, heads [3]string, placeOf func(api.UsageRow) [3]string) {
+	byPlace := map[[3]string]api.Meters{}
 	for _, row := range usage.Rows {
-		place := [3]string{row.Region, row.Logset, row.Topic}
-		sum := byTopic[place]
-		sum.WriteBytes += row.WriteBytes
-		sum.ReadBytesPublic += row.ReadBytesPublic
-		sum.ReadBytesInternal += row.ReadBytesInternal
-		sum.Requests += row.Requests
-		sum.StorageByteHours += row.StorageByteHours
-		sum.PartitionHours += row.PartitionHours
-		byTopic[place] = sum
+		sum := byPlace[placeOf(row)]
+		billing.Add(&sum, row.Meters)
+		byPlace[placeOf(row)] = sum
 	}
 	line := func(place [3]string, m api.Meters) {
 		s.row(place[0], place[1], place[2], sizeText(m.WriteBytes), sizeText(m.ReadBytesPublic), sizeText(m.ReadBytesInternal),
 			m.Requests, sizeText(m.StorageByteHours), m.PartitionHours)
 	}
-	s.table("REGION", "LOGSET", "TOPIC", "WRITTEN", "READ-PUBLIC", "READ-INTERNAL", "REQUESTS", "STORAGE-HOURS", "PARTITION-HOURS")
-	for _, place := range slices.SortedFunc(maps.Keys(byTopic), func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }) {
-		line(place, byTopic[place])
+	s.table(heads[0], heads[1], heads[2], "WRITTEN", "READ-PUBLIC", "READ-INTERNAL", "REQUESTS", "STORAGE-HOURS", "PARTITION-HOURS")
+	for _, place := range slices.SortedFunc(maps.Keys(byPlace), func(a, b [3]string) int { return slices.Compare(a[:], b[:]) }) {
+		line(place, byPlace[place])
 	}
 	line([3]string{"total"}, usage.Totals)
 	s.note("From %s to %s.", cellText(usage.From), cellText(usage.To))
@@ -63,9 +72,9 @@ func invoiceCommand() *cobra.Command {
 	cmd := leaf("invoice [MONTH]", "Show the invoice for a month, or for this one so far", "weir invoice\nweir invoice 2026-01 --csv > invoice.csv")
 	a.addFlags(cmd)
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV, for a spreadsheet")
+	currency := cmd.Flags().String("currency", "", "the `code` of the invoice's currency, for a month with charges in two")
 	showing(cmd, a.open, func(ctx context.Context, c *client.Client, args []string) (api.Invoice, error) {
-		month := append(args, time.Now().UTC().Format("2006-01"))[0]
-		return c.Account(a.tenant).Invoice(ctx, month)
+		return c.Account(a.tenant).InvoiceIn(ctx, monthOf(args), *currency)
 	}, func(s *textOutput, invoice api.Invoice) {
 		if *asCSV {
 			_ = billing.WriteCSV(&s.cells, invoice) // Writes to memory do not fail.
@@ -80,4 +89,12 @@ func invoiceCommand() *cobra.Command {
 	})
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return cmd
+}
+
+// monthOf returns a command's argument, or else this month.
+func monthOf(args []string) string {
+	if len(args) > 0 {
+		return args[0]
+	}
+	return time.Now().UTC().Format("2006-01")
 }

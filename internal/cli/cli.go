@@ -50,11 +50,11 @@ func rootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
-	section("Records", writeCommand(), consumeCommand(), tailCommand(), searchCommand())
+	section("Records", writeCommand(), consumeCommand(), tailCommand(), searchCommand(), exportCommand())
 	section("Resources", topicCommand(), groupCommand(), logsetCommand())
-	section("Account", loginCommand(), logoutCommand(), keyCommand(), usageCommand(), invoiceCommand())
-	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), backupCommand(), restoreCommand(), repairCommand(),
-		benchCommand())
+	section("Account", loginCommand(), logoutCommand(), accountCommand(), keyCommand(), usageCommand(), invoiceCommand())
+	section("Operation", serveCommand(), clusterCommand(), tenantCommand(), planCommand(), operatorCommand(), masterKeyCommand(),
+		backupCommand(), restoreCommand(), repairCommand(), benchCommand())
 	root.AddCommand(versionCommand())
 	addCompletion(root)
 	return root

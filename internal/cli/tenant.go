@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -16,16 +16,7 @@ import (
 func tenantCommand() *cobra.Command {
 	var link operatorLink
 	cmd := family("tenant", "Manage tenants, as the operator", "  weir tenant create acme\n  weir tenant list --data /var/lib/weir",
-		showing(leaf("list", "List the tenants", "weir tenant list"), link.open,
-			func(ctx context.Context, c *client.Client, _ []string) (api.TenantList, error) {
-				all, err := c.Tenants(ctx)
-				return api.TenantList{Tenants: all}, err
-			}, func(s *textOutput, list api.TenantList) {
-				s.table("NAME", "STATUS", "PLAN", "REGIONS", "CREATED")
-				for _, t := range list.Tenants {
-					s.row(t.Name, t.Status, t.Plan, t.Regions, t.CreatedAt)
-				}
-			}),
+		tenantList(link.open),
 		showing(leaf("show TENANT", "Show a tenant and its quotas", "weir tenant show acme"), link.open, byName((*client.Client).Tenant), drawTenant),
 		tenantCreate(link.open), tenantChange(link.open),
 		deleting(leaf("delete TENANT", "Delete a tenant and all that it has", "weir tenant delete acme --force"), link.open,
@@ -33,6 +24,7 @@ func tenantCommand() *cobra.Command {
 	)
 	link.addFlags(cmd)
 	completing(link.open, (*client.Client).Tenants, func(t api.Tenant) string { return t.Name }, cmd.Commands()...)
+	cmd.AddCommand(tenantInvoices(link.open), tenantUsage(link.open)) // These take no tenant to complete.
 	return cmd
 }
 
@@ -43,52 +35,100 @@ func deleteTenant(c *client.Client, ctx context.Context, name string, force bool
 	return c.DeleteTenant(ctx, name, true)
 }
 
-func quotaFields(q *api.Quotas) map[string]*int64 {
-	return map[string]*int64{
-		"write_bytes_per_second": &q.WriteBytesPerSecond, "read_bytes_per_second": &q.ReadBytesPerSecond,
-		"requests_per_second": &q.RequestsPerSecond, "storage_bytes": &q.StorageBytes, "partitions": &q.Partitions, "groups": &q.Groups,
-	}
+func tenantList(open opener) *cobra.Command {
+	var filter api.TenantFilter
+	cmd := leaf("list", "List the tenants", "weir tenant list\nweir tenant list --label tier=gold")
+	flags := cmd.Flags()
+	flags.BoolVar(&filter.Deleted, "deleted", false, "list the deleted tenants, in place of the others")
+	flags.StringVar(&filter.Text, "text", "", "only those whose name, id, external id or label values hold this `text`")
+	flags.Func("external-id", "only those with this external `id`", func(text string) error {
+		if text == "" { // An unset variable in a script must not match every tenant.
+			return errors.New("give an id")
+		}
+		filter.ExternalID = text
+		return nil
+	})
+	flags.Func("label", "only those with this label, as `NAME=VALUE`", func(text string) error {
+		if filter.Label != "" {
+			return errors.New("give one label only")
+		}
+		name, value, err := parseLabel(text)
+		filter.Label = name + ":" + value
+		return err
+	})
+	return showing(cmd, open, func(ctx context.Context, c *client.Client, _ []string) (api.TenantList, error) {
+		all, err := c.FindTenants(ctx, filter)
+		return api.TenantList{Tenants: all}, err
+	}, func(s *textOutput, list api.TenantList) {
+		s.table("NAME", "STATUS", "PLAN", "REGIONS", "CREATED", "EXTERNAL-ID")
+		for _, t := range list.Tenants {
+			s.row(t.Name, t.Status, t.Plan, t.Regions, t.CreatedAt, t.ExternalID)
+		}
+	})
 }
 
-// tenantFlags are the settings of a tenant, and the quotas to lay over those that it has.
+// parseLabel takes NAME=VALUE, and NAME:VALUE as the API's filter spells it.
+func parseLabel(text string) (name, value string, err error) {
+	i := strings.IndexAny(text, "=:")
+	if i < 1 {
+		return "", "", errors.New("give NAME=VALUE")
+	}
+	return text[:i], text[i+1:], nil
+}
+
+// tenantFlags are the settings of a tenant, and the quotas and labels to lay over those that it has.
 type tenantFlags struct {
-	settings api.TenantSettings
-	quotas   map[string]int64
+	settings      api.TenantSettings
+	quotas        givenQuotas
+	labels        map[string]string
+	removedLabels []string
 }
 
 func (f *tenantFlags) add(cmd *cobra.Command) {
-	flags, names := cmd.Flags(), slices.Sorted(maps.Keys(quotaFields(&api.Quotas{})))
+	flags := cmd.Flags()
 	flags.StringSliceVar(&f.settings.Regions, "regions", nil, "`names` of the regions that it may use, or '*' for all")
 	flags.StringVar(&f.settings.Plan, "plan", "", "`name` of its plan")
 	flags.StringSliceVar(&f.settings.AllowedCIDRs, "allowed-cidrs", nil, "the `networks` that may use the public listener; '' for any")
+	flags.StringSliceVar(&f.settings.AllowedOrigins, "allowed-origins", nil, "`origins` of the web pages that may call with its keys; '' for none")
 	boolSetting(cmd, &f.settings.PublicAccess, "public-access", "let it use the public listener, as a new tenant may; or --public-access=false")
-	f.quotas = map[string]int64{}
-	flags.Func("quota", "a quota, as `NAME=AMOUNT`, with 0 for the plan's; may be repeated. Names: "+strings.Join(names, ", "),
-		func(text string) (err error) {
-			name, amount, _ := strings.Cut(text, "=")
-			if !slices.Contains(names, name) {
-				return fmt.Errorf("the quotas are %s", strings.Join(names, ", "))
-			}
-			f.quotas[name], err = parseBytes(amount)
-			return err
-		})
+	asGiven := func(text string) (string, error) { return text, nil }
+	setting(cmd, &f.settings.ExternalID, asGiven, "external-id", "its `id` in another system, such as billing; '' for none")
+	setting(cmd, &f.settings.SpendLimit, asGiven, "spend-limit", "refuse writes once a month has cost more than this `decimal`; '' for no limit")
+	f.quotas = addQuotaFlag(cmd, "the plan's")
+	f.labels = map[string]string{}
+	flags.Func("label", "a label, as `NAME=VALUE`; may be repeated", func(text string) error {
+		name, value, err := parseLabel(text)
+		f.labels[name] = value
+		return err
+	})
 }
 
-func (f *tenantFlags) over(own api.Quotas) api.TenantSettings {
-	for name, amount := range f.quotas {
-		*quotaFields(&own)[name] = amount
-		f.settings.Quotas = &own
+// over returns the settings to send. The API replaces a tenant's quotas and labels as a whole.
+func (f *tenantFlags) over(current api.Tenant) api.TenantSettings {
+	settings := f.settings
+	if len(f.quotas) > 0 {
+		settings.Quotas = new(f.quotas.over(current.Quotas))
 	}
-	return f.settings
+	if len(f.labels) > 0 || len(f.removedLabels) > 0 {
+		settings.Labels = map[string]string{}
+		maps.Copy(settings.Labels, current.Labels)
+		for _, name := range f.removedLabels {
+			delete(settings.Labels, name)
+		}
+		maps.Copy(settings.Labels, f.labels)
+	}
+	return settings
 }
 
 func tenantCreate(open opener) *cobra.Command {
 	var given tenantFlags
 	cmd := leaf("create NAME", "Create a tenant, and show its first key", "weir tenant create acme --regions local --quota storage_bytes=100GiB")
 	given.add(cmd)
+	cmd.Flags().StringVar(&given.settings.IdempotencyKey, "idempotency-key", "",
+		"for a day, a repeat with this `text` and the same settings shows the same tenant and key")
 	return showing(cmd, open, func(ctx context.Context, c *client.Client, args []string) (api.NewTenant, error) {
 		given.settings.Name = args[0]
-		return c.CreateTenant(ctx, given.over(api.Quotas{}))
+		return c.CreateTenant(ctx, given.over(api.Tenant{}))
 	}, func(s *textOutput, t api.NewTenant) {
 		drawTenant(s, t.Tenant)
 		s.field("Key", t.Key.Token())
@@ -100,14 +140,14 @@ func tenantChange(open opener) *cobra.Command {
 	var given tenantFlags
 	cmd := leaf("change TENANT", "Change the settings that are given", "weir tenant change acme --quota partitions=64\nweir tenant change acme --status suspended")
 	given.add(cmd)
-	cmd.Flags().StringVar((*string)(&given.settings.Status), "status", "", "its `status`: active or suspended")
+	cmd.Flags().StringVar((*string)(&given.settings.Status), "status", "", "its `status`: active, read_only or suspended")
+	cmd.Flags().StringArrayVar(&given.removedLabels, "remove-label", nil, "`name` of a label to remove; may be repeated")
 	return showing(needingAChange(cmd), open, func(ctx context.Context, c *client.Client, args []string) (api.Tenant, error) {
-		// The API replaces a tenant's quotas as a whole.
 		t, err := c.Tenant(ctx, args[0])
 		if err != nil {
 			return t, err
 		}
-		return c.ChangeTenant(ctx, args[0], given.over(t.Quotas))
+		return c.ChangeTenant(ctx, args[0], given.over(t))
 	}, drawTenant)
 }
 
@@ -118,14 +158,11 @@ func drawTenant(s *textOutput, t api.Tenant) {
 	s.field("Regions", t.Regions)
 	s.field("Public access", t.PublicAccess)
 	s.field("Allowed networks", t.AllowedCIDRs)
-	quotas := quotaFields(&t.EffectiveQuotas)
-	for _, name := range slices.Sorted(maps.Keys(quotas)) {
-		switch amount := *quotas[name]; {
-		case amount == 0:
-		case strings.Contains(name, "bytes"):
-			s.field("Quota "+name, sizeText(amount))
-		default:
-			s.field("Quota "+name, amount)
-		}
+	s.field("Allowed origins", t.AllowedOrigins)
+	s.field("External ID", t.ExternalID)
+	drawSpendLimit(s, t.SpendLimit, t.OverSpendLimit)
+	for _, name := range slices.Sorted(maps.Keys(t.Labels)) {
+		s.row("Label "+name, t.Labels[name])
 	}
+	drawQuotas(s, t.EffectiveQuotas)
 }

@@ -31,8 +31,7 @@ func topicCommand() *cobra.Command {
 		topicCreate(conn.open), topicChange(conn.open), topicCanary(conn.open),
 		reshape(leaf("split TOPIC PARTITION", "Give half of a partition's keys to a new partition", "weir topic split logs 2"), (*client.Client).Split),
 		reshape(leaf("merge TOPIC PARTITION", "Give a partition its right neighbour's keys", "weir topic merge logs 2"), (*client.Client).Merge),
-		deleting(leaf("delete TOPIC", "Delete a topic and its records", "weir topic delete logs"), conn.open,
-			"delete it even if groups subscribe to it", (*client.Client).DeleteTopic),
+		topicDelete(conn.open),
 	)
 	conn.addFlags(cmd)
 	completing(conn.open, (*client.Client).Topics, func(t api.Topic) string { return t.Name }, cmd.Commands()...)

@@ -16,7 +16,8 @@ import (
 
 func TestFileNamesAreDistinctAndStayInTheirFolder(t *testing.T) {
 	seen := map[string]bool{}
-	for _, name := range []string{"logs", "Logs", "LOGS", "logs.", ".logs", "_logs", "-logs", "..", "../up", `a\b`, "nul.txt", strings.Repeat("A", 128)} {
+	names := []string{"logs", "Logs", "LOGS", "logs.", ".logs", "_logs", "-logs", "..", "../up", `a\b`, "nul.txt", strings.Repeat("A", 128)}
+	for _, name := range names {
 		got := strings.ToLower(fileName(name))
 		if seen[got] || len(got) > 200 || strings.ContainsAny(got, `/\.`) || got[0] == '-' {
 			t.Errorf("%q became %q", name, got)

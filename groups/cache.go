@@ -51,12 +51,18 @@ func (c *Coordinator) cacheFor(g *Group) *groupCache {
 	return gc
 }
 
-// dropIdleCaches forgets the groups that have had no call for a while.
+func (c *Coordinator) dropCache(id string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.caches, id)
+}
+
+// dropIdleCaches forgets the groups that have had no call for a while, and those that are gone.
 func (c *Coordinator) dropIdleCaches(context.Context) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, gc := range c.caches {
-		if time.Since(time.Unix(gc.lastUsed.Load(), 0)) > forgetAfter {
+		if time.Since(time.Unix(gc.lastUsed.Load(), 0)) > forgetAfter || c.groups.Get(id) == nil {
 			delete(c.caches, id)
 		}
 	}

@@ -38,8 +38,9 @@ func (c *Coordinator) Delete(ctx context.Context, g *Group, force bool) error {
 	return nil
 }
 
-// dropState removes what a deleted group has in the journal and in Redis.
+// dropState removes what a deleted group has in this gateway, in the journal and in Redis.
 func (c *Coordinator) dropState(ctx context.Context, id string) error {
+	c.dropCache(id)
 	return errors.Join(c.cfg.CheckpointStore.DropCheckpoints(ctx, id), c.cfg.Leases.Drop(ctx, id))
 }
 

@@ -7,7 +7,8 @@
 // The copy follows the stream with direct gets, prompted by a broadcast and by a timer. A JetStream consumer would
 // stall for many seconds whenever its server died.
 //
-// A deletion stays on record for a day or two (forget.go). A document keeps the fields of later releases (unknown.go).
+// A deletion stays on record for a day or two, or for minutes if there are very many (forget.go).
+// A document keeps the fields of later releases (unknown.go).
 // A second stream has a spare copy (spare.go), from which damage is mended (compare.go, mend.go).
 package catalog
 
@@ -40,6 +41,8 @@ type Catalog struct {
 	spare   broker.Stream
 	subject string
 	log     *slog.Logger
+	// maxDeletions is how many may wait to be forgotten before the catalog is crowded.
+	maxDeletions int
 
 	changing chan struct{} // held by the one change in progress
 	syncing  chan struct{} // held by the one sync in progress
@@ -75,7 +78,7 @@ type Catalog struct {
 // Open creates the catalog if need be, and loads it.
 func Open(ctx context.Context, conn *broker.Conn, name string, log *slog.Logger) (*Catalog, error) {
 	c := &Catalog{
-		conn: conn, stream: conn.Table(name), subject: "weir.changed." + name, log: log,
+		conn: conn, stream: conn.Table(name), subject: "weir.changed." + name, log: log, maxDeletions: maxDeletions,
 		changing: make(chan struct{}, 1), syncing: make(chan struct{}, 1),
 		tables: map[string]func(string, broker.Message) error{}, unclaimed: map[string]broker.Message{},
 		live: map[docKey]Revision{}, deleted: map[docKey]Revision{}, cleanUps: map[string]func(context.Context, string) error{},

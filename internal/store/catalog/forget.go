@@ -13,9 +13,14 @@ import (
 )
 
 const (
-	// KeepDeletions is the least time for which a deletion is on record. The most is about twice that.
+	// KeepDeletions is the least time for which a deletion is on record, unless the catalog is crowded. The most is about twice that.
 	KeepDeletions = 24 * time.Hour
-	forgetEvery   = 10 * time.Minute
+	// keepWhenCrowded takes its place while over maxDeletions are waiting. It outlasts the calls that a deletion may have overtaken.
+	keepWhenCrowded = 5 * time.Minute
+	maxDeletions    = 10_000
+
+	forgetEvery        = 10 * time.Minute
+	forgetCrowdedEvery = time.Minute
 
 	horizonKey = "catalog.horizon"
 )
@@ -24,7 +29,7 @@ const (
 // missed one always finds out.
 type horizon struct {
 	Forgotten Revision `json:"forgotten"` // deletions up to here may be purged
-	// Next becomes Forgotten once KeepDeletions have passed since NextAt.
+	// Next becomes Forgotten once the time for which deletions are kept has passed since NextAt.
 	Next   Revision      `json:"next"`
 	NextAt record.Millis `json:"next_at"`
 }
@@ -46,7 +51,12 @@ func (c *Catalog) BeforeForgetting(kind string, cleanUp func(ctx context.Context
 // long as a gateway of format 1 may follow the catalog, since that would not notice a deletion which it had missed.
 func (c *Catalog) KeepForgetting(allowed func(context.Context) bool) (stop func()) {
 	tasks := task.NewGroup(c.log)
-	tasks.Every("forgetting deletions", forgetEvery, func(ctx context.Context) {
+	lastRound := time.Now()
+	tasks.Every("forgetting deletions", forgetCrowdedEvery, func(ctx context.Context) {
+		if time.Since(lastRound) < forgetEvery && !c.crowded() {
+			return
+		}
+		lastRound = time.Now()
 		if !allowed(ctx) {
 			return
 		}
@@ -85,12 +95,29 @@ func (c *Catalog) Forget(ctx context.Context, now record.Millis) error {
 // maxFailedCleanUps ends a round in which each would wait out the same time-out. The next takes them in another order.
 const maxFailedCleanUps = 10
 
+// crowded reports whether too many deletions are on record, not counting those that the horizon has passed.
+func (c *Catalog) crowded() bool {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	waiting := 0
+	for _, revision := range c.deleted {
+		if revision > c.horizon.Forgotten {
+			waiting++
+		}
+	}
+	return waiting > c.maxDeletions
+}
+
 // moveHorizon writes nothing to a catalog that has no deletions to wait for.
 func (c *Catalog) moveHorizon(now record.Millis) Write {
+	keep := KeepDeletions
+	if c.crowded() {
+		keep = keepWhenCrowded
+	}
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	h := c.horizon
-	if h.Next > h.Forgotten && now.Sub(h.NextAt) < KeepDeletions {
+	if h.Next > h.Forgotten && now.Sub(h.NextAt) < keep {
 		return Write{}
 	}
 	h.Forgotten = h.Next

@@ -35,6 +35,7 @@ var scenarios = []scenario{
 	{"unwritten", unwrittenScenario},
 	{"history", historyScenario},
 	{"freeing", freeingScenario},
+	{"fair", fairScenario},
 	{"fleet", fleetScenario},
 	{"bucket-backlog", bucketBacklogScenario},
 	{"bucket-tail", bucketTailScenario},

@@ -56,6 +56,7 @@ func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *ca
 	})
 	c.response.Header().Set(requestIDHeader, id)
 	c.body = newPacedBody(c.response, request)
+	c.body.withoutTurn = c.access.WithoutTurn
 	return c
 }
 
@@ -92,6 +93,7 @@ func (g *Gateway) answer(c *call) (err error) {
 		return err
 	}
 	c.auditOutsideRegions()
+	c.access.TakeReplyTurn()
 	return c.succeed(reply)
 }
 
@@ -143,7 +145,7 @@ func (g *Gateway) logCall(c *call, failure *api.Error) {
 	case failure.Code == api.Unavailable:
 		level = slog.LevelWarn
 	}
-	g.count(c, status)
+	g.count(c, status, failure)
 	if !g.log.Enabled(c.ctx, level) {
 		return
 	}

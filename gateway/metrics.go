@@ -7,6 +7,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/metrics"
 )
 
@@ -22,7 +23,7 @@ func (g *Gateway) scrape(c *call) (any, error) {
 }
 
 // count labels a call by its route and never by its path or method, which a caller could vary without end.
-func (g *Gateway) count(c *call, status int) {
+func (g *Gateway) count(c *call, status int, failure *api.Error) {
 	if g.metrics == nil {
 		return
 	}
@@ -30,4 +31,13 @@ func (g *Gateway) count(c *call, status int) {
 		Network: c.access.Network, Method: cmp.Or(c.route.method, "other"), Route: cmp.Or(c.route.path, "unmatched"),
 		Status: status, Took: time.Since(c.access.Began), Received: c.body.read, Sent: c.response.Size, Invalid: c.invalid,
 	})
+	caller := c.access.Caller()
+	if caller == nil {
+		return
+	}
+	ended := metrics.TenantCall{Tenant: caller.Tenant.Name, Received: c.body.read, Sent: c.response.Size}
+	if failure != nil && status != statusHungUp {
+		ended.Refusal = failure.Code
+	}
+	g.metrics.ObserveTenant(ended)
 }

@@ -29,12 +29,14 @@ func TestMetrics(t *testing.T) {
 	)
 	c.refused(api.NotFound, "no route", "GET /metrics", "")
 	c.ok("POST "+east+"/topics/logs/records", "a\nb\nc\n")
+	c.refused(api.NotFound, "absent", "GET "+east+"/topics/absent", "")
 	lease := as[api.Registration](c.ok("PUT "+consumer, `{"topic_ids":"logs","offset_start_time":"begin","heartbeat_interval":600}`)).Lease
 	shows(
 		`weir_http_requests_total{method="POST",`+records+`,status="200"} 1`,
 		`weir_http_requests_total{method="other",route="unmatched",status="404"} 1`,
 		`weir_http_request_duration_seconds_count{method="POST",`+records+`} 1`,
 		`weir_http_request_bytes_total{network="public",`+records+`} 6`,
+		`weir_tenant_refusals_total{code="not_found",tenant="acme"} 1`,
 		`weir_group_lag_records{`+group+`} 3`,
 		`weir_group_consumers{`+group+`} 1`,
 		`weir_partition_committed_offset{group="indexer",logset="default",partition="1",region="east",tenant="acme",topic="logs"} 1`,

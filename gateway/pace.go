@@ -36,10 +36,13 @@ type pacedBody struct {
 	read    int64
 	ended   bool
 	late    bool
+
+	withoutTurn func(wait func()) // runs each read, so that a slow body holds no turn
 }
 
 func newPacedBody(w http.ResponseWriter, r *http.Request) pacedBody {
 	b := pacedBody{request: r, control: http.NewResponseController(w), ended: r.ContentLength == 0}
+	b.withoutTurn = func(wait func()) { wait() }
 	if !b.ended {
 		// This bounds net/http's own reading of a body that the handler refuses unread.
 		b.due = time.Now().Add(grace)
@@ -48,11 +51,16 @@ func newPacedBody(w http.ResponseWriter, r *http.Request) pacedBody {
 	return b
 }
 
-func (b *pacedBody) Read(p []byte) (int, error) {
+func (b *pacedBody) Read(p []byte) (n int, err error) {
 	// Once the body has ended, net/http reads on to notice a hang-up. A deadline would then cancel a long poll.
 	if b.ended {
 		return 0, io.EOF
 	}
+	b.withoutTurn(func() { n, err = b.readPaced(p) })
+	return n, err
+}
+
+func (b *pacedBody) readPaced(p []byte) (int, error) {
 	now := time.Now()
 	// Moving a deadline is costly beside a small request, so one that would gain little is left where it is.
 	if due := now.Add(allowance(b.waited, b.read)); due.Sub(b.due).Abs() > grace/100 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 )
 
@@ -42,7 +43,7 @@ func (c *call) newSender(status int, contentType string) *sender {
 	pooled := buffers.Get().(*[]byte)
 	return &sender{
 		buf: (*pooled)[:0], pooled: pooled, status: status, contentType: contentType,
-		coding: chooseCoding(c.request.Header), wire: pacedWriter{response: c.response},
+		coding: chooseCoding(c.request.Header), wire: pacedWriter{response: c.response, access: c.access},
 	}
 }
 
@@ -51,7 +52,11 @@ func (s *sender) spill() error {
 	if len(s.buf) < spillSize {
 		return nil
 	}
-	return s.flush()
+	if err := s.flush(); err != nil {
+		return err
+	}
+	s.wire.access.TakeReplyTurn()
+	return nil
 }
 
 func (s *sender) finish() error {
@@ -129,10 +134,14 @@ func (s *sender) release() {
 // pacedWriter holds a reply to the pace that allowance sets.
 type pacedWriter struct {
 	response *echo.Response
+	access   *access.Call // nil if there is no turn to release
 	waited   time.Duration
 }
 
 func (w *pacedWriter) Write(p []byte) (int, error) {
+	if w.access != nil {
+		w.access.ReleaseTurn()
+	}
 	// A write returns only when all of it has gone, so it is given the time that its bytes may take.
 	now := time.Now()
 	due := now.Add(allowance(w.waited, w.response.Size) + time.Duration(len(p))*time.Second/minRate)

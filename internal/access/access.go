@@ -17,10 +17,12 @@ package access
 
 import (
 	"context"
+	"runtime"
 	"sync"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/regions"
 	"github.com/weir/weir/tenancy"
@@ -58,11 +60,13 @@ type Service struct {
 	unverified    map[regions.Network]*admit.Gate
 	bounds        [classCount]*quota.Bound
 	streams       openStreams
+	turns         *fair.Scheduler
 }
 
 // New returns a service. It starts nothing, so there is nothing to close.
 func New(config Config) *Service {
 	s := &Service{tenancy: config.Tenancy, regions: config.Regions, writes: config.Writes, reads: config.Reads, bounds: newBounds()}
+	s.turns = fair.New(runtime.GOMAXPROCS(0))
 	if s.writes == nil {
 		s.writes = admit.NewGate(WriteBudget)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/regions"
 )
 
@@ -55,6 +56,7 @@ type Call struct {
 	admitted bool // from a tenant's Admit until End
 	account  account
 	tickets  []*admit.Ticket // held until End
+	turn     *fair.Turn      // nil if it needs none
 	stream   *streamKey      // if it counts as an open stream
 }
 
@@ -88,6 +90,7 @@ func (c *Call) Admit(caller *Caller, rule Rule, class Class) error {
 		return err
 	}
 	c.admitted = true
+	c.openTurn()
 	return nil
 }
 
@@ -135,6 +138,7 @@ func (c *Call) End(sent Sent, failure error) {
 
 // EndPage is End for one part of a stream. The call goes on, and its next records count as a new request.
 func (c *Call) EndPage(sent Sent, failure error) {
+	c.turn.Release()
 	for _, ticket := range c.tickets {
 		ticket.Leave()
 	}

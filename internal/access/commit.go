@@ -53,6 +53,7 @@ func (g Group) CommitRecords(name string, body CommitBody) (api.CommitReply, err
 func (g Group) commit(name string, request api.CommitRequest, received int64) (api.CommitReply, error) {
 	ctx := g.call.ctx
 	if !request.IsAtomic() {
+		g.call.turn.Release()
 		return g.region.Groups.Commit(ctx, g.group, name, request)
 	}
 	if len(request.Writes) > 0 {
@@ -65,7 +66,9 @@ func (g Group) commit(name string, request api.CommitRequest, received int64) (a
 			return api.CommitReply{}, err
 		}
 	}
-	commit, err := g.region.Groups.Prepare(ctx, g.group, name, request)
+	var commit *groups.AtomicCommit
+	var err error
+	g.call.WithoutTurn(func() { commit, err = g.region.Groups.Prepare(ctx, g.group, name, request) })
 	if err != nil {
 		return api.CommitReply{}, err
 	}
@@ -83,6 +86,7 @@ func (g Group) commit(name string, request api.CommitRequest, received int64) (a
 	if err != nil {
 		return api.CommitReply{}, err
 	}
+	g.call.turn.Release()
 	reply, err := commit.Store(ctx)
 	if err == nil {
 		g.meterCommit(received, written)

@@ -64,6 +64,7 @@ func (c *Call) reclassify(class Class) error {
 	const refund = true
 	c.service.bounds[c.account.class].Leave(c.tenantID(), refund)
 	c.account.class = class
+	c.openTurn()
 	return nil
 }
 

@@ -100,6 +100,7 @@ func (s scope) read(find func(*admit.Ticket) ([]record.Chunk, error)) error {
 	if len(a.chunks) > 0 && a.source.logset.ID != s.logset.ID {
 		return errors.New("access: a call reads records from one logset")
 	}
+	c.turn.Release()
 	ticket := s.readTicket()
 	c.tickets = append(c.tickets, ticket)
 	chunks, err := find(ticket)
@@ -118,6 +119,7 @@ func (s scope) read(find func(*admit.Ticket) ([]record.Chunk, error)) error {
 	default:
 		a.chunks = slices.Concat(a.chunks, chunks)
 	}
+	c.TakeReplyTurn()
 	return nil
 }
 

@@ -69,7 +69,9 @@ func (c *Call) findRegion(name string) (Region, error) {
 		return Region{}, err
 	}
 	if !c.Frequent {
-		if err := region.Catalog.Sync(c.ctx); err != nil {
+		var err error
+		c.WithoutTurn(func() { err = region.Catalog.Sync(c.ctx) })
+		if err != nil {
 			return Region{}, err
 		}
 	}

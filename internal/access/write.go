@@ -57,20 +57,25 @@ func (t Topic) Write(options topics.WriteOptions, body Body) (api.WriteReply, er
 	defer release()
 	reply, err := t.region.Writer.Write(c.ctx, t.topic, options, func(emit func(*record.Record) error) error {
 		// A shipper's tags and resources are copied to each of its records, so the size is known only once they are parsed.
-		parsed := 0
+		parsed, renewAt := 0, turnBytes
 		defer func() { ticket.Shrink(max(len(data), parsed) + writeOverhead) }()
 		return body.Parse(data, func(r *record.Record) error {
 			parsed += r.Size()
+			if parsed >= renewAt {
+				c.turn.Take(c.ctx)
+				renewAt = parsed + turnBytes
+			}
 			return emit(r)
 		})
 	})
+	c.turn.Release()
 	if err == nil {
 		t.meterWrite(body.Wire.Received())
 	}
 	return reply, err
 }
 
-// admitWrite spends the quotas, waits for room and only then calls load. The caller leaves the ticket, even after a failure.
+// admitWrite spends the quotas, waits for room and a turn, and only then calls load. The caller leaves the ticket, even after a failure.
 func (s scope) admitWrite(wire Wire, maxBytes int, load func() error) (*admit.Ticket, error) {
 	c := s.call
 	ticket := c.service.writes.Ticket(c.tenantID())
@@ -83,6 +88,7 @@ func (s scope) admitWrite(wire Wire, maxBytes int, load func() error) (*admit.Ti
 	if err := ticket.Enter(c.ctx, maxBytes+writeOverhead); err != nil {
 		return ticket, err
 	}
+	c.turn.Take(c.ctx)
 	err = load()
 	if received := wire.Received(); received > prepaid {
 		s.charge(quota.WriteBytes, c.account.quotas.WriteBytesPerSecond, received-prepaid)

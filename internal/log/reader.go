@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/task"
 	"github.com/weir/weir/internal/wake"
@@ -102,6 +103,10 @@ func (r *Reader) Read(ctx context.Context, source Source, from record.Offset, se
 		}
 		defer endTurn()
 	}
+	turn := fair.FromContext(ctx)
+	turn.Take(ctx)
+	defer turn.Release()
+	scan.takeTurn = func() { turn.Take(ctx) }
 	err = r.log.Scan(ctx, source.Key, scan)
 	return scan.Run, err
 }

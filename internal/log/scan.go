@@ -31,6 +31,8 @@ type Scan struct {
 	sel    Selection
 	budget *Budget
 	ended  bool
+	// takeTurn is called before a frame is filtered. The engine releases the turn when it waits for a load.
+	takeTurn func()
 }
 
 // Stopped reports whether the scan takes no more batches.
@@ -178,6 +180,9 @@ func (s *Scan) feedFrame(f record.Frame, first record.Offset, received record.Mi
 	to := f.Count
 	if s.sel.Until != 0 {
 		to = int(min(record.Offset(to), s.sel.Until-first))
+	}
+	if s.takeTurn != nil && s.sel.Filter != nil {
+		s.takeTurn()
 	}
 	c, err := s.budget.take(f, int(s.Next-first), to, s.sel.Filter, received)
 	if err != nil {

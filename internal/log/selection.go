@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/internal/filter"
 	"github.com/weir/weir/internal/limit/admit"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -59,6 +60,7 @@ func (f *Filters) Compile(query string) (*filter.Filter, error) {
 
 // TakeTurn waits until the tenant may run a filter.
 func (f *Filters) TakeTurn(ctx context.Context, tenantID string) (endTurn func(), err error) {
+	fair.FromContext(ctx).Release() // Those who run filters may be waiting for it.
 	turn := f.turns.Ticket(tenantID)
 	if err := turn.Enter(ctx, 1); err != nil {
 		turn.Leave()

@@ -27,6 +27,7 @@ type Metrics struct {
 	received, sent *prometheus.CounterVec
 	invalid        *prometheus.CounterVec
 	surveys        *surveys
+	traffic        tenantTraffic
 }
 
 // New returns the metrics of a process. Close them before the services.
@@ -51,7 +52,7 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 		func(ctx context.Context) []prometheus.Metric { return measureControlStore(ctx, tenants) },
 		func(ctx context.Context) []prometheus.Metric { return measureGroups(ctx, names, served, log) },
 	)
-	m.registry.MustRegister(m.requests, m.latency, m.received, m.sent, m.invalid, m.surveys,
+	m.registry.MustRegister(m.requests, m.latency, m.received, m.sent, m.invalid, m.surveys, &m.traffic,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	for _, r := range served.All() {
 		total := func(name, help string, value func() uint64) prometheus.Collector {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/task"
@@ -167,6 +168,7 @@ func (c *cache) finish(l *load, value any, size int, err error) {
 // await returns what a load gave.
 func await[T any](ctx context.Context, l *load) (value T, err error) {
 	if l.done != nil {
+		fair.FromContext(ctx).Release()
 		select {
 		case <-l.done:
 		case <-ctx.Done():
@@ -182,6 +184,7 @@ func cached[T any](ctx context.Context, c *cache, key cacheKey, fetch func(conte
 	ctx = context.WithoutCancel(ctx)
 	l, mine := c.claim(key)
 	if mine {
+		fair.FromContext(ctx).Release()
 		var value T
 		var size int
 		err := task.Protect(func() (err error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/segment"
@@ -137,6 +138,7 @@ func (j *journal) refresh(ctx context.Context, maxAge time.Duration) error {
 	if recent && j.seq() >= exists {
 		return nil
 	}
+	fair.FromContext(ctx).Release()
 	if err := j.syncs.Do(ctx); err != nil {
 		return err
 	}

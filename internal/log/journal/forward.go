@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/codec/wire"
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
@@ -65,6 +66,7 @@ func (j *journal) submit(ctx context.Context, request state.Request) (state.Outc
 //
 // Any gateway can publish safely, but rivals starve each other, so a journal's requests go to one of them.
 func (j *journal) submitWithFrames(ctx context.Context, request state.Request, frames []byte) (state.Outcome, error) {
+	fair.FromContext(ctx).Release() // From here on the call only waits, and the sequencer's queue has turns of its own.
 	for range maxMoves {
 		outcome, err := j.submitToChosen(ctx, request, frames)
 		if errors.Is(err, errTurnedDown) {

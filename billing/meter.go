@@ -29,6 +29,13 @@ const (
 	parallel     = 16
 )
 
+// An hourlyUsage lists the traffic of maxCountedTopics, and sums that of the rest under a name that no topic can have. So it
+// stays small enough to save, however many topics come and go.
+const (
+	maxCountedTopics = 10_000
+	otherTopics      = "(other)"
+)
+
 // Holding is what a topic holds at a moment.
 type Holding struct {
 	Topic
@@ -129,6 +136,9 @@ func (m *Meter) Count(t Topic, used api.Meters) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	s := m.countedUsage(t.Tenant)
+	if _, listed := s.Topics[t.ID]; !listed && len(s.Topics) >= maxCountedTopics {
+		t = Topic{ID: otherTopics, Logset: otherTopics, Name: otherTopics}
+	}
 	add(&used, s.Topics[t.ID].Meters)
 	s.Topics[t.ID] = topicUsage{t.Logset, t.Name, used}
 	m.unsaved[s.usageKey] = true

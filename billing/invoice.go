@@ -45,14 +45,23 @@ func (l *Ledger) Invoice(ctx context.Context, tenantID, tenantName, month string
 
 // InCurrency picks one of a tenant's invoices for a month. It is empty if there is none in that currency.
 func InCurrency(invoices []api.Invoice, tenantName, month, currencyCode string) (api.Invoice, error) {
-	unit, err := currency.ParseISO(currencyCode)
+	code, err := ParseCurrency(currencyCode)
 	if err != nil {
-		return api.Invoice{}, api.Errorf(api.InvalidArgument, "currency %q is not an ISO 4217 code, such as USD", api.Clip(currencyCode))
+		return api.Invoice{}, err
 	}
-	if i := slices.IndexFunc(invoices, func(i api.Invoice) bool { return i.Currency == unit.String() }); i >= 0 {
+	if i := slices.IndexFunc(invoices, func(i api.Invoice) bool { return i.Currency == code }); i >= 0 {
 		return invoices[i], nil
 	}
-	return price(api.Invoice{Tenant: tenantName, Month: month, Currency: unit.String()}, nil)
+	return price(api.Invoice{Tenant: tenantName, Month: month, Currency: code}, nil)
+}
+
+// ParseCurrency returns a currency's code as invoices spell it.
+func ParseCurrency(code string) (string, error) {
+	unit, err := currency.ParseISO(code)
+	if err != nil {
+		return "", api.Errorf(api.InvalidArgument, "currency %q is not an ISO 4217 code, such as USD", api.Clip(code))
+	}
+	return unit.String(), nil
 }
 
 // ParseMonth returns the start of a month of UTC, given as yyyy-mm.

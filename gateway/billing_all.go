@@ -42,6 +42,11 @@ func (g *Gateway) allInvoices(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if currency := c.query.Get("currency"); currency != "" {
+		if _, err := billing.ParseCurrency(currency); err != nil {
+			return nil, err
+		}
+	}
 	tenants, next, err := g.billedPage(c)
 	if err != nil {
 		return nil, err

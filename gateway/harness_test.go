@@ -34,9 +34,10 @@ import (
 )
 
 const (
-	operatorToken = "the-operator's:token"
-	east          = "/v1/regions/east/logsets/default"
-	west          = "/v1/regions/west/logsets/default"
+	operatorToken    = "the-operator's:token"
+	oldOperatorToken = "an earlier operator token"
+	east             = "/v1/regions/east/logsets/default"
+	west             = "/v1/regions/west/logsets/default"
 )
 
 // world is a gateway on real services, with the regions east and west. Every reply that it gets is checked against
@@ -101,7 +102,7 @@ func newWorld(t *testing.T) *world {
 	control := openCatalog("control")
 	tenants := must(tenancy.Open(ctx, tenancy.Config{
 		Catalog: control, Conn: conn, Log: log, MasterKey: "a master key for tests", OperatorToken: operatorToken, Regions: names,
-		OldMasterKey: "an earlier master key",
+		OldMasterKey: "an earlier master key", OldOperatorToken: oldOperatorToken,
 	}))(t)
 	t.Cleanup(tenants.Close)
 	w.regions, w.redis = regions.NewSet(served...), redis

@@ -193,17 +193,24 @@ func (k cast) each(rule []string, deletes bool, try func(who string, c client, w
 	}
 }
 
+const logsetPath = "/v1/regions/:region/logsets/:logset"
+
+var shortPaths = strings.NewReplacer(logsetPath+"/groups/:group/consumers/:consumer", "$C", logsetPath+"/groups/:group", "$G",
+	logsetPath+"/topics/:topic", "$T", logsetPath, "$L")
+
+// keptOut allows for other failures: most bodies are empty, and no tenant or key is named 1.
+func keptOut(got reply) bool {
+	return got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`)
+}
+
 func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 	k := newCast(t)
 	k.furnish()
-	const logset = "/v1/regions/:region/logsets/:logset"
-	short := strings.NewReplacer(logset+"/groups/:group/consumers/:consumer", "$C", logset+"/groups/:group", "$G",
-		logset+"/topics/:topic", "$T", logset, "$L")
 	unseen := maps.Clone(nativeRules)
 	// The router is asked, and not the route table, so that a route which is mounted by other means is found too.
 	mounted := slices.Concat(k.acme.gateway.router(regions.Internal).Routes(), k.acme.gateway.router(regions.Public).Routes())
 	for _, r := range mounted {
-		name := r.Method + " " + short.Replace(r.Path)
+		name := r.Method + " " + shortPaths.Replace(r.Path)
 		if r.Method == echo.RouteNotFound || r.Method == http.MethodPost && slices.Contains(cls.Paths(), r.Path) {
 			continue
 		}
@@ -226,8 +233,7 @@ func TestEveryNativeRouteObeysItsStatedRule(t *testing.T) {
 			}
 			switch {
 			case want == "":
-				// The bodies are empty, and no tenant or key is named 1, so being let in need not mean success.
-				if got.status == 401 || got.status == 403 || got.status >= 500 || got.status == 404 && !strings.Contains(string(got.body), `\"1\"`) {
+				if keptOut(got) {
 					t.Errorf("%s keeps out %s: %d %s", name, who, got.status, got.body)
 				}
 			case got.status != want.Status() || r.Method != http.MethodHead && got.failure().Code != want:
@@ -277,5 +283,144 @@ func TestEveryDialectActionObeysItsStatedRule(t *testing.T) {
 				t.Errorf("%s by %s: want %q, got %.200s", action, who, want, reply)
 			}
 		})
+	}
+}
+
+// nativeChanges has a body for each route, other than a GET, that a tenant may call. One that grows is refused to a read-only tenant.
+var nativeChanges = map[string]struct {
+	body  string
+	grows bool
+}{
+	"POST /v1/keys":                       {`{"scopes":["view"]}`, true},
+	"POST /v1/regions/:region/logsets":    {`{"name":"fresh"}`, true},
+	"POST $L/topics":                      {`{"name":"fresh"}`, true},
+	"POST $L/groups":                      {`{"name":"fresh","topic_ids":"logs"}`, true},
+	"POST $T/partitions/:partition/split": {"", true},
+	"PUT $T/canary":                       {`{"add":1}`, true},
+	"POST $T/records":                     {`{"n":1}`, true},
+	"POST $T/otlp/v1/logs":                {`{"resourceLogs":[]}`, true},
+	"POST $G/redrive":                     {"", true},
+
+	"DELETE /v1/keys/:key": {}, "PATCH $L": {}, "DELETE $L": {},
+	"PATCH $T": {}, "DELETE $T": {}, "POST $T/partitions/:partition/merge": {}, "DELETE $T/canary": {},
+	"PATCH $G": {}, "DELETE $G": {}, "POST $G/reset": {}, "POST $G/dial-test": {},
+	"PUT $C": {}, "DELETE $C": {}, "POST $C/fetch": {}, "POST $C/commit": {}, "POST $C/heartbeat": {}, "POST $C/claim": {}, "POST $C/release": {},
+}
+
+// wholeRoutes are refused to any key that is limited to some topics or groups.
+var wholeRoutes = []string{
+	"GET /v1/tenant", "GET /v1/audit", "GET /v1/usage", "GET /v1/invoices/:month", "POST /v1/keys",
+	"POST /v1/regions/:region/logsets", "PATCH $L", "DELETE $L",
+}
+
+// reach is what a call touches.
+type reach struct{ grows, whole, topic, group bool }
+
+// restricted is an admin who is held back by the tenant's status, or by the key's topics and groups.
+type restricted struct {
+	name    string
+	client  client
+	status  api.TenantStatus
+	refusal api.Code
+	barred  func(reach) bool
+}
+
+func (k cast) restricted() []restricted {
+	key := func(limits string) client { return k.acme.key(`{"scopes":["admin"],` + limits + `}`) }
+	const active = api.TenantStatusActive
+	return []restricted{
+		{"a read-only tenant", k.acme, api.TenantStatusReadOnly, api.TenantReadOnly, func(r reach) bool { return r.grows }},
+		{"a key for them", key(`"topics":["lo*","fresh"],"groups":["g","fre*"]`), active, api.Forbidden, func(r reach) bool { return r.whole }},
+		{"a key for other topics", key(`"topics":["log"]`), active, api.Forbidden, func(r reach) bool { return r.whole || r.topic || r.group }},
+		{"a key for other groups", key(`"groups":["gg*"]`), active, api.Forbidden, func(r reach) bool { return r.whole || r.group }},
+	}
+}
+
+// furnishFor is furnish, after which the tenant has that caller's status.
+func (k cast) furnishFor(who restricted) {
+	k.setStatus(api.TenantStatusActive)
+	k.furnish()
+	k.setStatus(who.status)
+}
+
+func (k cast) setStatus(status api.TenantStatus) {
+	k.acme.operator.ok("PATCH /v1/tenants/acme", fmt.Sprintf(`{"status":%q}`, status))
+}
+
+func TestEveryNativeRouteObeysReadOnlyAndAKeysTopicsAndGroups(t *testing.T) {
+	k := newCast(t)
+	k.furnish()
+	callers := k.restricted()
+	byName := map[string]string{"region": "east", "month": "2026-01", "logset": "shop", "topic": "logs", "group": "g"}
+	for _, r := range k.acme.gateway.routes() {
+		name := r.method + " " + shortPaths.Replace(r.path)
+		if !slices.Contains(strings.Fields(nativeRules[name]), "admin") {
+			continue
+		}
+		change, stated := nativeChanges[name]
+		if !stated && r.method != http.MethodGet {
+			t.Errorf("%s is not in nativeChanges", name)
+		}
+		touched := reach{
+			grows: change.grows, whole: slices.Contains(wholeRoutes, name),
+			topic: strings.Contains(r.path, ":topic") || name == "POST $L/topics",
+			group: strings.Contains(r.path, ":group") || name == "POST $L/groups",
+		}
+		for _, who := range callers {
+			k.setStatus(who.status)
+			for _, refs := range []map[string]string{k.ids, byName} {
+				call := callOf(r, refs)
+				if name == "DELETE $C" {
+					call += "?lease=1"
+				}
+				got := who.client.send(call, change.body, "Content-Type", jsonType)
+				if barred := who.barred(touched); barred && (got.status != 403 || got.failure().Code != who.refusal) || !barred && keptOut(got) {
+					t.Errorf("%s by %s: want refused %v, got %d %.200s", call, who.name, barred, got.status, got.body)
+				}
+				if r.method == http.MethodDelete && got.status == http.StatusNoContent {
+					k.furnishFor(who)
+				}
+			}
+		}
+	}
+}
+
+// dialectReach says what each action of CLS touches. A consumer makes its own group, so a read-only tenant may too.
+var dialectReach = map[string]reach{
+	"/structuredlog": {grows: true, topic: true}, "UploadLog": {grows: true, topic: true}, "/pull_log": {topic: true},
+	"CreateLogset": {grows: true, whole: true}, "DeleteLogset": {whole: true}, "DescribeLogsets": {},
+	"CreateTopic": {grows: true, topic: true}, "ModifyTopic": {topic: true}, "DeleteTopic": {topic: true}, "DescribeTopics": {},
+	"DescribePartitions": {topic: true}, "SplitPartition": {grows: true, topic: true}, "MergePartition": {topic: true},
+	"CreateConsumerGroup": {group: true}, "ModifyConsumerGroup": {group: true}, "DeleteConsumerGroup": {group: true}, "DescribeConsumerGroups": {},
+	"SendConsumerHeartbeat": {group: true}, "DescribeConsumerOffsets": {group: true}, "CommitConsumerOffsets": {group: true},
+}
+
+func TestEveryDialectActionObeysReadOnlyAndAKeysTopicsAndGroups(t *testing.T) {
+	k := newCast(t)
+	callers := k.restricted()
+	for _, action := range cls.Actions() {
+		touched, stated := dialectReach[action]
+		if !stated {
+			t.Errorf("%s is not in dialectReach", action)
+		}
+		for _, who := range callers {
+			k.furnishFor(who)
+			body := fmt.Sprintf(`{"LogsetId":%q,"TopicId":%q,"Topics":[%[2]q],"ConsumerGroup":"g","Consumer":"c","PartitionId":1,"StartOffset":1,
+				"LogsetName":"fresh","TopicName":"logs"}`, k.ids["logset"], k.ids["topic"])
+			switch action {
+			case "/structuredlog", "UploadLog":
+				body = "" // an upload of no logs
+			case "DescribeConsumerGroups":
+				body = fmt.Sprintf(`{"LogsetId":%q}`, k.ids["logset"])
+			}
+			code, reply := who.client.dialect(action, k.ids["topic"], body)
+			if refused := code == "OperationDenied" || code == "AuthFailure.UnauthorizedOperation"; refused != who.barred(touched) {
+				t.Errorf("%s by %s: want refused %v, got %.200s", action, who.name, !refused, reply)
+			}
+			listed, isList := map[string]reach{"DescribeTopics": {topic: true}, "DescribeConsumerGroups": {group: true}}[action]
+			if isList && strings.Contains(reply, k.ids["topic"]) == who.barred(listed) {
+				t.Errorf("%s by %s: want hidden %v, got %.300s", action, who.name, who.barred(listed), reply)
+			}
+		}
 	}
 }

@@ -17,7 +17,6 @@ package access
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
 	"github.com/weir/weir/internal/api"
@@ -66,7 +65,7 @@ type Service struct {
 // New returns a service. It starts nothing, so there is nothing to close.
 func New(config Config) *Service {
 	s := &Service{tenancy: config.Tenancy, regions: config.Regions, writes: config.Writes, reads: config.Reads, bounds: newBounds()}
-	s.turns = fair.New(runtime.GOMAXPROCS(0))
+	s.turns = fair.Process()
 	if s.writes == nil {
 		s.writes = admit.NewGate(WriteBudget)
 	}

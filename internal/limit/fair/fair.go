@@ -11,6 +11,7 @@ package fair
 import (
 	"container/list"
 	"context"
+	"runtime"
 	"sync"
 	"time"
 )
@@ -51,10 +52,14 @@ func New(processors int) *Scheduler {
 	return &Scheduler{aloneLimit: 2 * processors, sharedLimit: processors - 1, tenants: map[string]*tenant{}}
 }
 
+// Process returns the scheduler of this process's processors, which calls and upkeep share.
+var Process = sync.OnceValue(func() *Scheduler { return New(runtime.GOMAXPROCS(0)) })
+
 // Turn is one call's claim on a processor. The call's goroutines may share it. A nil Turn never waits.
 type Turn struct {
 	scheduler *Scheduler
 	tenantID  string
+	upkeep    bool
 
 	// The rest is guarded by the scheduler's mutex.
 	since   time.Time // zero unless it is held
@@ -67,6 +72,12 @@ type Turn struct {
 
 // NewTurn returns a turn that is not held yet.
 func (s *Scheduler) NewTurn(tenantID string) *Turn { return &Turn{scheduler: s, tenantID: tenantID} }
+
+// NewUpkeepTurn is NewTurn for work that a tenant's calls have left behind. It goes before calls that have not begun, so it keeps up
+// with them, and it does not make its tenant count as active.
+func (s *Scheduler) NewUpkeepTurn(tenantID string) *Turn {
+	return &Turn{scheduler: s, tenantID: tenantID, upkeep: true}
+}
 
 type contextKey struct{}
 
@@ -127,10 +138,9 @@ func (t *Turn) ask() <-chan struct{} {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now := time.Now()
-	if s.lastTenant != t.tenantID && s.lastTenant != "" {
-		s.sharedUntil = now.Add(activeFor)
+	if !t.upkeep {
+		s.noteActive(t.tenantID, now)
 	}
-	s.lastTenant = t.tenantID
 	if t.queue != nil {
 		return t.granted
 	}
@@ -153,6 +163,13 @@ func (t *Turn) ask() <-chan struct{} {
 	}
 	s.enqueue(owner, t)
 	return t.granted
+}
+
+func (s *Scheduler) noteActive(tenantID string, now time.Time) {
+	if s.lastTenant != tenantID && s.lastTenant != "" {
+		s.sharedUntil = now.Add(activeFor)
+	}
+	s.lastTenant = tenantID
 }
 
 func (s *Scheduler) hasRoom() bool {
@@ -213,7 +230,7 @@ func (s *Scheduler) serve(owner *tenant) {
 
 func (s *Scheduler) enqueue(owner *tenant, t *Turn) {
 	t.queue = &owner.starting
-	if t.begun {
+	if t.begun || t.upkeep {
 		t.queue = &owner.resuming
 	}
 	t.place, t.granted = t.queue.PushBack(t), make(chan struct{})

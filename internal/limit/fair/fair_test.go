@@ -106,6 +106,18 @@ func TestACallThatHasBegunGoesFirstUntilItsSliceIsOver(t *testing.T) {
 	})
 }
 
+func TestUpkeepGoesBeforeNewCallsAndLeavesATenantAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := New(1)
+		turns := append(ask(t.Context(), s, "a", 4), s.NewUpkeepTurn("a"), s.NewUpkeepTurn("idle"))
+		retake(t.Context(), turns[4])
+		retake(t.Context(), turns[5])
+		turns[5].Release()
+		turns[0].Release()
+		expect(t, turns, ".xwwx.")
+	})
+}
+
 func TestATurnThatIsNotRenewedLapses(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		turns := ask(t.Context(), New(1), "a", 3)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/limit/fair"
 	"github.com/weir/weir/internal/log/journal/state"
 	"github.com/weir/weir/internal/log/seal"
 	"github.com/weir/weir/internal/log/segment"
@@ -20,8 +21,9 @@ const fullFrame = 32 << 10
 
 // packer makes one topic's piece, from batches that come by partition and then by offset.
 type packer struct {
-	key   *seal.Key
-	piece segment.PieceWriter
+	key      *seal.Key
+	piece    segment.PieceWriter
+	takeTurn func() // nil if the work takes no turns
 
 	// The frame that is being packed.
 	partition record.PartitionID
@@ -42,6 +44,9 @@ func (p *packer) copyBlock(id record.PartitionID, block segment.Block) error {
 
 // pack adds the batches of an uncompressed frame to the one that is being packed.
 func (p *packer) pack(id record.PartitionID, batches []record.Header, frame record.Frame) error {
+	if p.takeTurn != nil {
+		p.takeTurn()
+	}
 	if id != p.partition || !p.frame.Fits(frame.Count, frame.Size) {
 		if err := p.closeFrame(); err != nil {
 			return err
@@ -178,7 +183,7 @@ func (j *journal) repack(ctx context.Context, out *output, jobs []job) ([]state.
 			return nil, err
 		}
 		p := &packer{key: key}
-		if err := job.fill(ctx, p); err != nil {
+		if err := job.run(ctx, p); err != nil {
 			return nil, &topicError{topic: job.change.Topic, cause: err}
 		}
 		info, _ := cfg.Topics.Find(job.change.Topic)
@@ -196,4 +201,12 @@ type job struct {
 	change state.Change // less its new piece
 	tenant string
 	fill   func(context.Context, *packer) error
+}
+
+// run fills the packer in its tenant's turns, since packing small frames can cost as much as the writes did.
+func (j job) run(ctx context.Context, p *packer) error {
+	turn := fair.Process().NewUpkeepTurn(j.tenant)
+	defer turn.Release()
+	p.takeTurn = func() { turn.Take(ctx) }
+	return j.fill(fair.NewContext(ctx, turn), p)
 }

@@ -21,6 +21,8 @@ const (
 	backlogSegments = 8
 	// minBacklog keeps small segments from holding writers up.
 	minBacklog = 8 << 20
+	// smallWrite is the most bytes of frames that may use the backlog's reserve.
+	smallWrite = 16 << 10
 	// backlogWait is how long a write waits for a flush before it is refused.
 	backlogWait = 5 * time.Second
 	// maxIdempotentBytes bounds the memory for a tenant's writes with an Idempotency-Key: some two million small ones.
@@ -37,9 +39,10 @@ func (e *Engine) maxBacklog() int64 { return max(backlogSegments*e.cfg.SegmentBy
 type sequencer struct {
 	journal *journal
 
-	mu      sync.Mutex
-	queue   queue
-	running bool // whether a goroutine is working through the queue
+	mu         sync.Mutex
+	queue      queue
+	running    bool   // whether a goroutine is working through the queue
+	bulkWriter string // the tenant of the last write that was not small
 }
 
 // ownEntry is where the sequencer finds the outcomes of the entry that it has published.
@@ -95,13 +98,17 @@ func (q *sequencer) admit(ctx context.Context, w *state.Write) error {
 	if err := j.engine.checkExists(ctx, w.Topic); err != nil {
 		return err
 	}
+	limit := j.engine.maxBacklog()
+	if q.mayUseReserve(w) {
+		limit += limit / 2
+	}
 	var giveUp <-chan time.Time
 	for {
 		j.mu.RLock()
 		err := q.checkMemory(w)
 		backlog, flushed := j.state.BacklogWeight, j.flushed
 		j.mu.RUnlock()
-		if err != nil || backlog < j.engine.maxBacklog() {
+		if err != nil || backlog < limit {
 			return err
 		}
 		if giveUp == nil {
@@ -115,6 +122,20 @@ func (q *sequencer) admit(ctx context.Context, w *state.Write) error {
 			return errAbandoned()
 		}
 	}
+}
+
+// mayUseReserve lets a small write past a backlog that another tenant's large ones have filled.
+func (q *sequencer) mayUseReserve(w *state.Write) bool {
+	size := 0
+	for _, f := range w.Frames {
+		size += int(f.Length)
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	if size > smallWrite {
+		q.bulkWriter = w.Tenant
+	}
+	return q.bulkWriter != "" && q.bulkWriter != w.Tenant
 }
 
 func (q *sequencer) checkMemory(w *state.Write) error {

@@ -22,7 +22,8 @@ import (
 // What the scenarios about the cost of tenants and partitions share.
 
 var (
-	costScale  = flag.Float64("scale", 1, "multiplies the sizes and times of keyed, repeats, spread, commit, unwritten, history, freeing, fair, fleet and the bucket's measures")
+	costScale = flag.Float64("scale", 1, "multiplies the sizes and times of keyed, repeats, spread, commit, unwritten, history, freeing, "+
+		"fair, fleet and the bucket's measures")
 	flushAfter = flag.Duration("flush-after", time.Second, "Weir's --flush-after; it is short so that short runs include the writing of segments")
 )
 

@@ -94,9 +94,7 @@ func (m *Metrics) Observe(r Request) {
 	m.latency.WithLabelValues(r.Method, r.Route).Observe(r.Took.Seconds())
 	m.received.WithLabelValues(string(r.Network), r.Route).Add(float64(r.Received))
 	m.sent.WithLabelValues(string(r.Network), r.Route).Add(float64(r.Sent))
-	if r.Invalid > 0 {
-		m.invalid.WithLabelValues(r.Route).Add(float64(r.Invalid))
-	}
+	m.invalid.WithLabelValues(r.Route).Add(float64(r.Invalid)) // Even 0, so that Prometheus sees the first rise.
 }
 
 // pingTimeout is under scrapeWait, so that a backend which hangs is reported by the scrape that found it.

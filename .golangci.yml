@@ -260,6 +260,7 @@ linters:
             - "!$test"
             - "${config-path}/gateway/*/**"
             - "!${config-path}/gateway/cls/deprecated.go"
+            - "!${config-path}/gateway/kafka/**"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
@@ -273,6 +274,24 @@ linters:
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/access
             - github.com/weir/weir/internal/topics
+          deny:
+            - { pkg: github.com/weir/weir/, desc: "a protocol reaches topics and groups only through access" }
+        # Kafka's has a listener of its own, so it also knows its network and counts its requests.
+        kafka:
+          files:
+            - "!$test"
+            - "${config-path}/gateway/kafka/**"
+          list-mode: lax
+          allow:
+            - github.com/weir/weir/internal/api
+            - github.com/weir/weir/internal/record
+            - github.com/weir/weir/internal/task
+            - github.com/weir/weir/internal/codec
+            - github.com/weir/weir/internal/access
+            - github.com/weir/weir/internal/topics
+            - github.com/weir/weir/internal/metrics
+            - github.com/weir/weir/groups
+            - github.com/weir/weir/regions
           deny:
             - { pkg: github.com/weir/weir/, desc: "a protocol reaches topics and groups only through access" }
         # The HTTP API also has the calls on tenants, bills, backups and metrics.

@@ -278,6 +278,7 @@ type Group = api.Group
 //		LastSeen      Millis
 //		LastFetch     Millis
 //		LastCommit    Millis
+//		Kafka         *KafkaConsumer // if it speaks that protocol
 //	}
 type GroupConsumer = api.GroupConsumer
 
@@ -396,6 +397,15 @@ type Invoice = api.Invoice
 //		Amount    string
 //	}
 type InvoiceLine = api.InvoiceLine
+
+// KafkaConsumer is what a Kafka client has said of itself.
+//
+//	type KafkaConsumer struct {
+//		ClientID   string
+//		Generation int32
+//		Assignor   string // that it asked for, which Weir ignores; absent under KIP-848
+//	}
+type KafkaConsumer = api.KafkaConsumer
 
 // Key is a tenant's credential. Its Token is what follows "Bearer", and what the SDK takes as a key.
 //
@@ -714,6 +724,9 @@ type RedriveRequest = api.RedriveRequest
 //		Name             string
 //		PublicEndpoint   string
 //		InternalEndpoint string
+//		// These are HOST:PORT, for a region that this deployment serves to Kafka's clients.
+//		KafkaPublicEndpoint   string
+//		KafkaInternalEndpoint string
 //	}
 type Region = api.Region
 

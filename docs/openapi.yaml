@@ -1963,6 +1963,8 @@ components:
       properties:
         name: { type: string }
         public_endpoint: { type: string, format: uri }
+        kafka_public_endpoint: { type: string, description: "`HOST:PORT`, if this deployment serves the region to Kafka's clients." }
+        kafka_internal_endpoint: { type: string }
         internal_endpoint: { type: string, format: uri }
 
     LogsetSettings:
@@ -2304,6 +2306,10 @@ components:
         offset_end_time: { $ref: "#/components/schemas/Millis" }
         partitions: { $ref: "#/components/schemas/PartitionRefs" }
         last_seen: { $ref: "#/components/schemas/Millis" }
+        kafka:
+          type: object
+          description: Present if it speaks Kafka's protocol. `assignor` is what it asked for, and is absent under KIP-848.
+          properties: { client_id: { type: string }, generation: { type: integer }, assignor: { type: string } }
         last_fetch: { $ref: "#/components/schemas/Millis" }
         last_commit: { $ref: "#/components/schemas/Millis" }
     GroupPartition:

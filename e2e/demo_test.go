@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -57,4 +58,18 @@ func pasteCurlLines(t *testing.T, printed string) []byte {
 		t.Fatalf("%s\ngave %v\n%.1000s\n%s", &script, err, out, &complaints)
 	}
 	return out
+}
+
+func TestDemoPrintsAKcatLineThatWorksAsPasted(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "kcat")
+	server := serve(t, "--demo", "--kafka-public", "127.0.0.1:0")
+	line := regexp.MustCompile(`kcat -b .*\n`)
+	eventually(t, "the demo has printed its commands", func() bool { return line.MatchString(server.stdout.String()) })
+	out, err := exec.CommandContext(t.Context(), "sh", "-c", line.FindString(server.stdout.String())).Output()
+	must(t, err)
+	first, _, _ := bytes.Cut(out, []byte("\n"))
+	if !json.Valid(first) {
+		t.Fatalf("kcat printed %.200q, want the sample records", out)
+	}
 }

@@ -53,7 +53,7 @@ func runSuite(m *testing.M) error {
 	if out, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("building weir: %w\n%s", err, out)
 	}
-	shared = &process{data: filepath.Join(dir, "data")}
+	shared = &process{data: filepath.Join(dir, "data"), args: []string{"--kafka-public", "127.0.0.1:0"}}
 	if err := shared.launch(); err != nil {
 		return fmt.Errorf("starting the shared server: %w\n%s", err, shared.excerpt(""))
 	}

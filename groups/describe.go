@@ -82,6 +82,9 @@ func (gc *groupCache) describeConsumer(v *view, s assignstore.Snapshot, name str
 		Name: name, Lane: laneOf(m), Assignment: assignmentOf(m), Query: m.Query, OffsetEndTime: m.EndTime,
 		Partitions: v.plan.refs(v.owned[name]), LastSeen: s.Deadlines[name].Add(-m.Timeout), LastFetch: s.Fetched[name],
 	}
+	if m.IsKafka() {
+		consumer.Kafka = &api.KafkaConsumer{ClientID: m.Kafka.ClientID, Generation: m.Kafka.Generation, Assignor: m.Kafka.Protocol}
+	}
 	for _, key := range v.owned[name] {
 		if cp, _ := gc.checkpoints.cached(key); cp.Owner == name {
 			consumer.LastCommit = max(consumer.LastCommit, cp.CommittedAt)

@@ -36,6 +36,9 @@ type Group struct {
 	// DeletedTopics names those that it has lost since Topics was last set.
 	DeletedTopics []string `json:"deleted_topics,omitempty"`
 
+	// FirstPartitions is how many each topic had when Kafka's consumers subscribed the group to it, with no start.
+	FirstPartitions map[string]int `json:"first_partitions,omitempty"`
+
 	// Start is empty until something gives one. Offsets is what it came to in each topic's partitions, all fixed in
 	// one write, so that it does not matter when each partition is first taken. It keeps those of earlier topics.
 	Start   api.Moment                 `json:"start,omitempty"`

@@ -19,9 +19,10 @@ type Counts struct {
 	ExpiredLeases uint64
 	// Rejected and Crashing count dead letters, by their cause.
 	Rejected, Crashing uint64
+	IgnoredCommits     uint64 // of Kafka's consumers, in partitions that they did not have
 }
 
-type counters struct{ rebalances, expiredLeases, rejected, crashing atomic.Uint64 }
+type counters struct{ rebalances, expiredLeases, rejected, crashing, ignoredCommits atomic.Uint64 }
 
 func (c *counters) add(result rules.Result) {
 	if len(result.Granted)+len(result.Freed) > 0 {
@@ -34,7 +35,7 @@ func (c *counters) add(result rules.Result) {
 func (c *Coordinator) Counts() Counts {
 	return Counts{
 		Rebalances: c.counters.rebalances.Load(), ExpiredLeases: c.counters.expiredLeases.Load(),
-		Rejected: c.counters.rejected.Load(), Crashing: c.counters.crashing.Load(),
+		Rejected: c.counters.rejected.Load(), Crashing: c.counters.crashing.Load(), IgnoredCommits: c.counters.ignoredCommits.Load(),
 	}
 }
 

@@ -36,6 +36,8 @@ type Region struct {
 	Name             string
 	PublicEndpoint   string
 	InternalEndpoint string
+	// These are HOST:PORT, or empty where there is no such listener.
+	KafkaPublicEndpoint, KafkaInternalEndpoint string
 
 	Conn      *broker.Conn   // which other regions, and the control store, may share
 	Bucket    *bucket.Bucket // its own prefix; nil if it has none
@@ -117,7 +119,10 @@ func (s *Set) Elsewhere(name string) (api.Region, bool) {
 func (s *Set) Known() []api.Region {
 	known := make([]api.Region, 0, len(s.regions)+len(s.elsewhere))
 	for _, r := range s.regions {
-		known = append(known, api.Region{Name: r.Name, PublicEndpoint: r.PublicEndpoint, InternalEndpoint: r.InternalEndpoint})
+		known = append(known, api.Region{
+			Name: r.Name, PublicEndpoint: r.PublicEndpoint, InternalEndpoint: r.InternalEndpoint,
+			KafkaPublicEndpoint: r.KafkaPublicEndpoint, KafkaInternalEndpoint: r.KafkaInternalEndpoint,
+		})
 	}
 	return append(known, s.elsewhere...)
 }

@@ -104,6 +104,14 @@ type GroupConsumer struct {
 	LastSeen      record.Millis  `json:"last_seen"`
 	LastFetch     record.Millis  `json:"last_fetch,omitempty"`
 	LastCommit    record.Millis  `json:"last_commit,omitempty"`
+	Kafka         *KafkaConsumer `json:"kafka,omitempty"` // if it speaks that protocol
+}
+
+// KafkaConsumer is what a Kafka client has said of itself.
+type KafkaConsumer struct {
+	ClientID   string `json:"client_id"`
+	Generation int32  `json:"generation"`
+	Assignor   string `json:"assignor,omitempty"` // that it asked for, which Weir ignores; absent under KIP-848
 }
 
 // GroupPartition is a group's progress in one partition.

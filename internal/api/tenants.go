@@ -153,6 +153,9 @@ type Region struct {
 	Name             string `json:"name"`
 	PublicEndpoint   string `json:"public_endpoint,omitempty"`
 	InternalEndpoint string `json:"internal_endpoint,omitempty"`
+	// These are HOST:PORT, for a region that this deployment serves to Kafka's clients.
+	KafkaPublicEndpoint   string `json:"kafka_public_endpoint,omitempty"`
+	KafkaInternalEndpoint string `json:"kafka_internal_endpoint,omitempty"`
 }
 
 // RegionList is the regions that a caller may use.

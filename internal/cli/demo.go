@@ -34,6 +34,14 @@ Paste these into another terminal to write a record, register a consumer and fet
 To read on, fetch again with the reply's "cursor" and "commit":true. The command line does that for you:
 
   {{.Weir}} consume {{.Topic}} --group cli --from begin{{.Flags}}
+{{- if .Kafka}}
+
+Kafka's clients work too:
+
+  kcat -b {{quote .Kafka}} -X security.protocol=SASL_{{if .TLS}}SSL{{else}}PLAINTEXT{{end}} -X sasl.mechanisms=PLAIN
+{{- if .SelfSignedCert}} -X ssl.ca.location={{quote .SelfSignedCert}}{{end}}
+{{- ""}} -X sasl.username={{.KeyID}} -X sasl.password={{quote .Secret}} -C -t {{.Topic}} -e
+{{- end}}
 
 Ctrl-C stops Weir.
 

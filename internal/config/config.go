@@ -36,6 +36,7 @@ type Config struct {
 	Demo             bool       `setting:"demo"`
 	NATS             NATS       `setting:",squash"`
 	Cluster          Cluster    `setting:",squash"`
+	Kafka            Kafka      `setting:",squash"`
 	Sections         `setting:"-"`
 
 	// MaxConnections is for each listener. Zero takes it from the descriptor limit.
@@ -72,6 +73,7 @@ func (c *Config) check() error {
 	_, badProxy := c.Proxies()
 	return errors.Join(
 		c.checkStorage(),
+		c.Kafka.check(),
 		checkPair("tls", c.TLSCert, c.TLSKey),
 		checkPair("public-tls", c.PublicTLSCert, c.PublicTLSKey),
 		checkPair("internal-tls", c.InternalTLSCert, c.InternalTLSKey),

@@ -28,11 +28,26 @@ type Member struct {
 	Claims     bool          `json:"claims,omitempty"` // it picks its own partitions
 	// Listing marks a consumer that has no cursor, and lists its partitions in each heartbeat.
 	Listing bool `json:"listing,omitempty"`
+	// Kafka is set for a listing consumer that speaks Kafka's protocol.
+	Kafka KafkaMember `json:"kafka,omitzero"`
 	// Key is a digest of its registration's Idempotency-Key, if there was one.
 	Key string `json:"key,omitempty"`
 	// Sequence is that of the last numbered claim or release to be applied.
 	Sequence uint64 `json:"sequence,omitempty"`
 }
+
+// KafkaMember is what a Kafka consumer has beside the rest of a Member.
+type KafkaMember struct {
+	// Generation is its own, and grows each time that it joins or, under KIP-848, is given a partition.
+	Generation int32         `json:"generation"`
+	Protocol   string        `json:"protocol,omitempty"` // the assignor that it named first; empty under KIP-848
+	ClientID   string        `json:"client_id,omitempty"`
+	Drain      time.Duration `json:"drain,omitempty"` // how long it may take to give a partition up
+	Holds      int           `json:"holds,omitempty"` // how many partitions it knows of
+}
+
+// IsKafka reports whether the consumer speaks Kafka's protocol.
+func (m Member) IsKafka() bool { return m.Kafka.Generation != 0 }
 
 // Restarts reports whether storing m in place of old sets its lease's deadline afresh. Any other change leaves that to
 // renewals, which may have come since the state was loaded.
@@ -50,6 +65,8 @@ type Slot struct {
 	Until   record.Millis `json:"until,omitempty"`
 	// Told says that a listing Owner knows of the partition, and so may be working on it.
 	Told bool `json:"told,omitempty"`
+	// ToldIn is the generation in which a Kafka Owner first heard of this tenure. A commit from an earlier one is another tenure's.
+	ToldIn int32 `json:"told_in,omitempty"`
 	// Restart says that the tenure must end, even if the partition stays with Owner.
 	Restart bool `json:"restart,omitempty"`
 	// Claimed is the consumer that has asked for the partition, whether or not it has it yet, and ClaimAt the offset

@@ -108,6 +108,7 @@ type Write struct {
 	// A write may name its producer and sequence, or have an idempotency id. A repeat is then stored once (S3).
 	Producer      string
 	Sequence      uint64
+	NextSequence  uint64 // zero for one more
 	Digest        uint64 // of the records, with a producer
 	IdempotencyID string
 	// OnlyRepeat asks for the first reply to a write that can no longer be routed. If there is none, it is ErrStaleRouting.

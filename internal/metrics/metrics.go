@@ -66,6 +66,8 @@ func New(tenants *tenancy.Service, served *regions.Set, log *slog.Logger) *Metri
 				func() uint64 { return r.Groups.Counts().Rejected }),
 			total("weir_crashing_records_total", "Records that were dead-lettered because they crashed their consumers.",
 				func() uint64 { return r.Groups.Counts().Crashing }),
+			total("weir_kafka_ignored_commits_total", "Offsets that Kafka's consumers committed in partitions that they did not have.",
+				func() uint64 { return r.Groups.Counts().IgnoredCommits }),
 			total("weir_expired_leases_total", "Consumers that were dropped for their silence.",
 				func() uint64 { return r.Groups.Counts().ExpiredLeases }))
 	}

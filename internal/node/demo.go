@@ -26,6 +26,9 @@ type Demo struct {
 	PublicURL, InternalURL string
 	Tenant, Region, Topic  string
 	Key                    string // ID:SECRET
+	KeyID, Secret          string
+	Kafka                  string // HOST:PORT, if the public network has that listener
+	TLS                    bool
 	SelfSignedCert         string // the path of a certificate that a client must be told to trust, if any
 }
 
@@ -42,6 +45,7 @@ func (n *Node) SeedDemo(ctx context.Context) (Demo, error) {
 	demo := Demo{
 		PublicURL: cmp.Or(n.cfg.PublicEndpoint, n.public.url), InternalURL: cmp.Or(n.cfg.InternalEndpoint, n.internal.url),
 		Tenant: demoTenant, Region: region.Name, Topic: demoTopic, Key: tenant.Key.Token(),
+		KeyID: tenant.Key.ID, Secret: tenant.Key.Secret, Kafka: n.kafkaEndpoint(regions.Public), TLS: n.public.cert.config() != nil,
 	}
 	if cert := n.public.cert; cert != nil {
 		if leaf := cert.latest().Leaf; leaf != nil && bytes.Equal(leaf.RawIssuer, leaf.RawSubject) {

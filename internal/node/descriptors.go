@@ -6,7 +6,6 @@ import (
 )
 
 const (
-	listenerCount = 2
 	// minReserve is the fewest descriptors that are kept for the store: its streams' files, its routes, and Redis.
 	minReserve = 128
 	// minConnections lets a process with hardly any descriptors start, if it was given no --max-connections.
@@ -29,8 +28,8 @@ func descriptorLimit() (int, error) {
 // descriptors. An operator who asks for a number may leave it as few as a quarter.
 //
 // Of 1,024 descriptors the store keeps 512, and each listener has 256: 240 connections and 16 spare.
-func connectionLimit(asked, descriptors int) (int, error) {
-	beside := func(reserve int) int { return (descriptors-reserve)/listenerCount - spareConnections }
+func connectionLimit(asked, descriptors, listeners int) (int, error) {
+	beside := func(reserve int) int { return (descriptors-reserve)/listeners - spareConnections }
 	if asked == 0 {
 		return max(beside(max(descriptors/2, minReserve)), minConnections), nil
 	}

@@ -26,10 +26,13 @@ const (
 	maxHeaderBytes = 64 << 10
 )
 
+const httpListeners = 2
+
 // listener is the port and the HTTP server of one network.
 type listener struct {
 	network regions.Network
 	socket  *cappedSocket
+	limit   int          // of its connections, and of those of its network's Kafka listener
 	cert    *certificate // nil without TLS
 	server  *http.Server
 	handler atomic.Pointer[http.Handler]
@@ -50,7 +53,7 @@ func (n *Node) listen(network regions.Network, addr, endpoint string, cert *cert
 	if err != nil {
 		return nil, err
 	}
-	limit, err := connectionLimit(n.cfg.MaxConnections, descriptors)
+	limit, err := connectionLimit(n.cfg.MaxConnections, descriptors, httpListeners+len(n.kafka))
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +64,7 @@ func (n *Node) listen(network regions.Network, addr, endpoint string, cert *cert
 	socket := newCappedSocket(bound.(*net.TCPListener), limit)
 	var protocols http.Protocols
 	protocols.SetHTTP1(true) // Gateway.Handler says why there is no HTTP/2.
-	l := &listener{network: network, socket: socket, cert: cert, server: &http.Server{
+	l := &listener{network: network, socket: socket, limit: limit, cert: cert, server: &http.Server{
 		Protocols:         &protocols,
 		TLSConfig:         cert.config(),
 		ReadHeaderTimeout: headerTimeout,

@@ -40,6 +40,7 @@ type Node struct {
 	failed           chan error // has room for each listener
 	cluster          *cluster.Service
 	control          *catalog.Catalog
+	kafka            []*kafkaListener
 	controlVersion   *upgrade.Control
 	upgrades         []*upgrade.Region
 	tenancy          *tenancy.Service
@@ -94,6 +95,9 @@ func (n *Node) reserveResources() (err error) {
 	}
 	n.cfg.OperatorToken, err = operatorToken.resolve(n.cfg.OperatorToken, n.folder)
 	if err != nil {
+		return err
+	}
+	if err := n.listenForKafka(); err != nil {
 		return err
 	}
 	n.public, err = n.listen(regions.Public, n.cfg.Public, n.cfg.PublicEndpoint, publicCert)
@@ -182,16 +186,17 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 	status := clusterAndJournals{Service: n.cluster, regions: n.regions}
 	m.WatchCluster(status)
 	n.keepManifests(m)
+	service := access.New(access.Config{Tenancy: n.tenancy, Regions: n.regions})
 	g := gateway.New(gateway.Config{
 		Tenancy: n.tenancy, Regions: n.regions, Metrics: m, Backups: n.backups, Log: n.log,
 		Ledger: ledger, Prices: n.pricesOf, TrustedProxies: proxies, Cluster: status,
-		Access: access.New(access.Config{Tenancy: n.tenancy, Regions: n.regions}),
+		Access: service,
 	})
 	for _, l := range n.listeners() {
 		m.WatchConnections(l.network, l.socket.counts)
 		l.handler.Store(new(g.Handler(l.network)))
 	}
-	return nil
+	return n.serveKafka(service, proxies, m)
 }
 
 func (n *Node) openTenancy(ctx context.Context, conn *broker.Conn) error {
@@ -255,6 +260,9 @@ func (n *Node) Serve(ctx context.Context) (err error) {
 				n.log.Warn("cut off calls that did not finish in time", "network", l.network, "error", err)
 			}
 		})
+	}
+	for _, l := range n.kafka {
+		stopping.Go(func() { l.server.Stop(grace) })
 	}
 	stopping.Wait()
 	return err

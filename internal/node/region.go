@@ -32,6 +32,7 @@ func (n *Node) openRegion(ctx context.Context, name string, b backends) (*region
 	r := &regions.Region{
 		Name: name, Conn: conn,
 		PublicEndpoint: cmp.Or(endpoints.Public, n.public.endpoint), InternalEndpoint: cmp.Or(endpoints.Internal, n.internal.endpoint),
+		KafkaPublicEndpoint: n.kafkaEndpoint(regions.Public), KafkaInternalEndpoint: n.kafkaEndpoint(regions.Internal),
 		Fence: n.fence(b, conn),
 		Backends: []regions.Backend{
 			{Name: "cluster", Ping: n.cluster.Ready},

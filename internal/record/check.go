@@ -116,7 +116,7 @@ func (r *Record) checkField(tag MetaTag, field []byte) error {
 		if err != nil || strconv.FormatInt(n, 10) != string(field) {
 			return errors.New("its log_time is not a whole number of 64 bits")
 		}
-	case Source, Filename, TagName, TagValue:
+	case Source, Filename, TagName, TagValue, EmptyKey:
 	default:
 		return fmt.Errorf("its metadata has the field %q, which a writer may not set", tag)
 	}

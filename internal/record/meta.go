@@ -24,6 +24,7 @@ const (
 	ValueHeader MetaTag = 'H' // a header: its name's length as a varint, its name, and its value
 	NullHeader  MetaTag = 'N' // a header with a null value: its name
 	EventTime   MetaTag = 'e' // when the event happened, in UNIX milliseconds from 1 to LastMillis, as a varint
+	EmptyKey    MetaTag = 'K' // no value; the record has a key of no bytes, which only Kafka's clients tell from none
 	NullBody    MetaTag = '0' // no value; the record is binary and empty, and stands for null
 )
 

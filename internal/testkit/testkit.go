@@ -39,14 +39,20 @@ func Log(t testing.TB) *slog.Logger {
 func Program(t testing.TB, name string) string {
 	t.Helper()
 	path, err := exec.LookPath(name)
-	if err == nil {
-		return path
+	Installed(t, name, err)
+	return path
+}
+
+// Installed is Program for anything else, given the outcome of looking for it.
+func Installed(t testing.TB, name string, missing error) {
+	t.Helper()
+	if missing == nil {
+		return
 	}
 	if os.Getenv("WEIR_TEST_NO_SKIP") == "1" {
 		t.Fatalf("%s is not installed, and WEIR_TEST_NO_SKIP=1 forbids skipping", name)
 	}
 	t.Skipf("%s is not installed", name)
-	return ""
 }
 
 // Eventually waits until holds returns true, and fails the test, naming what it waited for, if that never happens.

@@ -70,6 +70,17 @@ func (l *lanes) regularHome(h Hash) record.PartitionID {
 	return l.routing.home(h)
 }
 
+// standIn returns the partition itself if it takes the default lane's records, and otherwise the one that does so in its place.
+func (l *lanes) standIn(id record.PartitionID) record.PartitionID {
+	switch p := l.routing.Partition(id); {
+	case p.Added:
+		return l.regular[int(id)%len(l.regular)]
+	case p.ReadOnly || p.Canary:
+		return l.regularHome(p.First)
+	}
+	return id
+}
+
 // Percentages are kept to millionths.
 const whole = 1_000_000
 

@@ -37,6 +37,7 @@ func identify(write *log.Write, options WriteOptions, source Source) Source {
 		}
 		if options.Producer != "" {
 			write.Producer, write.Sequence, write.Digest = options.Producer, options.Sequence, digest.Sum64()
+			write.NextSequence = options.NextSequence
 			return err
 		}
 		// The topic is part of the id, since one journal holds many tenants' writes.

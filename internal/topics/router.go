@@ -115,6 +115,9 @@ func errTooMuch() error {
 }
 
 func (r *router) place(rec *record.Record) record.PartitionID {
+	if r.options.StandIn {
+		return r.standIn(r.options.Partition)
+	}
 	if r.options.Partition != 0 {
 		return r.options.Partition
 	}

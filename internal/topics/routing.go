@@ -1,6 +1,7 @@
 package topics
 
 import (
+	"cmp"
 	"math/big"
 	"slices"
 	"sort"
@@ -80,6 +81,17 @@ func (r *Routing) Writable() int {
 		}
 	}
 	return n
+}
+
+// Widest returns the partition that takes most keys, of those that can be split.
+func (r *Routing) Widest() record.PartitionID {
+	width := func(id record.PartitionID) uint64 {
+		if p := r.Partition(id); !p.Canary {
+			return p.Last.high() - p.First.high()
+		}
+		return 0
+	}
+	return slices.MaxFunc(r.Ring, func(a, b record.PartitionID) int { return cmp.Compare(width(a), width(b)) })
 }
 
 // home returns the partition whose range holds h.

@@ -18,10 +18,13 @@ type WriteOptions struct {
 	Partition record.PartitionID // picks the place; 0 leaves it to the keys
 	Hash      *Hash              // picks the place by a point on the hash range, as it is
 	Lane      api.Lane
+	// StandIn sends records for a Partition that is read-only, or a canary's, to the one that has its keys, and does not refuse them.
+	StandIn bool
 
 	// A write with a producer and its sequence, or else with an idempotency key, is stored once however often it is repeated.
 	Producer       string
 	Sequence       uint64
+	NextSequence   uint64 // zero for one more
 	IdempotencyKey string
 
 	// KeepInvalid stores a record whose KeyField is too long without a key, and has the reply count invalid records.
@@ -176,6 +179,9 @@ func (o WriteOptions) check(t *Topic) error {
 	}
 	if err := o.Lane.Check("lane"); err != nil || o.Partition == 0 {
 		return err
+	}
+	if o.StandIn {
+		return t.CheckPartition(o.Partition)
 	}
 	if err := t.checkWritable(o.Partition); err != nil {
 		return err

@@ -66,6 +66,9 @@ func (s *step) drainTimeout(owner groupstate.Member) time.Duration {
 	if s.Settings.DrainTimeout > 0 {
 		return s.Settings.DrainTimeout
 	}
+	if owner.Kafka.Drain > 0 {
+		return owner.Kafka.Drain
+	}
 	return max(minDrainTimeout, 3*HeartbeatInterval(owner))
 }
 

@@ -77,16 +77,17 @@ func join(name string, m groupstate.Member) Event {
 	}
 }
 
-// checkSettings refuses a consumer that would commit past records which another is meant to get. A listing consumer's
-// settings are not known.
+// checkSettings refuses a consumer that would commit past records which another is meant to get. A CLS consumer's
+// settings are not known, and a Kafka consumer has none.
 func (s *step) checkSettings(name string, m groupstate.Member) error {
-	if s.Settings.AllowMixed || m.Listing || m.Claims {
+	unknown := func(m groupstate.Member) bool { return m.Listing && !m.IsKafka() }
+	if s.Settings.AllowMixed || unknown(m) || m.Claims {
 		return nil
 	}
 	clash := ""
 	for other, theirs := range s.next.Members {
 		differs := theirs.EndTime != m.EndTime || theirs.Query != m.Query
-		if differs && other != name && !theirs.Listing && !theirs.Claims && theirs.Canary == m.Canary && (clash == "" || other < clash) {
+		if differs && other != name && !unknown(theirs) && !theirs.Claims && theirs.Canary == m.Canary && (clash == "" || other < clash) {
 			clash = other
 		}
 	}

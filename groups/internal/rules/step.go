@@ -51,6 +51,7 @@ type step struct {
 	Input
 	next            groupstate.State
 	listingConsumer string // the listing consumer whose heartbeat this is
+	afterBalance    func() // the part of an event that needs the new assignment
 	expired         []string
 	cause           api.Cause
 	consumer, by    string
@@ -73,6 +74,9 @@ func Apply(in Input, e Event) (Result, error) {
 	s.rebalance()
 	s.setCause(api.CauseCommit, "")
 	s.recordTold()
+	if s.afterBalance != nil {
+		s.afterBalance()
+	}
 	return s.result(), nil
 }
 

@@ -78,7 +78,8 @@ func (e *Engine) sealWrite(ctx context.Context, w log.Write, sealed []byte) (*st
 	}
 	request := &state.Write{
 		Topic: w.Topic, Tenant: topic.Tenant, Routing: w.Routing, Frames: make([]state.Frame, len(w.Frames)),
-		Producer: w.Producer, Sequence: w.Sequence, Digest: w.Digest, IdempotencyID: w.IdempotencyID, OnlyRepeat: w.OnlyRepeat,
+		Producer: w.Producer, Sequence: w.Sequence, NextSequence: w.NextSequence, Digest: w.Digest,
+		IdempotencyID: w.IdempotencyID, OnlyRepeat: w.OnlyRepeat,
 	}
 	size := 0
 	for _, f := range w.Frames {

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
@@ -36,14 +37,14 @@ func (r reply) outcome() Outcome {
 
 // producer is the last writes of one producer to one topic.
 type producer struct {
-	sequence uint64 // of the last
-	time     record.Millis
-	recent   []sequenced // the oldest first
+	next   uint64 // the sequence that it must send next
+	time   record.Millis
+	recent []sequenced // the oldest first
 }
 
 type sequenced struct {
-	digest uint64
-	reply  reply
+	sequence, digest uint64
+	reply            reply
 }
 
 // idempotent is a write that had an idempotency id.
@@ -125,15 +126,15 @@ func (s *State) checkRepeat(w *Write) (o Outcome, decided bool) {
 		return first.outcome(), true
 	}
 	p := s.producerOf(w)
-	if p == nil || w.Sequence == p.sequence+1 {
+	if p == nil || w.Sequence == p.next {
 		return o, false
 	}
-	if age := p.sequence - w.Sequence; w.Sequence <= p.sequence && age < uint64(len(p.recent)) {
-		if first := p.recent[len(p.recent)-1-int(age)]; first.digest == w.Digest {
+	for _, first := range p.recent {
+		if first.sequence == w.Sequence && first.digest == w.Digest {
 			return first.reply.outcome(), true
 		}
 	}
-	return Outcome{Refusal: OutOfSequence, Expected: p.sequence + 1}, true
+	return Outcome{Refusal: OutOfSequence, Expected: p.next}, true
 }
 
 func (s *State) remember(t *Topic, w *Write, spans []record.Span) {
@@ -156,8 +157,8 @@ func (s *State) remember(t *Topic, w *Write, spans []record.Span) {
 	if len(p.recent) == recentWrites {
 		p.recent = slices.Delete(p.recent, 0, 1)
 	}
-	p.recent = append(p.recent, sequenced{digest: w.Digest, reply: newReply(spans)})
-	p.sequence, p.time = w.Sequence, s.Time
+	p.recent = append(p.recent, sequenced{sequence: w.Sequence, digest: w.Digest, reply: newReply(spans)})
+	p.next, p.time = cmp.Or(w.NextSequence, w.Sequence+1), s.Time
 	s.repeats.countProducer(t.Tenant, p, 1)
 }
 

@@ -121,9 +121,10 @@ func producersLayout(c *wire.Codec, t *Topic) {
 			*entry = &producer{}
 		}
 		p := *entry
-		wire.Uint(c, &p.sequence)
+		wire.Uint(c, &p.next)
 		wire.Uint(c, &p.time)
 		wire.List(c, &p.recent, func(c *wire.Codec, w *sequenced) {
+			wire.Delta(c, &w.sequence, p.next)
 			wire.Uint(c, &w.digest)
 			wire.String(c, (*string)(&w.reply))
 		})

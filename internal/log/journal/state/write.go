@@ -18,6 +18,7 @@ type Write struct {
 	// A write has a producer, an idempotency id, or neither. Digest, of the records, tells a producer's repeat from a mistake.
 	Producer         string
 	Sequence, Digest uint64
+	NextSequence     uint64 // of the producer's next write; zero for one more than Sequence
 	IdempotencyID    string
 	// OnlyRepeat refuses a write that is no repeat, as StaleRouting.
 	OnlyRepeat bool
@@ -52,6 +53,7 @@ func (w *Write) layout(c *wire.Codec) {
 	if w.Producer != "" {
 		wire.Uint(c, &w.Sequence)
 		wire.Uint(c, &w.Digest)
+		wire.Uint(c, &w.NextSequence)
 	}
 }
 

@@ -222,6 +222,35 @@ func TestEveryKafkaCallPassesThroughAccess(t *testing.T) {
 	})
 }
 
+func TestKafkaBelievesOnlyATrustedProxyAboutTheClientsAddress(t *testing.T) {
+	t.Parallel()
+	internal := fixedAddress(t)
+	server, c, login := serveKafka(t, "--kafka-internal", internal)
+	operator(t, server).call("PATCH", "/v1/tenants/"+c.tenant, object{"allowed_cidrs": []string{"192.0.2.0/24"}}).is(200)
+	signIn := func(address, client string) string {
+		conn := dialKafka(t, address)
+		if client != "" {
+			_, err := fmt.Fprintf(conn, "PROXY TCP4 %s 127.0.0.1 40000 9092\r\n", client)
+			must(t, err)
+		}
+		if refusal := conn.outcome(&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: "PLAIN"}); refusal != "" {
+			return refusal
+		}
+		return conn.outcome(&kmsg.SASLAuthenticateRequest{SASLAuthBytes: []byte("\x00" + login.user + "\x00" + login.password)})
+	}
+	const refused = "SASL_AUTHENTICATION_FAILED"
+	equal(t, "from outside the range", signIn(login.address, ""), refused)
+	equal(t, "on the internal network", signIn(internal, ""), "")
+	equal(t, "through a proxy that is not trusted", signIn(login.address, "192.0.2.7"), hungUp)
+
+	server.stop()
+	server.args = append(server.args, "--trusted-proxies", "127.0.0.0/8")
+	server.start()
+	equal(t, "through a trusted proxy", signIn(login.address, "192.0.2.7"), "")
+	equal(t, "through it from outside the range", signIn(login.address, "198.51.100.7"), refused)
+	equal(t, "the proxy itself", signIn(login.address, ""), refused)
+}
+
 func TestKafkaSignsInOverTLSWithEachMechanism(t *testing.T) {
 	t.Parallel()
 	certFile, keyFile := testkit.Certificate(t)
@@ -336,4 +365,38 @@ func TestAKafkaProducerOverItsQuotaIsSlowedAndNotFailed(t *testing.T) {
 		equal(t, "its error", firstErrorCode(reflect.ValueOf(reply).Elem()), 0)
 		return reply.(*kmsg.ProduceResponse).ThrottleMillis > 0
 	})
+}
+
+func TestKafkaAnswersOnceForAGroupThatARequestRepeats(t *testing.T) {
+	c, login := newKafkaTenant(t)
+	c.createTopic("logs", 1)
+	c.call("POST", "groups", object{"name": "g", "topic_ids": "logs"}).is(201)
+	conn, names := login.signIn(t), []string{"g", "other", "g"}
+	for _, request := range []kmsg.Request{
+		&kmsg.DescribeGroupsRequest{Groups: names},
+		&kmsg.ConsumerGroupDescribeRequest{Groups: names},
+		&kmsg.OffsetFetchRequest{Version: 8, Groups: []kmsg.OffsetFetchRequestGroup{{Group: "g"}, {Group: "other"}, {Group: "g"}}},
+	} {
+		reply, err := conn.ask(request)
+		must(t, err)
+		equal(t, "groups in the reply to "+kmsg.NameForKey(request.Key()), reflect.ValueOf(reply).Elem().FieldByName("Groups").Len(), 2)
+	}
+}
+
+func TestAKafkaConsumerCannotChangeItsTopicsWhileItRuns(t *testing.T) {
+	c, login := newKafkaTenant(t)
+	c.createTopic("logs", 1)
+	c.createTopic("audit", 1)
+	conn := login.signIn(t)
+	subscribe := func(epoch int32, pattern *string, topics ...string) string {
+		return conn.outcome(&kmsg.ConsumerGroupHeartbeatRequest{
+			Version: 1, Group: "g", MemberID: "m", MemberEpoch: epoch, SubscribedTopicNames: topics, SubscribedTopicRegex: pattern,
+		})
+	}
+	equal(t, "joining", subscribe(0, nil, "logs", "audit"), "")
+	equal(t, "no change", subscribe(1, nil), "")
+	equal(t, "the same topics", subscribe(1, nil, "audit", "logs"), "")
+	equal(t, "fewer topics", subscribe(1, nil, "logs"), "INVALID_REQUEST")
+	equal(t, "more topics", subscribe(1, nil, "logs", "audit", "other"), "INVALID_REQUEST")
+	equal(t, "a pattern", subscribe(1, new("l.*")), "INVALID_REQUEST")
 }

@@ -42,6 +42,16 @@ func pageOf(l access.Logset, name string) (api.GroupPage, error) {
 	return g.Describe()
 }
 
+// distinct drops repeats. One group's answer can be large, so a request that repeated its name could fill the gateway's memory.
+func distinct(names []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(names, func(name string) bool {
+		repeated := seen[name]
+		seen[name] = true
+		return repeated
+	})
+}
+
 func listGroups(r *request, request *kmsg.ListGroupsRequest, reply *kmsg.ListGroupsResponse) {
 	passes := func(wanted []string, value string) bool {
 		return len(wanted) == 0 || slices.ContainsFunc(wanted, func(one string) bool { return strings.EqualFold(one, value) })
@@ -72,7 +82,7 @@ func listGroups(r *request, request *kmsg.ListGroupsRequest, reply *kmsg.ListGro
 }
 
 func describeGroups(r *request, request *kmsg.DescribeGroupsRequest, reply *kmsg.DescribeGroupsResponse) {
-	for _, name := range request.Groups {
+	for _, name := range distinct(request.Groups) {
 		answer := kmsg.NewDescribeGroupsResponseGroup()
 		answer.Group, answer.State = name, "Dead" // as Kafka calls one that does not exist
 		err := r.use(access.AnyKey, access.ControlClass, func(l access.Logset) error {
@@ -97,7 +107,7 @@ func describeGroups(r *request, request *kmsg.DescribeGroupsRequest, reply *kmsg
 }
 
 func consumerGroupDescribe(r *request, request *kmsg.ConsumerGroupDescribeRequest, reply *kmsg.ConsumerGroupDescribeResponse) {
-	for _, name := range request.Groups {
+	for _, name := range distinct(request.Groups) {
 		answer := kmsg.NewConsumerGroupDescribeResponseGroup()
 		answer.Group = name
 		err := r.use(access.AnyKey, access.ControlClass, func(l access.Logset) error {

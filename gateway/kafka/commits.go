@@ -46,8 +46,12 @@ func offsetCommit(r *request, request *kmsg.OffsetCommitRequest, reply *kmsg.Off
 func offsetFetch(r *request, request *kmsg.OffsetFetchRequest, reply *kmsg.OffsetFetchResponse) {
 	const severalFrom = 8
 	if request.Version >= severalFrom {
+		answered := map[string]bool{} // for the same reason as distinct
 		for _, asked := range request.Groups {
-			reply.Groups = append(reply.Groups, r.groupOffsets(asked))
+			if !answered[asked.Group] {
+				reply.Groups = append(reply.Groups, r.groupOffsets(asked))
+			}
+			answered[asked.Group] = true
 		}
 		return
 	}

@@ -35,8 +35,8 @@ func consumerGroupHeartbeat(r *request, request *kmsg.ConsumerGroupHeartbeatRequ
 	if request.MemberEpoch == 0 {
 		table = joinCodes.with(codes{api.Conflict: kerr.InvalidRequest})
 		err = r.use(access.Consume, access.LeaseClass, func(l access.Logset) error {
-			if request.SubscribedTopicRegex != nil && *request.SubscribedTopicRegex != "" {
-				return refuse(kerr.InvalidRequest, "a group reads a fixed set of topics; subscribe by name, and not by a pattern")
+			if err := checkNoPattern(request); err != nil {
+				return err
 			}
 			_, err := l.JoinKafka(request.Group, name, groups.KafkaJoin{
 				Topics: request.SubscribedTopicNames, Session: sessionTimeout, Rebalance: millis(request.RebalanceTimeoutMillis), ClientID: r.clientID,
@@ -63,7 +63,7 @@ func consumerGroupHeartbeat(r *request, request *kmsg.ConsumerGroupHeartbeatRequ
 func assign(l access.Logset, g access.Group, name string, request *kmsg.ConsumerGroupHeartbeatRequest,
 	reply *kmsg.ConsumerGroupHeartbeatResponse,
 ) error {
-	if err := checkSubscription(l, g, request.SubscribedTopicNames); err != nil {
+	if err := cmp.Or(checkNoPattern(request), checkSubscription(l, g, request.SubscribedTopicNames)); err != nil {
 		return err
 	}
 	var owned []api.PartitionRef
@@ -90,8 +90,16 @@ func assign(l access.Logset, g access.Group, name string, request *kmsg.Consumer
 	return nil
 }
 
+func checkNoPattern(request *kmsg.ConsumerGroupHeartbeatRequest) error {
+	if request.SubscribedTopicRegex != nil && *request.SubscribedTopicRegex != "" {
+		return refuse(kerr.InvalidRequest, "a group reads a fixed set of topics; subscribe by name, and not by a pattern")
+	}
+	return nil
+}
+
 // checkSubscription refuses a consumer that changes its topics while it runs. It sends none while they are unchanged.
 func checkSubscription(l access.Logset, g access.Group, names []string) error {
+	subscribed := map[string]bool{}
 	for _, name := range names {
 		t, err := l.Topic(name)
 		if err != nil && api.CodeOf(err) != api.NotFound {
@@ -100,6 +108,12 @@ func checkSubscription(l access.Logset, g access.Group, names []string) error {
 		if err != nil || !slices.Contains(g.Topics, t.ID) {
 			return refuse(kerr.InvalidRequest, "group %q does not read topic %q; change the group, or use another", g.Name, api.Clip(name))
 		}
+		subscribed[t.ID] = true
+	}
+	// It would go on holding partitions of the topic that it has dropped, and nobody would read them.
+	if len(names) > 0 && len(subscribed) < len(g.Topics) {
+		return refuse(kerr.InvalidRequest, "group %q reads more topics than these, and all of its consumers must; "+
+			"change the group, or use another", g.Name)
 	}
 	return nil
 }

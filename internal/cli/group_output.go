@@ -49,11 +49,27 @@ func drawGroup(s *textOutput, g api.GroupPage) {
 	for _, c := range g.Consumers {
 		s.row(c.Name, c.Lane, c.Assignment, len(c.Partitions), c.LastSeen, c.LastCommit, c.Query)
 	}
+	drawKafkaConsumers(s, g.Consumers)
 	s.table("TOPIC", "PARTITION", "LANE", "OWNER", "COMMITTED", "END", "LAG", "BEHIND", "LAST-COMMIT", "NOTE")
 	for _, p := range g.Partitions {
 		s.row(p.Topic, p.Partition, p.Lane, p.Owner, p.Committed, p.End, p.Lag, p.LagSeconds, p.LastCommit, partitionNote(p))
 	}
 	drawRemovals(s, g.Events)
+}
+
+// drawKafkaConsumers shows which of the consumers speak Kafka's protocol.
+func drawKafkaConsumers(s *textOutput, all []api.GroupConsumer) {
+	consumers := slices.DeleteFunc(slices.Clone(all), func(c api.GroupConsumer) bool { return c.Kafka == nil })
+	if len(consumers) > 0 {
+		s.table("KAFKA-CONSUMER", "CLIENT-ID", "PROTOCOL")
+	}
+	for _, c := range consumers {
+		protocol := "classic"
+		if c.Kafka.Assignor == "" {
+			protocol = "consumer" // as group.protocol calls KIP-848
+		}
+		s.row(c.Name, c.Kafka.ClientID, protocol)
+	}
 }
 
 func partitionNote(p api.GroupPartition) string {

@@ -31,6 +31,7 @@ var scenarios = []scenario{
 	{"copy", copyScenario},
 	{"follow", followScenario},
 	{"search", searchScenario},
+	{"kafka", kafkaScenario},
 	{"syslog-ng", syslogScenario},
 	{"unwritten", unwrittenScenario},
 	{"history", historyScenario},

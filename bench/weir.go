@@ -51,9 +51,18 @@ func (w *weir) recordsURL(partition int) string {
 }
 
 func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
+	w, err := startWeirWith(ctx, binary, data, load)
+	if err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// startWeirWith gives the server more flags.
+func startWeirWith(ctx context.Context, binary, data string, load *workload, flags ...string) (*weir, error) {
 	w := newWeir(load)
-	p, match, err := startProcess(ctx, weirReady, []string{"WEIR_OPERATOR_TOKEN=" + w.token},
-		binary, "serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0", flushFlag())
+	args := append([]string{"serve", "--data", data, "--public", "127.0.0.1:0", "--internal", "127.0.0.1:0", flushFlag()}, flags...)
+	p, match, err := startProcess(ctx, weirReady, []string{"WEIR_OPERATOR_TOKEN=" + w.token}, binary, args...)
 	if err != nil {
 		return nil, err
 	}

@@ -41,6 +41,8 @@ type deployment struct {
 	master, replica, sentinel *testkit.RedisProcess
 	redisDirs                 map[*testkit.RedisProcess]string
 	bucket                    *s3kit.Server // nil if segments stay in JetStream
+	kafkaEndpoint             string        // the proxy's address
+	kafkaListeners            []string      // each node's
 	faults                    []fault
 	seed                      uint64
 	long                      bool
@@ -51,9 +53,10 @@ type deployment struct {
 type round struct {
 	*deployment
 	recorder
-	name string // of the topic and the group
-	sdk  *sdkRound
-	jobs []*jobRound
+	name  string // of the topic and the group
+	sdk   *sdkRound
+	jobs  []*jobRound
+	kafka *kafkaRound
 
 	alive, busy context.Context // busy ends with the faults; alive when all has been read, or the test has failed
 	abort       context.CancelFunc
@@ -114,6 +117,7 @@ func newDeployment(t *testing.T) *deployment {
 	for _, p := range d.nodes {
 		p.args = append(p.args, "--public", fixedAddress(t))
 	}
+	d.offerKafka()
 	if d.seed%4 != 0 {
 		d.useBucket()
 	}
@@ -150,8 +154,10 @@ func (r *round) play(seed uint64, totals map[string]int) {
 		"canary_fallback": map[bool]string{true: "hold", false: "default"}[r.h.Hold],
 	}).is(201)
 	r.sdk, r.jobs = r.newSDKRound("sdk"), r.newJobRounds()
+	r.kafka = r.newKafkaRound()
 	r.endure(r.newActor(seed))
 	r.sdk.judge(totals)
+	r.kafka.judge(totals)
 	for _, j := range r.jobs {
 		j.judge(totals)
 	}
@@ -184,6 +190,7 @@ func (r *round) endure(a *actor) {
 		load.Wait()
 		r.consumers.Wait()
 		r.awaitSDK()
+		r.kafka.running.Wait()
 	}()
 	defer calm()
 	r.dropPercent.Store(usualDrops)
@@ -197,6 +204,7 @@ func (r *round) endure(a *actor) {
 	for _, j := range r.jobs {
 		j.start(a.random.Uint64())
 	}
+	r.kafka.start(a.random.Uint64())
 	r.awaitProgress("at the start")
 	r.await("the SDK's goroutines can be recognised", func() bool { return strings.Contains(r.sdk.goroutines(), "weir/client.") })
 	for _, i := range a.random.Perm(len(r.faults)) {
@@ -225,6 +233,9 @@ func (r *round) endure(a *actor) {
 	read := time.Now()
 	r.awaitSDK()
 	r.t.Logf("%s: the SDK finished %.1f s after the rest", r.name, time.Since(read).Seconds())
+	read = time.Now()
+	r.kafka.running.Wait()
+	r.t.Logf("%s: Kafka's clients finished %.1f s after the SDK", r.name, time.Since(read).Seconds())
 }
 
 func (r *round) awaitSDK() {
@@ -315,7 +326,7 @@ func (r *round) retire() {
 	if broken := check(&r.h).Violations; len(broken) > 0 {
 		r.t.Fatalf("a round later, %s has %d violations, such as %v", r.name, len(broken), broken[0])
 	}
-	for _, name := range []string{r.name, r.sdk.topic} {
+	for _, name := range []string{r.name, r.sdk.topic, r.kafka.topic} {
 		r.patiently("DELETE", "groups/"+name+"?force=true").is(204)
 		r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
 	}
@@ -341,6 +352,11 @@ func (r *round) keepEvidence() {
 		text, err = json.Marshal(&r.sdk.seen)
 		must(r.t, err)
 		must(r.t, os.WriteFile(filepath.Join(dir, "sdk-history.json"), text, 0o600))
+	}
+	if r.kafka != nil {
+		text, err = json.Marshal(&r.kafka.seen)
+		must(r.t, err)
+		must(r.t, os.WriteFile(filepath.Join(dir, "kafka-history.json"), text, 0o600))
 	}
 	for _, j := range r.jobs {
 		text, err = json.Marshal(&j.seen)

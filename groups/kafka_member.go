@@ -98,7 +98,7 @@ func (c *Coordinator) subscribeKafka(ctx context.Context, l *topics.Logset, ref 
 		case exact && len(g.Topics) > 0 && !sameSet(ids, g.Topics):
 			return write, api.Errorf(api.Conflict, "group %q reads %q, and all of its consumers must; subscribe to those, change the "+
 				"group, or use another", g.Name, c.Describe(g).Topics)
-		case len(added) == 0:
+		case len(added) == 0 && !g.lacksFirstPartitions():
 			return write, nil
 		}
 		g, err = c.withTopics(g, added)
@@ -114,13 +114,21 @@ func (c *Coordinator) subscribeKafka(ctx context.Context, l *topics.Logset, ref 
 	return g, err
 }
 
+// lacksFirstPartitions is true of a group with no start that was made, or given a topic, through the API.
+func (g *Group) lacksFirstPartitions() bool {
+	return g.Start == "" && slices.ContainsFunc(g.Topics, func(id string) bool { return g.FirstPartitions[id] == 0 })
+}
+
 func (c *Coordinator) withTopics(g *Group, added []string) (_ *Group, err error) {
 	next := *g
 	next.Topics, err = c.subscription(g.Parent, slices.Concat(g.Topics, added))
 	if err != nil {
 		return g, err
 	}
-	next.DeletedTopics, next.FirstPartitions = nil, map[string]int{}
+	if len(added) > 0 {
+		next.DeletedTopics = nil
+	}
+	next.FirstPartitions = map[string]int{}
 	for _, t := range topicsOf(c.cfg.Directory, &next) {
 		next.FirstPartitions[t.ID] = cmp.Or(g.FirstPartitions[t.ID], len(t.Partitions))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/internal/record"
@@ -38,13 +39,15 @@ func FuzzFrame(f *testing.F) {
 func FuzzRecords(f *testing.F) {
 	one := kmsg.Record{Key: []byte("k"), Value: []byte(`{"a":1}`), Headers: []kmsg.Header{{Key: "h", Value: []byte("v")}, {Key: "null"}}}
 	one.Length = int32(len(one.AppendTo(nil)) - 1)
-	for c := range codec(5) {
-		packed, err := c.compress(nil, one.AppendTo(nil))
+	for _, with := range []kgo.CompressionCodec{kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()} {
+		compressor, err := kgo.DefaultCompressor(with)
 		if err != nil {
-			packed = one.AppendTo(nil) // Weir only reads this codec.
+			f.Fatal(err)
 		}
+		packed, c := compressor.Compress(new(bytes.Buffer), one.AppendTo(nil))
 		f.Add(packed, int16(c), int32(1))
 	}
+	f.Add(one.AppendTo(nil), int16(uncompressed), int32(1))
 	f.Fuzz(func(t *testing.T, data []byte, attributes int16, count int32) {
 		b := &batch{kmsg.RecordBatch{Records: data, Attributes: attributes, NumRecords: count, FirstTimestamp: 1}}
 		body, release, err := b.decompress()

@@ -373,6 +373,7 @@ linters:
             - "!${config-path}/e2e/**"
             - "!${config-path}/examples/**"
             - "!${config-path}/scripts/**"
+            - "!${config-path}/sdk/**"
             - "!${config-path}/internal/testkit/**"
           deny:
             - { pkg: $gostd, desc: "this package is in no layer of .golangci.yml" }

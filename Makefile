@@ -9,6 +9,9 @@ OASDIFF_VERSION := v1.39.0
 OLD_NATS_VERSIONS := v2.11.0 v2.12.0
 # internal/testkit/s3kit looks for this version's folder.
 SEAWEEDFS_VERSION := 4.18
+# The oldest Python that its SDK supports, with the SDK's dependencies and tools. Change the folder's number with the list.
+PYTHON_PACKAGES := python=3.10 httpx pyyaml zstandard pytest mypy=1.20 ruff=0.16 types-pyyaml python-build hatchling pip
+PYTHON_DIR = $(abspath $(TOOLS))/python-1
 LINT = $(TOOLS)/golangci-lint-$(LINT_VERSION)/golangci-lint
 GOTESTSUM = $(TOOLS)/gotestsum-$(GOTESTSUM_VERSION)/gotestsum
 OASDIFF_DIR = $(TOOLS)/oasdiff-$(OASDIFF_VERSION)
@@ -24,15 +27,16 @@ VERSION ?= $(shell test -e .git && git describe --tags --always --dirty 2>/dev/n
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 BUILD = env CGO_ENABLED=0 $(GO) build -trimpath -ldflags '-X github.com/weir/weir/internal/cli.release=$(VERSION)'
 
-.PHONY: build dist run cluster test old-nats seaweedfs released promises lint lint-console bench chaos fuzz
+.PHONY: build dist run cluster test old-nats seaweedfs sdk-tools released promises lint lint-console lint-sdks bench chaos fuzz
 
 # Build bin/weir.
 build:
 	$(BUILD) -o bin/weir ./cmd/weir
 
-# Put an archive for each platform, and their checksums, in dist: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64
+# Put an archive for each platform, the SDKs' packages and their checksums in dist: make dist VERSION=v1.0.0 PLATFORMS=linux/arm64
+# It names a package that it leaves out for lack of make sdk-tools.
 dist:
-	@GO='$(GO)' scripts/dist.sh '$(VERSION)' '$(PLATFORMS)' $(BUILD)
+	@GO='$(GO)' PYTHON='$(PYTHON_DIR)/bin/python' scripts/dist.sh '$(VERSION)' '$(PLATFORMS)' $(BUILD)
 
 # Serve with a demo tenant. ARGS adds flags: make run ARGS='--data /tmp/weir'
 run: build
@@ -46,7 +50,7 @@ cluster: build
 # Results are never cached, because Go cannot see what a test that builds the binary depends on.
 test:
 	@test -x "$(GOTESTSUM)" || GOBIN="$$(dirname "$(GOTESTSUM)")" $(GO) install gotest.tools/gotestsum@$(GOTESTSUM_VERSION)
-	WEIR_TEST_TOOLS="$(TOOLS)" WEIR_TEST_RELEASED="$(RELEASED)" WEIR_TEST_OASDIFF="$(OASDIFF_DIR)" \
+	WEIR_TEST_TOOLS="$(TOOLS)" WEIR_TEST_RELEASED="$(RELEASED)" WEIR_TEST_OASDIFF="$(OASDIFF_DIR)" WEIR_TEST_PYTHON="$(PYTHON_DIR)/bin/python" \
 		"$(GOTESTSUM)" --format-hide-empty-pkg -- -count=1 $(if $(filter 1,$(RACE)),-race -timeout 40m) $(ARGS) $(PACKAGES)
 
 # Build the old NATS servers that Weir supports. Until then, make test skips the tests that run on them.
@@ -64,6 +68,14 @@ seaweedfs:
 		echo "Install micromamba, or put the weed program of SeaweedFS $(SEAWEEDFS_VERSION) on the PATH" >&2; exit 1; }; \
 	micromamba create --yes --quiet --prefix "$$folder" --override-channels --channel conda-forge seaweedfs=$(SEAWEEDFS_VERSION)
 
+# Install what the Python and TypeScript SDKs are built, linted and tested with. Until then, make test skips their tests.
+sdk-tools: sdk/typescript/node_modules/.package-lock.json
+	@test -x "$(PYTHON_DIR)/bin/python" || \
+		micromamba create --yes --quiet --prefix "$(PYTHON_DIR)" --override-channels --channel conda-forge $(PYTHON_PACKAGES)
+
+sdk/typescript/node_modules/.package-lock.json: sdk/typescript/package-lock.json
+	cd sdk/typescript && npm ci
+
 # Build the released weir, and a program on the released SDK. Until then, make test skips the tests that run them.
 # It needs a clone that has the released commit.
 released:
@@ -80,12 +92,17 @@ promises: build released
 	@$(GO) run ./scripts/promises -oasdiff "$(OASDIFF_DIR)/oasdiff" -binary "$(CURDIR)/bin/weir" \
 		-released-tree "$(RELEASED)/src" -released-binary "$(RELEASED)/weir"
 
-lint: lint-console
+lint: lint-console lint-sdks
 	@test -x "$(LINT)" || GOBIN="$$(dirname "$(LINT)")" $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 	"$(LINT)" run $(PACKAGES)
 	$(GO) vet $(PACKAGES)
 
-# Type-check and lint the console's JavaScript. Nothing else needs Node.
+lint-sdks: sdk-tools
+	"$(PYTHON_DIR)/bin/ruff" check .
+	cd sdk/python && "$(PYTHON_DIR)/bin/mypy"
+	cd sdk/typescript && npm run --silent lint
+
+# Type-check and lint the console's JavaScript.
 lint-console: gateway/console/node_modules/.package-lock.json
 	cd gateway/console && npm run --silent lint
 
@@ -94,7 +111,7 @@ gateway/console/node_modules/.package-lock.json: gateway/console/package-lock.js
 	cd gateway/console && npm ci
 
 bench:
-	$(GO) run ./bench $(ARGS)
+	WEIR_TEST_PYTHON="$(PYTHON_DIR)/bin/python" $(GO) run ./bench $(ARGS)
 
 # Break a cluster under load and check what its clients saw: make chaos DURATION=15m SEED=7
 # It needs redis-server. The round that is under way when the time is up is finished. A seed that is a multiple of 4 has no bucket.

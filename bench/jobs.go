@@ -36,18 +36,24 @@ func withWorkload(ctx context.Context, binary, dir string, load *workload, use f
 	return use(ctx, w, c)
 }
 
-// compare lets two ways through the workload take turns, and gives the row for their median rates.
+// compare gives the row for two ways through the workload.
 func compare(measure string, load *workload, bound float64, way, against func() (time.Duration, error)) (row, error) {
+	rate, otherRate, err := ratesInTurns(load, way, against)
+	return rateRow(measure, rate, otherRate, bound), err
+}
+
+// ratesInTurns lets two ways through the workload take turns.
+func ratesInTurns(load *workload, way, against func() (time.Duration, error)) (rate, otherRate float64, err error) {
 	var took [2]timings
 	for turn := range 2 * turns {
 		one, err := []func() (time.Duration, error){way, against}[turn%2]()
 		if err != nil {
-			return row{}, err
+			return 0, 0, err
 		}
 		took[turn%2] = append(took[turn%2], one)
 	}
 	records := float64(load.want.count)
-	return rateRow(measure, records/took[0].median().Seconds(), records/took[1].median().Seconds(), bound), nil
+	return records / took[0].median().Seconds(), records / took[1].median().Seconds(), nil
 }
 
 // copier copies all that a consumer reads to a topic.

@@ -29,6 +29,7 @@ var scenarios = []scenario{
 	{"spread", spreadScenario},
 	{"commit", commitScenario},
 	{"copy", copyScenario},
+	{"sdks", sdksScenario},
 	{"follow", followScenario},
 	{"search", searchScenario},
 	{"kafka", kafkaScenario},

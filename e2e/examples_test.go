@@ -21,7 +21,7 @@ import (
 )
 
 // scriptNeeds lists the programs that each example runs.
-var scriptNeeds = map[string][]string{"consume.sh": {"bash", "curl", "jq"}, "consume.py": {"python3"}}
+var scriptNeeds = map[string][]string{"consume.sh": {"bash", "curl", "jq"}}
 
 func needPrograms(t *testing.T, names ...string) {
 	t.Helper()

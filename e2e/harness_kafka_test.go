@@ -116,17 +116,20 @@ func (d *deliveries) await(t *testing.T, values []string) {
 	})
 }
 
-// awaitSharers waits until that many consumers share all of a group's partitions, and none is moving.
+// sharers counts the consumers that share a group's partitions. It is 0 while one of those is free or moving.
+func (c *client) sharers(group string) int {
+	c.t.Helper()
+	owners := map[string]bool{}
+	for _, p := range c.group(group).Partitions {
+		if p.Owner == "" || p.MovingTo != "" {
+			return 0
+		}
+		owners[p.Owner] = true
+	}
+	return len(owners)
+}
+
 func (c *client) awaitSharers(group string, count int) {
 	c.t.Helper()
-	eventually(c.t, fmt.Sprintf("%d consumers share group %s", count, group), func() bool {
-		owners := map[string]bool{}
-		for _, p := range c.group(group).Partitions {
-			if p.Owner == "" || p.MovingTo != "" {
-				return false
-			}
-			owners[p.Owner] = true
-		}
-		return len(owners) == count
-	})
+	eventually(c.t, fmt.Sprintf("%d consumers share group %s", count, group), func() bool { return c.sharers(group) == count })
 }

@@ -22,7 +22,7 @@ done
 
 # Stray files stay out, since one beside the Compose file may hold secrets.
 documents() {
-	set -- LICENSE README.md deploy docs examples
+	set -- LICENSE README.md deploy docs examples sdk/python/examples sdk/typescript/examples
 	if [[ -e .git ]]; then git ls-files -- "$@"; else find "$@" -type f ! -path '*/.*'; fi
 }
 
@@ -64,6 +64,17 @@ for platform in $platforms; do
 	archive "$work" "$name" >"$work/dist/$name.tar.gz"
 done
 
-(cd "$work/dist" && checksum weir_*.tar.gz | tee "weir_${version}_checksums.txt")
+if [[ -x ${PYTHON:-} ]]; then
+	"$PYTHON" -m build --wheel --no-isolation --outdir "$work/dist" sdk/python >/dev/null
+else
+	echo "Leaving out the Python SDK's wheel; run make sdk-tools first" >&2
+fi
+if [[ -d sdk/typescript/node_modules ]]; then
+	(cd sdk/typescript && npm pack --silent --pack-destination "$work/dist")
+else
+	echo "Leaving out the TypeScript SDK's tarball; run make sdk-tools first" >&2
+fi
+
+(cd "$work/dist" && files=(*) && checksum "${files[@]}" | tee "weir_${version}_checksums.txt")
 mkdir -p dist
 mv "$work"/dist/* dist

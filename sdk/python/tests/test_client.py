@@ -113,3 +113,18 @@ def test_a_cancelled_consumer_finishes_its_batch_commits_and_leaves(topic):
 
     page, bodies = asyncio.run(main())
     assert (page["lag"], page["consumers"], bodies) == (0, [], [b"a"])
+
+
+def test_empty_settings_are_the_defaults_and_negative_tries_are_refused(client, topic):
+    write(client, topic, "a")
+    seen = []
+    client.consume(until_now(topic, max_records=0, query="", lane="", assignment=""), seen.extend)
+    assert len(seen) == 1
+    with pytest.raises(weir.SettingsError, match="max_tries must not be negative"):
+        client.consume(until_now(topic, max_tries=-1), seen.extend)
+
+
+def test_a_producer_that_is_never_closed_warns_of_its_records(caplog):
+    with weir.Client() as client:
+        client.producer("missing").send("a")
+    assert "1 records in doubt" in caplog.text

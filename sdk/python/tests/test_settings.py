@@ -34,6 +34,8 @@ def test_a_file_means_the_same_however_it_is_saved(tmp_path, data):
         (b"consumer_group_name: g\ntopics: a", "line 2: 'topics' is not"),
         (b"consumer_group_name: g\nconsumer_group_name: h", "given twice"),
         (b"consumer_group_name: g\nmax_records: 1.5", "a whole number"),
+        ("consumer_group_name: \u201cg\u201d".encode(), r"line 1: consumer_group_name has U\+201C"),
+        ("consumer_group_name: g\u00a0# ours".encode(), r"U\+00A0"),
         ("consumer_group_name: g".encode("utf-16"), "not UTF-8"),
     ],
 )

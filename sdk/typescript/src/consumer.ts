@@ -1,6 +1,6 @@
 // A consumer's loop: fetch, handle, commit.
 import { setTimeout as sleep } from "node:timers/promises";
-import { RecordFailed, UnavailableError, WeirError } from "./errors.js";
+import { RecordFailed, SettingsError, UnavailableError, WeirError } from "./errors.js";
 import { Member, type Fetched } from "./member.js";
 import type { Output } from "./messages.js";
 import type { Gap, LogRecord } from "./records.js";
@@ -33,8 +33,6 @@ export class Consumer {
   readonly #member: Member;
   readonly #maxTries: number;
   readonly #stopping = new AbortController();
-  /** Ends a while after a stop, so that a commit or a registration that is under way can be answered. */
-  readonly #overdue = new AbortController();
   #deletedTopics = "";
 
   constructor(
@@ -43,6 +41,7 @@ export class Consumer {
     private readonly handler: Handler,
     private readonly options: ConsumeOptions & { hasOutputs: boolean },
   ) {
+    if ((settings.max_tries ?? 0) < 0) throw new SettingsError("max_tries must not be negative");
     this.#member = new Member(transport, settings);
     this.#maxTries = settings.max_tries || defaultMaxTries;
   }
@@ -69,7 +68,6 @@ export class Consumer {
     const stop = () => {
       unlisten();
       this.#stopping.abort();
-      setTimeout(() => this.#overdue.abort(), graceMs).unref();
     };
     if (signal?.aborted) stop();
     else if (signal) signal.addEventListener("abort", stop);
@@ -92,7 +90,7 @@ export class Consumer {
   /** Returns whether the consumer has finished. If not, its lease has expired. */
   async #runLease(): Promise<boolean> {
     const stopping = this.#stopping.signal;
-    await this.#member.register(this.#overdue.signal);
+    await this.#withGrace((signal) => this.#member.register(signal));
     const heartbeats = new AbortController();
     void this.#member.keepAlive(heartbeats.signal);
     try {
@@ -149,7 +147,7 @@ export class Consumer {
         } else if (done.length > 0) {
           await this.#commit(cursor, done, {});
           return done.length;
-        } else if (++tries === this.#maxTries) {
+        } else if (++tries >= this.#maxTries) {
           await this.#reject(cursor, failure);
           return 1;
         } else {
@@ -183,9 +181,23 @@ export class Consumer {
 
   async #commit(cursor: string, records: LogRecord[], extra: { outputs?: Output[]; reason?: string }): Promise<void> {
     try {
-      await this.#member.commitRecords(cursor, records, extra, this.#overdue.signal);
+      await this.#withGrace((signal) => this.#member.commitRecords(cursor, records, extra, signal));
     } catch (error) {
       throw hasCode(error, "stale_commit") ? new StaleCommit() : error;
+    }
+  }
+
+  /** Gives a call up a while after a stop. One that begins after the stop has as long, however slow the handler before it was. */
+  async #withGrace(call: (signal: AbortSignal) => Promise<void>): Promise<void> {
+    const stopping = this.#stopping.signal;
+    const overdue = new AbortController();
+    const countDown = () => setTimeout(() => overdue.abort(), graceMs).unref();
+    if (stopping.aborted) countDown();
+    else stopping.addEventListener("abort", countDown);
+    try {
+      await call(overdue.signal);
+    } finally {
+      stopping.removeEventListener("abort", countDown);
     }
   }
 }

@@ -73,16 +73,16 @@ export class Member {
     this.#path = `${transport.logset}/groups/${segment(settings.consumer_group_name)}/consumers/${segment(this.#name)}`;
     this.#chosen = settings.partitions;
     this.#body = {
-      topic_ids: settings.topic_ids,
+      topic_ids: settings.topic_ids?.length ? settings.topic_ids : undefined,
       heartbeat_interval: settings.heartbeat_interval || undefined,
       data_fetch_interval: settings.data_fetch_interval || undefined,
       offset_start_time: resolveTime(settings.offset_start_time, "start"),
       offset_end_time: resolveTime(settings.offset_end_time, "end"),
       max_fetch_log_group_size: settings.max_fetch_log_group_size || undefined,
-      max_records: settings.max_records,
-      query: settings.query,
-      lane: settings.lane,
-      assignment: settings.partitions ? "client" : settings.assignment,
+      max_records: settings.max_records || undefined,
+      query: settings.query || undefined,
+      lane: settings.lane || undefined,
+      assignment: settings.partitions ? "client" : settings.assignment || undefined,
     };
   }
 

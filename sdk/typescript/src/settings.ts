@@ -131,9 +131,17 @@ export async function loadSettings(path: string): Promise<Connection & ConsumerS
   return settings as unknown as Connection & ConsumerSettings;
 }
 
+/** A curly quote or an odd space where YAML's own would be. It would become part of the value. */
+const pasted = /^[\u2018-\u201f\p{Zs}\p{Cf}]|[\p{Zs}\p{Cf}](#|$)/u;
+
 /** Text keeps its spelling, so a name such as 007 needs no quotes. */
 function readValue(node: unknown, kind: Kind, subject: string): unknown {
   if (node === null || (isScalar(node) && node.value === null)) return undefined;
+  const lookalike = isScalar(node) && node.type === "PLAIN" && pasted.exec(node.source ?? "");
+  if (lookalike) {
+    const code = lookalike[0].charCodeAt(0).toString(16).toUpperCase().padStart(4, "0");
+    throw new SettingsError(`${subject} has U+${code}, which only looks like a quote or a space; retype it`);
+  }
   const value = isScalar(node) ? kind.read(node.source ?? "") : undefined;
   if (value === undefined) throw new SettingsError(`${subject} must be ${kind.wanted}`);
   return value;

@@ -95,3 +95,25 @@ test("an aborted consumer finishes its batch, commits and leaves", async () => {
   const page = await client.admin.showGroup(topic);
   assert.deepEqual([page.lag, page.consumers], [0, []]);
 });
+
+test("a job that ends long after a stop still stores its outputs", async (t) => {
+  const [topic, copy] = [await newTopic("a"), await newTopic()];
+  const stop = new AbortController();
+  const slowJob = (records) => {
+    t.mock.timers.enable();
+    stop.abort();
+    t.mock.timers.tick(60_000);
+    t.mock.timers.reset();
+    return records.map((record) => ({ topic: copy, value: record }));
+  };
+  await client.process(untilNow(topic), slowJob, { signal: stop.signal });
+  assert.equal((await stored(copy)).length, 1);
+});
+
+test("empty settings are the defaults, and negative tries are refused", async () => {
+  const topic = await newTopic("a");
+  const seen = [];
+  await client.consume(untilNow(topic, { max_records: 0, query: "", lane: "", assignment: "" }), (records) => seen.push(...records));
+  assert.equal(seen.length, 1);
+  await assert.rejects(client.consume(untilNow(topic, { max_tries: -1 }), assert.fail), /max_tries must not be negative/);
+});

@@ -28,6 +28,8 @@ test("a bad file is refused with its cause", async () => {
   await assert.rejects(load("consumer_group_name: g\ntopics: a"), /line 2: "topics" is not/);
   await assert.rejects(load("consumer_group_name: g\nconsumer_group_name: h"), /given twice/);
   await assert.rejects(load("consumer_group_name: g\nmax_records: 1.5"), /a whole number/);
+  await assert.rejects(load("consumer_group_name: \u201cg\u201d"), /line 1: consumer_group_name has U\+201C/);
+  await assert.rejects(load("consumer_group_name: g\u00a0# ours"), /U\+00A0/);
   await assert.rejects(load(Buffer.from("\ufeffconsumer_group_name: g", "utf16le")), /not UTF-8/);
 });
 

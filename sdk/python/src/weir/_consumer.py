@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, TypeVar
 
-from ._errors import RecordFailed, Unavailable, WeirError
+from ._errors import RecordFailed, SettingsError, Unavailable, WeirError
 from ._member import Member
 from ._messages import Output
 from ._records import Gap, Record, Reply
@@ -33,6 +33,8 @@ class Consumer:
     def __init__(
         self, transport: Transport, settings: ConsumerSettings, handler: Handler, on_gap: GapHandler, *, has_outputs: bool
     ) -> None:
+        if (settings.max_tries or 0) < 0:
+            raise SettingsError("max_tries must not be negative")
         self._member = Member(transport, settings)
         self._handler = handler
         self._on_gap = on_gap

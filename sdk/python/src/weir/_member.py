@@ -24,16 +24,16 @@ def _registration_body(settings: ConsumerSettings) -> dict[str, Any]:
         raise SettingsError("assignment is client, so give the partitions too")
     return given(
         {
-            "topic_ids": settings.topic_ids,
+            "topic_ids": settings.topic_ids or None,
             "heartbeat_interval": settings.heartbeat_interval or None,
             "data_fetch_interval": settings.data_fetch_interval or None,
             "offset_start_time": resolve_time(settings.offset_start_time),
             "offset_end_time": resolve_time(settings.offset_end_time, is_end=True),
             "max_fetch_log_group_size": settings.max_fetch_log_group_size or None,
-            "max_records": settings.max_records,
-            "query": settings.query,
-            "lane": settings.lane,
-            "assignment": settings.assignment if settings.partitions is None else "client",
+            "max_records": settings.max_records or None,
+            "query": settings.query or None,
+            "lane": settings.lane or None,
+            "assignment": (settings.assignment or None) if settings.partitions is None else "client",
         }
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ._errors import NotWritten
 from ._messages import Headers, encode_envelope
-from ._transport import Request, Transport, segment
+from ._transport import Request, Transport, log, segment
 
 _BATCH_BYTES = 2 << 20
 _LINGER = 0.01
@@ -39,6 +39,7 @@ class AsyncProducer:
         self._has_lines = asyncio.Event()
         self._progress = asyncio.Condition()
         self._writer = asyncio.create_task(self._write_all())
+        self._writer.add_done_callback(self._warn_of_unwritten)
 
     async def send(
         self, value: Any, *, key: str | bytes | None = None, headers: Headers | None = None, event_time: int | None = None
@@ -95,6 +96,11 @@ class AsyncProducer:
     def _raise_failure(self) -> None:
         if self._failure is not None:
             raise NotWritten(self._added - self._stored, self._failure) from self._failure
+
+    def _warn_of_unwritten(self, _: object) -> None:
+        """Nothing may ask the producer again, as when its client was closed first."""
+        if count := self._added - self._stored:
+            log.warning("a producer has ended with %d records in doubt: %s", count, self._failure or "it was not flushed")
 
     async def _write_all(self) -> None:
         sequence = 0

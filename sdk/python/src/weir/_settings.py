@@ -105,6 +105,9 @@ _READERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "max_records": (int, "a whole number"),
     "max_tries": (int, "a whole number"),
 }
+# A curly quote or an odd space where YAML's own would be. It would become part of the value.
+_ODD_SPACE = r"[\u00a0\u2000-\u200d\u202f\u2060\u3000\ufeff]"
+_PASTED = re.compile(rf"^[\u2018-\u201f]|^{_ODD_SPACE}|{_ODD_SPACE}(#|$)")
 _CONNECTION_NAMES = {f.name for f in fields(Connection)}
 _NAMES = _CONNECTION_NAMES | {f.name for f in fields(ConsumerSettings)} - {"partitions"}
 
@@ -148,6 +151,8 @@ def _read_value(name: str, node: yaml.Node, line: int) -> Any:
         return [_read_value("each of topic_ids", item, line) for item in node.value]
     if not isinstance(node, yaml.ScalarNode):
         raise SettingsError(f"line {line}: {name} must be one value; put quotes round it")
+    if node.style is None and (pasted := _PASTED.search(node.value)):
+        raise SettingsError(f"line {line}: {name} has U+{ord(pasted[0][0]):04X}, which only looks like a quote or a space; retype it")
     read, wanted = _READERS.get(name, (str, "text"))
     try:
         return read(node.value)

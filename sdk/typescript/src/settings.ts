@@ -114,7 +114,7 @@ export async function loadSettings(path: string): Promise<Connection & ConsumerS
     throw new SettingsError(`${path}: the text is not UTF-8; save it as UTF-8`);
   }
   const lineCounter = new LineCounter();
-  const document = parseDocument(source, { lineCounter, uniqueKeys: false });
+  const document = parseDocument(source.replace(/\r\n?/g, "\n"), { lineCounter, uniqueKeys: false });
   if (document.errors.length > 0) throw new SettingsError(`${path}: ${document.errors[0].message}`);
   if (!isMap(document.contents)) throw new SettingsError(`${path}: it holds no settings; give lines such as consumer_group_name: billing`);
 

@@ -15,6 +15,7 @@ async function load(content) {
 test("a file means the same however it is saved", async () => {
   for (const content of [
     "consumer_group_name: 007\ntopic_ids: [a, 1]\ninternal: true\nheartbeat_interval: 1.5\n",
+    "consumer_group_name: 007\rtopic_ids: [a, 1]\rinternal: true\rheartbeat_interval: 1.5\r",
     "\ufeff# ours\r\n\r\nconsumer_group_name: '007'\r\ntopic_ids:\r\n- a\r\n- 1\r\ninternal: Yes\r\nheartbeat_interval: 1.5",
     '{\n\t"consumer_group_name": "007",\n\t"topic_ids": ["a", "1"],\n\t"internal": true,\n\t"heartbeat_interval": 1.5\n}',
   ]) {

@@ -215,7 +215,8 @@ func (c *change) slots(from Snapshot, next State) {
 
 // Drop forgets a group.
 func (l *Leases) Drop(ctx context.Context, group string) error {
-	return unavailable(errors.Join(l.redis.Del(ctx, groupKey(group)).Err(), l.redis.Del(ctx, eventsKey(group)).Err()))
+	return unavailable(errors.Join(
+		l.redis.Del(ctx, groupKey(group)).Err(), l.redis.Del(ctx, eventsKey(group)).Err(), l.redis.Del(ctx, samplesKey(group)).Err()))
 }
 
 func unavailable(err error) error {

@@ -43,6 +43,18 @@ func (c *Client) GroupStatus(ctx context.Context, group string, timeout time.Dur
 	return ask[GroupStatus](ctx, c, r)
 }
 
+// GroupsWithProgress is Groups with each one's Progress, which is nil for one that could not be measured.
+func (c *Client) GroupsWithProgress(ctx context.Context) ([]Group, error) {
+	r := regional(http.MethodGet, c.inLogset("groups"), nil)
+	r.query = url.Values{"progress": {"true"}}
+	return listAll(ctx, c, r, func(p api.GroupList) ([]Group, string) { return p.Groups, p.Next })
+}
+
+// GroupHistory returns a group's lag and totals over the last two hours, as far as it was in use.
+func (c *Client) GroupHistory(ctx context.Context, group string) (GroupHistory, error) {
+	return ask[GroupHistory](ctx, c, regional(http.MethodGet, c.inLogset("groups", group, "history"), nil))
+}
+
 // ResetGroup moves a group's checkpoints, even while consumers run.
 func (c *Client) ResetGroup(ctx context.Context, group string, to ResetRequest) (ResetReply, error) {
 	return ask[ResetReply](ctx, c, regional(http.MethodPost, c.inLogset("groups", group, "reset"), to))

@@ -122,31 +122,32 @@ type Code = api.Code
 
 // The error codes.
 const (
-	InvalidArgument  = api.InvalidArgument
-	InvalidRecord    = api.InvalidRecord
-	InvalidQuery     = api.InvalidQuery
-	InvalidCursor    = api.InvalidCursor
-	Unauthenticated  = api.Unauthenticated
-	Forbidden        = api.Forbidden
-	NetworkDenied    = api.NetworkDenied
-	TenantSuspended  = api.TenantSuspended
-	TenantReadOnly   = api.TenantReadOnly
-	QuotaExceeded    = api.QuotaExceeded
-	NotFound         = api.NotFound
-	MethodNotAllowed = api.MethodNotAllowed
-	AlreadyExists    = api.AlreadyExists
-	Conflict         = api.Conflict
-	ConsumerReplaced = api.ConsumerReplaced
-	PartitionTaken   = api.PartitionTaken
-	StaleCommit      = api.StaleCommit
-	OutOfSequence    = api.OutOfSequence
-	LeaseExpired     = api.LeaseExpired
-	TooLarge         = api.TooLarge
-	UnsupportedType  = api.UnsupportedType
-	WrongRegion      = api.WrongRegion
-	RateLimited      = api.RateLimited
-	Internal         = api.Internal
-	Unavailable      = api.Unavailable
+	InvalidArgument    = api.InvalidArgument
+	InvalidRecord      = api.InvalidRecord
+	InvalidQuery       = api.InvalidQuery
+	InvalidCursor      = api.InvalidCursor
+	Unauthenticated    = api.Unauthenticated
+	Forbidden          = api.Forbidden
+	NetworkDenied      = api.NetworkDenied
+	TenantSuspended    = api.TenantSuspended
+	TenantReadOnly     = api.TenantReadOnly
+	QuotaExceeded      = api.QuotaExceeded
+	NotFound           = api.NotFound
+	MethodNotAllowed   = api.MethodNotAllowed
+	AlreadyExists      = api.AlreadyExists
+	Conflict           = api.Conflict
+	ConsumerReplaced   = api.ConsumerReplaced
+	PartitionTaken     = api.PartitionTaken
+	StaleCommit        = api.StaleCommit
+	OutOfSequence      = api.OutOfSequence
+	LeaseExpired       = api.LeaseExpired
+	PreconditionFailed = api.PreconditionFailed
+	TooLarge           = api.TooLarge
+	UnsupportedType    = api.UnsupportedType
+	WrongRegion        = api.WrongRegion
+	RateLimited        = api.RateLimited
+	Internal           = api.Internal
+	Unavailable        = api.Unavailable
 )
 
 // ConsumerStatus is a consumer's answer, or its last report if it gave none.
@@ -263,7 +264,10 @@ const (
 //		DeadLetter         *DeadLetter
 //		DeletedTopics      []string // lost since its topics were last set
 //		CreatedAt          Millis
+//		// Progress is only in a list that asks for it, and is left out for a group that could not be measured.
+//		Progress *GroupProgress
 //	}
+//	func (g Group) ETag() string
 type Group = api.Group
 
 // GroupConsumer is a live consumer.
@@ -293,6 +297,13 @@ type GroupConsumer = api.GroupConsumer
 //		Moves    []Move
 //	}
 type GroupEvent = api.GroupEvent
+
+// GroupHistory is a group's samples, oldest first. The last is of the present.
+//
+//	type GroupHistory struct {
+//		Samples []GroupSample
+//	}
+type GroupHistory = api.GroupHistory
 
 // GroupPage is a group with its consumers and its progress.
 //
@@ -333,6 +344,26 @@ type GroupPage = api.GroupPage
 //		Failures    int // how often the next of them has crashed a consumer
 //	}
 type GroupPartition = api.GroupPartition
+
+// GroupProgress sums up a group's page.
+//
+//	type GroupProgress struct {
+//		Lag        uint64
+//		LagSeconds Seconds // the age of its oldest waiting record
+//		Consumers  int
+//		Done       bool
+//	}
+type GroupProgress = api.GroupProgress
+
+// GroupSample is where a group stood at a time. Written and Committed count records from the beginnings of its partitions.
+//
+//	type GroupSample struct {
+//		Time      Millis
+//		Lag       uint64
+//		Written   uint64
+//		Committed uint64
+//	}
+type GroupSample = api.GroupSample
 
 // GroupSettings creates a group or changes one. What is absent keeps its default or its value.
 //
@@ -896,6 +927,7 @@ type Seconds = api.Seconds
 //		SpendLimit      string
 //		OverSpendLimit  bool // which has the effect of read_only
 //	}
+//	func (t Tenant) ETag() string
 type Tenant = api.Tenant
 
 // TenantFilter narrows a list of tenants.

@@ -825,7 +825,9 @@ paths:
       summary: Delete a topic and its records
       description: One that a group subscribes to is in use.
       x-access: [admin]
-      parameters: [{ $ref: "#/components/parameters/force" }]
+      parameters:
+        - $ref: "#/components/parameters/force"
+        - { name: if_empty, in: query, description: Refuses with 412 if the topic holds records., schema: { type: boolean } }
       responses:
         "204": { description: Deleted. }
         "409": { $ref: "#/components/responses/InUse" }
@@ -1117,7 +1119,10 @@ paths:
       tags: [Groups]
       summary: List groups
       x-access: [write, consume, view]
-      parameters: [{ $ref: "#/components/parameters/limit" }, { $ref: "#/components/parameters/after" }]
+      parameters:
+        - $ref: "#/components/parameters/limit"
+        - $ref: "#/components/parameters/after"
+        - { name: progress, in: query, description: "Adds each group's `progress`.", schema: { type: boolean } }
       responses:
         "200":
           description: A page of groups, by name.
@@ -1182,6 +1187,39 @@ paths:
         "200":
           description: The consumers, by name.
           content: { application/json: { schema: { $ref: "#/components/schemas/GroupStatus" } } }
+        default: { $ref: "#/components/responses/Error" }
+  /v1/regions/{region}/logsets/{logset}/groups/{group}/history:
+    parameters:
+      - $ref: "#/components/parameters/region"
+      - $ref: "#/components/parameters/logset"
+      - $ref: "#/components/parameters/group"
+    get:
+      operationId: groupHistory
+      tags: [Groups]
+      summary: Show a group's lag and totals over time
+      description: |
+        A group is sampled twice a minute while it has consumers or this is called, and for an hour after. Samples are kept in Redis,
+        for two hours. `written` and `committed` count records from the beginnings of the group's partitions.
+      x-access: [write, consume, view]
+      responses:
+        "200":
+          description: The samples, oldest first. The last is of the present.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [samples]
+                properties:
+                  samples:
+                    type: array
+                    items:
+                      type: object
+                      required: [time, lag, written, committed]
+                      properties:
+                        time: { type: integer, format: int64 }
+                        lag: { type: integer, format: int64 }
+                        written: { type: integer, format: int64 }
+                        committed: { type: integer, format: int64 }
         default: { $ref: "#/components/responses/Error" }
   /v1/regions/{region}/logsets/{logset}/groups/{group}/reset:
     parameters:
@@ -1748,6 +1786,7 @@ components:
                 | 405 | `method_not_allowed` |
                 | 409 | `already_exists`, `conflict`, `consumer_replaced`, `partition_taken`, `stale_commit`, `out_of_sequence` |
                 | 410 | `lease_expired` |
+                | 412 | `precondition_failed`: `If-Match` or `if_empty` does not hold |
                 | 413 | `too_large`, for a request or a record |
                 | 415 | `unsupported_type` |
                 | 421 | `wrong_region`: call the `endpoint` in the error |
@@ -1757,7 +1796,7 @@ components:
               enum: [invalid_argument, invalid_record, invalid_query, invalid_cursor, unauthenticated, forbidden, not_found,
                      method_not_allowed, already_exists, conflict, consumer_replaced, stale_commit, lease_expired,
                      partition_taken, out_of_sequence, too_large, unsupported_type, rate_limited, internal, unavailable,
-                     network_denied, tenant_suspended, tenant_read_only, wrong_region, quota_exceeded]
+                     network_denied, tenant_suspended, tenant_read_only, wrong_region, quota_exceeded, precondition_failed]
             endpoint: { type: string, description: "With `wrong_region`: the region's URL on the caller's network." }
             message: { type: string, minLength: 1, description: "Names the field, line or resource, and says what to do." }
             retryable: { type: boolean, description: Whether the same call may succeed after `Retry-After` seconds. }
@@ -2194,6 +2233,15 @@ components:
         name: { $ref: "#/components/schemas/Name" }
         topic_ids: { type: array, items: { $ref: "#/components/schemas/ID" } }
         topics: { type: array, items: { $ref: "#/components/schemas/Name" }, description: "The same topics, by name." }
+        progress:
+          type: object
+          description: Only in a list that asks for it. It is absent for a group that could not be measured.
+          required: [lag, lag_seconds, consumers]
+          properties:
+            lag: { type: integer, format: int64 }
+            lag_seconds: { type: number }
+            consumers: { type: integer }
+            done: { type: boolean }
         strategy: { type: string }
         ordered: { type: boolean }
         canary_fallback: { $ref: "#/components/schemas/Fallback" }

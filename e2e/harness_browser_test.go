@@ -141,4 +141,20 @@ func (b *tab) signIn(url, token string) {
 	b.sees("button", "Sign out")
 }
 
+// intercept runs a script before each of the page's calls whose URL holds part. It has the call's url, init and send, and if it
+// returns something, that is the reply.
+func (b *tab) intercept(part, script string) {
+	b.t.Helper()
+	b.until(`window.fetch = ((inner) => async (url, init) => {
+		const send = () => inner(url, init);
+		return (url.includes(%s) && await (async () => {`+script+`})()) || send();
+	})(window.fetch)`, part)
+}
+
+// choose picks from a list, as fill types.
+func (b *tab) choose(name, value string) {
+	b.t.Helper()
+	b.until(`all(%s).some((e) => (e.value = %s) === e.value && e.dispatchEvent(new Event("change", {bubbles: true})))`, "[name="+name+"]", value)
+}
+
 func consoleURL(page string) string { return shared.urls.Load().Public + "/console/#/" + page }

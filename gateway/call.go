@@ -50,6 +50,9 @@ func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *ca
 		id = rand.Text()
 	}
 	c := &call{ctx: request.Context(), web: web, request: request, response: web.Response(), route: r}
+	if tags := request.Header.Get("If-Match"); tags != "" && r.plane == control {
+		c.ctx = api.WithIfMatch(c.ctx, tags)
+	}
 	c.access = g.access.NewCall(c.ctx, access.Request{
 		ID: id, Began: time.Now(), Network: network, Address: g.address(request), HostRegion: g.hostRegion(request),
 		Frequent: r.plane == data,

@@ -22,7 +22,7 @@ func (g *Gateway) checkOrigin(c *call) error {
 	if origin := c.request.Header.Get("Origin"); origin != "" && g.tenancy.AnyAllowsOrigin(origin) {
 		header := c.response.Header()
 		header.Set(allowOriginHeader, origin)
-		header.Set("Access-Control-Expose-Headers", "Retry-After, "+requestIDHeader)
+		header.Set("Access-Control-Expose-Headers", "ETag, Retry-After, "+requestIDHeader)
 		header.Add("Vary", "Origin")
 		return nil
 	}

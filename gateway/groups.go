@@ -36,6 +36,13 @@ func listGroups(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	withProgress, err := c.flag("progress")
+	if err != nil {
+		return nil, err
+	}
+	if withProgress {
+		return c.logset.ListGroupsWithProgress(page)
+	}
 	return c.logset.ListGroups(page)
 }
 
@@ -44,7 +51,19 @@ func showGroup(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return group.Describe()
+	page, err := group.Describe()
+	if err == nil {
+		c.response.Header().Set("ETag", page.ETag())
+	}
+	return page, err
+}
+
+func groupHistory(c *call) (any, error) {
+	group, err := c.group()
+	if err != nil {
+		return nil, err
+	}
+	return group.History()
 }
 
 func changeGroup(c *call) (any, error) {

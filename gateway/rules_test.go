@@ -86,6 +86,7 @@ var nativeRules = map[string]string{
 	"GET $G":            "admin write consume view",
 	"PATCH $G":          "admin",
 	"DELETE $G":         "admin",
+	"GET $G/history":    "admin write consume view",
 	"GET $G/status":     "admin consume view",
 	"POST $G/reset":     "admin",
 	"POST $G/redrive":   "admin",

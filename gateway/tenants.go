@@ -44,7 +44,11 @@ func (g *Gateway) listTenants(c *call) (any, error) {
 }
 
 func (g *Gateway) showTenant(c *call) (any, error) {
-	return g.tenancy.Describe(c.ctx, c.param("tenant"))
+	tenant, err := g.tenancy.Describe(c.ctx, c.param("tenant"))
+	if err == nil {
+		c.response.Header().Set("ETag", tenant.ETag())
+	}
+	return tenant, err
 }
 
 // showAccount is a tenant's view of itself. Its spend is in its plan's currency, as its limit is.

@@ -34,6 +34,7 @@ func showTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.response.Header().Set("ETag", topic.ETag())
 	return topic.Describe()
 }
 
@@ -58,7 +59,14 @@ func deleteTopic(c *call) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	ifEmpty, err := c.flag("if_empty")
+	if err != nil {
+		return nil, err
+	}
 	topic, err := c.topic()
+	if err == nil && ifEmpty {
+		err = topic.CheckEmpty()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -20,8 +20,9 @@ type groupCache struct {
 	counters *counters
 	uptime   *uptime
 
-	id       string
-	lastUsed atomic.Int64 // UNIX seconds
+	id        string
+	lastUsed  atomic.Int64 // UNIX seconds
+	lastInUse atomic.Int64 // likewise, for its history
 
 	plan atomic.Pointer[plan]
 	view atomic.Pointer[view]

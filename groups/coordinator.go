@@ -72,6 +72,7 @@ func Open(_ context.Context, cfg Config) (*Coordinator, error) {
 	c.background = task.NewGroup(cfg.Log)
 	c.background.Go("load groups", c.loadGroups)
 	c.background.Every("drop idle group caches", time.Minute, c.dropIdleCaches)
+	c.background.Every("sample groups", sampleEvery, c.storeSamples)
 	if cfg.Probe != nil {
 		c.background.Every("watch for outages", probeEvery, func(ctx context.Context) { c.uptime.probe(ctx, cfg.Probe) })
 	}

@@ -113,6 +113,9 @@ func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSe
 		if current == nil {
 			return nil, c.groups.Missing(g.Name)
 		}
+		if err := c.CheckIfMatch(ctx, current); err != nil {
+			return nil, err
+		}
 		next := *current
 		if settings.Name == "" || settings.Name == next.Name {
 			return &next, nil
@@ -124,6 +127,11 @@ func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSe
 		c.syncAssignment(ctx, changed)
 	}
 	return changed, err
+}
+
+// CheckIfMatch refuses a call that was made for other settings than the group's.
+func (c *Coordinator) CheckIfMatch(ctx context.Context, g *Group) error {
+	return api.CheckIfMatch(ctx, "group", g.Name, func() string { return c.Describe(g).ETag() })
 }
 
 // syncAssignment brings a group's assignment in line with new settings. If it cannot, the group's next call will.

@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/log"
+	"github.com/weir/weir/internal/task"
 )
 
 // redisTimeout is how long Progress waits for Redis, which it can do without.
@@ -65,4 +66,39 @@ func (c *Coordinator) Progress(ctx context.Context, g *Group, askRedis bool) (Pr
 	}
 	progress.Partitions, err = gc.describePartitions(ctx, &view{plan: p}, nil, log.Recent)
 	return progress, err
+}
+
+// AddProgress measures a list's groups. After one failure it leaves the rest out, since they would each wait out the same one.
+func (c *Coordinator) AddProgress(ctx context.Context, listed []api.Group) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	err := task.Each(listed, func(i int, described api.Group) error {
+		g := c.groups.Get(described.ID)
+		if g == nil || ctx.Err() != nil {
+			return nil
+		}
+		progress, err := c.Progress(ctx, g, true)
+		switch {
+		case api.CodeOf(err) == api.NotFound:
+			return nil
+		case err != nil || progress.Consumers < 0:
+			cancel()
+		default:
+			listed[i].Progress = progress.summary()
+		}
+		return err
+	})
+	if err != nil {
+		c.cfg.Log.Debug("groups of a list were not measured", "error", err)
+	}
+}
+
+func (p Progress) summary() *api.GroupProgress {
+	sum := &api.GroupProgress{Consumers: p.Consumers, Done: len(p.Partitions) > 0}
+	for _, partition := range p.Partitions {
+		sum.Lag += partition.Lag
+		sum.LagSeconds = max(sum.LagSeconds, partition.LagSeconds)
+		sum.Done = sum.Done && partition.Done
+	}
+	return sum
 }

@@ -22,6 +22,14 @@ func (g Group) Describe() (api.GroupPage, error) {
 	return g.region.Groups.Page(g.call.ctx, g.group)
 }
 
+// History gives the group's lag and totals over time.
+func (g Group) History() (api.GroupHistory, error) {
+	if err := g.call.Require(AnyKey); err != nil {
+		return api.GroupHistory{}, err
+	}
+	return g.region.Groups.History(g.call.ctx, g.group)
+}
+
 // Status asks the consumers how they are.
 func (g Group) Status(timeout api.Seconds) (api.GroupStatus, error) {
 	if err := g.call.Require(Watch); err != nil {
@@ -50,12 +58,20 @@ func (g Group) DescribeStored() (api.GroupPage, error) {
 
 // Delete removes the group. Without force it refuses while there are consumers.
 func (g Group) Delete(force bool) error {
-	return g.asAdmin(func() error { return g.region.Groups.Delete(g.call.ctx, g.group, force) })
+	return g.asAdmin(func() error {
+		if err := g.region.Groups.CheckIfMatch(g.call.ctx, g.group); err != nil {
+			return err
+		}
+		return g.region.Groups.Delete(g.call.ctx, g.group, force)
+	})
 }
 
 // Reset moves the group's checkpoints.
 func (g Group) Reset(request api.ResetRequest) (api.ResetReply, error) {
 	if err := g.call.Require(Admin); err != nil {
+		return api.ResetReply{}, err
+	}
+	if err := g.region.Groups.CheckIfMatch(g.call.ctx, g.group); err != nil {
 		return api.ResetReply{}, err
 	}
 	reply, err := g.region.Groups.Reset(g.call.ctx, g.group, request)

@@ -116,6 +116,15 @@ func (l Logset) ListGroups(page api.Page) (api.GroupList, error) {
 	return l.region.Groups.ListSome(l.logset, page, func(g *groups.Group) bool { return l.checkGroupReach(g, g.Name) == nil }), nil
 }
 
+// ListGroupsWithProgress is ListGroups with each one's lag.
+func (l Logset) ListGroupsWithProgress(page api.Page) (api.GroupList, error) {
+	list, err := l.ListGroups(page)
+	if err == nil {
+		l.region.Groups.AddProgress(l.call.ctx, list.Groups)
+	}
+	return list, err
+}
+
 // CreateGroup makes a group.
 func (l Logset) CreateGroup(settings api.GroupSettings) (Group, error) {
 	return l.storeGroup(func() (*groups.Group, error) {

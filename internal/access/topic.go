@@ -2,6 +2,7 @@ package access
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
@@ -57,7 +58,21 @@ func (t Topic) EndCanary() (Topic, error) {
 
 // Delete removes the topic. Without force it refuses while a group reads it.
 func (t Topic) Delete(force bool) error {
-	return t.asAdmin(func() error { return t.region.Groups.DeleteTopic(t.call.ctx, t.topic, force) })
+	return t.asAdmin(func() error {
+		if err := t.topic.CheckIfMatch(t.call.ctx); err != nil {
+			return err
+		}
+		return t.region.Groups.DeleteTopic(t.call.ctx, t.topic, force)
+	})
+}
+
+// CheckEmpty refuses a topic that holds records.
+func (t Topic) CheckEmpty() error {
+	described, err := t.Describe()
+	if err == nil && slices.ContainsFunc(described.Partitions, func(p api.Partition) bool { return p.Start < p.End }) {
+		return api.Errorf(api.PreconditionFailed, "topic %q holds records, and if_empty is set", t.topic.Name)
+	}
+	return err
 }
 
 // storeTopic is asAdmin for a change that returns the topic.

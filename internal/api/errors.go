@@ -15,31 +15,32 @@ type Code string
 
 // The error codes.
 const (
-	InvalidArgument  Code = "invalid_argument"
-	InvalidRecord    Code = "invalid_record"
-	InvalidQuery     Code = "invalid_query"
-	InvalidCursor    Code = "invalid_cursor"
-	Unauthenticated  Code = "unauthenticated"
-	Forbidden        Code = "forbidden"
-	NetworkDenied    Code = "network_denied"
-	TenantSuspended  Code = "tenant_suspended"
-	TenantReadOnly   Code = "tenant_read_only"
-	QuotaExceeded    Code = "quota_exceeded"
-	NotFound         Code = "not_found"
-	MethodNotAllowed Code = "method_not_allowed"
-	AlreadyExists    Code = "already_exists"
-	Conflict         Code = "conflict"
-	ConsumerReplaced Code = "consumer_replaced"
-	PartitionTaken   Code = "partition_taken"
-	StaleCommit      Code = "stale_commit"
-	OutOfSequence    Code = "out_of_sequence"
-	LeaseExpired     Code = "lease_expired"
-	TooLarge         Code = "too_large"
-	UnsupportedType  Code = "unsupported_type"
-	WrongRegion      Code = "wrong_region"
-	RateLimited      Code = "rate_limited"
-	Internal         Code = "internal"
-	Unavailable      Code = "unavailable"
+	InvalidArgument    Code = "invalid_argument"
+	InvalidRecord      Code = "invalid_record"
+	InvalidQuery       Code = "invalid_query"
+	InvalidCursor      Code = "invalid_cursor"
+	Unauthenticated    Code = "unauthenticated"
+	Forbidden          Code = "forbidden"
+	NetworkDenied      Code = "network_denied"
+	TenantSuspended    Code = "tenant_suspended"
+	TenantReadOnly     Code = "tenant_read_only"
+	QuotaExceeded      Code = "quota_exceeded"
+	NotFound           Code = "not_found"
+	MethodNotAllowed   Code = "method_not_allowed"
+	AlreadyExists      Code = "already_exists"
+	Conflict           Code = "conflict"
+	ConsumerReplaced   Code = "consumer_replaced"
+	PartitionTaken     Code = "partition_taken"
+	StaleCommit        Code = "stale_commit"
+	OutOfSequence      Code = "out_of_sequence"
+	LeaseExpired       Code = "lease_expired"
+	PreconditionFailed Code = "precondition_failed"
+	TooLarge           Code = "too_large"
+	UnsupportedType    Code = "unsupported_type"
+	WrongRegion        Code = "wrong_region"
+	RateLimited        Code = "rate_limited"
+	Internal           Code = "internal"
+	Unavailable        Code = "unavailable"
 )
 
 var statuses = map[Code]int{
@@ -49,13 +50,14 @@ var statuses = map[Code]int{
 	NotFound:         404,
 	MethodNotAllowed: 405,
 	AlreadyExists:    409, Conflict: 409, ConsumerReplaced: 409, PartitionTaken: 409, StaleCommit: 409, OutOfSequence: 409,
-	LeaseExpired:    410,
-	TooLarge:        413,
-	UnsupportedType: 415,
-	WrongRegion:     421,
-	RateLimited:     429,
-	Internal:        500,
-	Unavailable:     503,
+	LeaseExpired:       410,
+	PreconditionFailed: 412,
+	TooLarge:           413,
+	UnsupportedType:    415,
+	WrongRegion:        421,
+	RateLimited:        429,
+	Internal:           500,
+	Unavailable:        503,
 }
 
 // Status is the HTTP status that goes with the code.

@@ -69,6 +69,29 @@ type Group struct {
 	DeadLetter         *DeadLetter   `json:"dead_letter,omitempty"`
 	DeletedTopics      []string      `json:"deleted_topics,omitempty"` // lost since its topics were last set
 	CreatedAt          record.Millis `json:"created_at"`
+	// Progress is only in a list that asks for it, and is left out for a group that could not be measured.
+	Progress *GroupProgress `json:"progress,omitempty"`
+}
+
+// GroupProgress sums up a group's page.
+type GroupProgress struct {
+	Lag        uint64  `json:"lag"`
+	LagSeconds Seconds `json:"lag_seconds"` // the age of its oldest waiting record
+	Consumers  int     `json:"consumers"`
+	Done       bool    `json:"done,omitempty"`
+}
+
+// GroupHistory is a group's samples, oldest first. The last is of the present.
+type GroupHistory struct {
+	Samples []GroupSample `json:"samples"`
+}
+
+// GroupSample is where a group stood at a time. Written and Committed count records from the beginnings of its partitions.
+type GroupSample struct {
+	Time      record.Millis `json:"time"`
+	Lag       uint64        `json:"lag"`
+	Written   uint64        `json:"written"`
+	Committed uint64        `json:"committed"`
 }
 
 // GroupList is a page of groups.

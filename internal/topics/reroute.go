@@ -32,6 +32,9 @@ func (s *Service) reroute(ctx context.Context, t *Topic, decide func(*Topic) (*C
 			if t.Change != nil {
 				return errUnfinished
 			}
+			if err := t.CheckIfMatch(ctx); err != nil {
+				return err
+			}
 			t.Change, err = decide(t)
 			if err == nil && t.Change == nil {
 				return errNoChange

@@ -35,6 +35,16 @@ type Topic struct {
 	Change *Change `json:"change,omitempty"`
 }
 
+// ETag stands for the topic's settings and routing, and not for what it holds.
+func (t *Topic) ETag() string {
+	return api.ETag([]any{t.ID, t.Name, t.Retention, t.RetentionBytes, t.AutoSplit, t.Version})
+}
+
+// CheckIfMatch refuses a call that was made for other settings than the topic's.
+func (t *Topic) CheckIfMatch(ctx context.Context) error {
+	return api.CheckIfMatch(ctx, "topic", t.Name, t.ETag)
+}
+
 // Key identifies one of the topic's partitions.
 func (t *Topic) Key(p record.PartitionID) log.Key { return log.Key{Topic: t.ID, Partition: p} }
 
@@ -87,6 +97,9 @@ func (s *Service) CreateTopic(ctx context.Context, l *Logset, settings api.Topic
 // ChangeTopic changes the settings that are given.
 func (s *Service) ChangeTopic(ctx context.Context, t *Topic, settings api.TopicSettings) (*Topic, error) {
 	return s.dir.update(ctx, t, func(t *Topic) error {
+		if err := t.CheckIfMatch(ctx); err != nil {
+			return err
+		}
 		if n := settings.Partitions; n != nil && *n != t.Writable() {
 			return api.Errorf(api.InvalidArgument,
 				"partitions cannot be set on an existing topic, since that would move keys; split or merge a partition")

@@ -17,15 +17,29 @@ function roundAbove(n) {
   return unit * ([2, 3, 5].find((m) => m * unit > n) ?? 10);
 }
 
-/** @param {string} label @param {{at: number, value: number}[]} points Oldest first. @param {(n: number) => string} format */
-export function lineChart(label, points, format) {
-  const most = roundAbove(Math.max(1, ...points.map((p) => p.value)));
-  const [from, to] = [points[0]?.at ?? 0, points.at(-1)?.at ?? 0];
-  const spread = points.length === 1 ? [0, 100].map((x) => [x, points[0]?.value ?? 0]) : points.map((p) => [((p.at - from) / (to - from)) * 100, p.value]);
-  const line = spread.map(([x, value = 0]) => `${x},${100 - (value / most) * 100}`).join(" ");
-  return frame(label, format(most), [h("span", {}, new Date(from).toLocaleTimeString("sv-SE")), h("span", {}, "now")],
-    [svg("polygon", { points: `0,100 ${line} 100,100` }), svg("polyline", { points: line })]);
+/**
+ * Lines over time. Each has its points oldest first, and is broken where they lie over maxStepMs apart.
+ * @param {string} label @param {{name: string, tone: Tone, points: Point[]}[]} series @param {(n: number) => string} format @param {number} maxStepMs
+ */
+export function lineChart(label, series, format, maxStepMs) {
+  const all = series.flatMap((s) => s.points);
+  const most = roundAbove(Math.max(1, ...all.map((p) => p.value)));
+  const to = Math.max(...all.map((p) => p.at));
+  const from = Math.min(to - maxStepMs, ...all.map((p) => p.at));
+  const lines = series.map(({ tone, points }) => {
+    const steps = points.map((p, i) => {
+      const joined = p.at - (points[i - 1]?.at ?? -Infinity) <= maxStepMs;
+      const place = `${((p.at - from) / (to - from)) * 100},${100 - (p.value / most) * 100}`;
+      return joined ? `L${place}` : `M${place} h0`;
+    });
+    return svg("path", { class: tone, d: steps.join(" ") });
+  });
+  const clock = (/** @type {number} */ at) => h("span", {}, new Date(at).toLocaleTimeString("sv-SE"));
+  return frame(label, format(most), [clock(from), legend(series), clock(to)], lines);
 }
+
+/** @param {{name: string, tone: Tone}[]} series */
+const legend = (series) => series.length > 1 && h("span", { class: "row" }, series.map((s) => badge(s.name, s.tone)));
 
 /**
  * Stacked bars, one for each name.
@@ -42,6 +56,5 @@ export function barChart(label, names, series, format) {
       return svg("rect", { class: s.tone, x: (i + 0.15) * width, y, width: width * 0.7, height }, svg("title", {}, `${name}, ${s.name}: ${format(value)}`));
     });
   });
-  const legend = series.length > 1 && h("span", { class: "row" }, series.map((s) => badge(s.name, s.tone)));
-  return frame(label, format(most), [h("span", {}, names[0]), legend, h("span", {}, names.at(-1))], bars);
+  return frame(label, format(most), [h("span", {}, names[0]), legend(series), h("span", {}, names.at(-1))], bars);
 }

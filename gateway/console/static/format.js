@@ -30,3 +30,12 @@ export const time = (ms) => new Date(ms).toLocaleString("sv-SE");
 
 /** @param {Ref} ref */
 export const place = (ref) => `${ref.topic}/${ref.partition}`;
+
+/** The value of a datetime-local input, for a time in UNIX milliseconds. @param {string} ms */
+export const localInput = (ms) => (ms ? time(Number(ms)).replace(" ", "T") : "");
+
+/** This month of UTC and the twelve before it, as YYYY-MM. */
+export function recentMonths() {
+  const now = new Date();
+  return Array.from({ length: 13 }, (_, i) => new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - i)).toISOString().slice(0, 7));
+}

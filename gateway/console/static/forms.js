@@ -1,7 +1,8 @@
-// Forms and dialogs.
+// Forms and their controls.
 
+import { param, setParams } from "./address.js";
 import { h } from "./dom.js";
-import { button, errorBox, messageOf, soft } from "./ui.js";
+import { soft } from "./ui.js";
 
 /** @param {string} label @param {HTMLElement} control @param {string} [hint] */
 export const field = (label, control, hint) => h("label", { class: "field" }, label, control, hint && h("small", {}, hint));
@@ -15,9 +16,12 @@ export const input = (name, more) => h("input", { name, autocomplete: "off", aut
 /** @param {string} name @param {number | undefined} value @param {import("./dom.js").Attributes} [more] */
 export const numberInput = (name, value, more) => input(name, { type: "number", min: 0, value, ...more });
 
-/** @param {string} name @param {(string | [value: string, label: string])[]} options @param {string} [chosen] */
-export function select(name, options, chosen) {
-  return h("select", { name }, options.map((option) => {
+/** @param {string} name @param {string | undefined} text @param {import("./dom.js").Attributes} [more] */
+export const textarea = (name, text, more) => h("textarea", { name, rows: 4, spellcheck: "false", ...more }, text);
+
+/** @param {string} name @param {Choice[]} options @param {string} [chosen] @param {import("./dom.js").Attributes} [more] */
+export function select(name, options, chosen, more) {
+  return h("select", { name, value: chosen, ...more }, options.map((option) => {
     const [value, label] = typeof option === "string" ? [option, option] : option;
     return h("option", { value, selected: value === chosen }, label);
   }));
@@ -28,7 +32,29 @@ export const checkbox = (name, label, checked, value) => h("label", { class: "ch
 
 /** @param {string} legend @param {string} name @param {string[]} options @param {string[]} chosen */
 export function checkboxes(legend, name, options, chosen) {
-  return h("fieldset", {}, h("legend", {}, legend), options.length ? h("div", { class: "choices" }, options.map((o) => checkbox(name, o, chosen.includes(o), o))) : soft("None yet."));
+  const boxes = options.map((option) => checkbox(name, option, chosen.includes(option), option));
+  return h("fieldset", {}, h("legend", {}, legend), boxes.length ? h("div", { class: "choices" }, boxes) : soft("None yet."));
+}
+
+/** @param {Event} event */
+export const valueOf = (event) => /** @type {HTMLInputElement} */ (event.target).value;
+
+/** A box whose text is the address's search. Typing in it goes back to the first page. @param {string} label */
+export function searchBox(label) {
+  const search = (/** @type {Event} */ event) => setParams({ search: valueOf(event), page: "" }, { replace: true });
+  return input("search", { type: "search", placeholder: label, "aria-label": label, value: param("search"), input: search });
+}
+
+/** Returns a test of whether any of some texts holds the address's search, in any case. */
+export function matcher() {
+  const sought = param("search").trim().toLowerCase();
+  return (/** @type {(string | undefined)[]} */ ...texts) => texts.some((text) => text?.toLowerCase().includes(sought));
+}
+
+/** A choice that is kept in the address. @param {string} name @param {string} label @param {Choice[]} options @param {string} chosen */
+export function viewChoice(name, label, options, chosen) {
+  const change = (/** @type {Event} */ event) => setParams({ [name]: valueOf(event), page: "" });
+  return h("span", {}, select(name, options, chosen, { "aria-label": label, change }));
 }
 
 /** What a form holds. */
@@ -43,51 +69,16 @@ export class Values {
   all(name) { return this.data.getAll(name).map(String); }
   /** Its items, which commas or spaces separate. @param {string} name */
   words(name) { return this.text(name).split(/[\s,]+/).filter(Boolean); }
-  /** A local time as RFC 3339. @param {string} name */
-  time(name) { return this.text(name) ? new Date(this.text(name)).toISOString() : undefined; }
+  /** A local time, in UNIX milliseconds. @param {string} name */
+  time(name) { return this.text(name) ? new Date(this.text(name)).getTime() : undefined; }
 }
 
-/**
- * A form that shows why submit failed, and cannot be sent twice at once.
- * @param {Child} content @param {Child} buttons @param {(values: Values) => Promise<unknown>} submit
- */
-export function form(content, buttons, submit) {
-  const problem = errorBox();
-  const element = h("form", { class: "stack" }, content, problem, h("div", { class: "row end actions" }, buttons));
-  element.addEventListener("submit", async (event) => {
+/** @param {(values: Values) => unknown} submit @param {Child[]} children */
+export function form(submit, ...children) {
+  /** @param {Event} event */
+  function send(event) {
     event.preventDefault();
-    if (element.ariaBusy === "true") return;
-    element.ariaBusy = "true";
-    problem.textContent = await (async () => submit(new Values(element)))().then(() => "", messageOf);
-    element.ariaBusy = "false";
-  });
-  return element;
-}
-
-/** @param {string} title @param {(close: () => void) => Child} content @param {string} [style] */
-function open(title, content, style) {
-  /** @type {HTMLDialogElement} */
-  const element = h("dialog", { class: style, "aria-label": title, close: () => element.remove() });
-  element.append(h("div", { class: "stack" }, h("h2", {}, title), content(() => element.close())));
-  document.body.append(element);
-  element.showModal();
-}
-
-/** Shows something until it is closed. @param {string} title @param {Child} content @param {string} [style] */
-export function notice(title, content, style) {
-  open(title, (close) => [content, h("div", { class: "row end actions" }, button("Close", close, "primary"))], style);
-}
-
-/**
- * Asks for values, and closes once submit has succeeded, unless that gives false.
- * @param {string} title @param {Child} content @param {string | HTMLButtonElement} action @param {(values: Values) => Promise<unknown>} submit
- */
-export function ask(title, content, action, submit) {
-  const go = typeof action === "string" ? h("button", { class: "primary" }, action) : action;
-  open(title, (close) => form(content, [button("Cancel", close), go], async (values) => (await submit(values)) === false || close()));
-}
-
-/** Asks before something that cannot be undone. Focus starts on Cancel. @param {string} title @param {Child} consequence @param {string} action @param {(values: Values) => Promise<unknown>} submit */
-export function confirm(title, consequence, action, submit) {
-  ask(title, typeof consequence === "string" ? h("p", {}, consequence) : consequence, h("button", { class: "primary bad" }, action), submit);
+    submit(new Values(/** @type {HTMLFormElement} */ (event.currentTarget)));
+  }
+  return h("form", { class: "stack", submit: send }, children);
 }

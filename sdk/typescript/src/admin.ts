@@ -151,6 +151,11 @@ export class Admin {
     return this.#call("PATCH", `${this.#transport.logset}/groups/${segment(group)}`, body, query);
   }
 
+  /** Show a group's lag and totals over time. */
+  async groupHistory<Reply = Json>(group: string | number, query?: Query): Promise<Reply> {
+    return this.#call("GET", `${this.#transport.logset}/groups/${segment(group)}/history`, undefined, query);
+  }
+
   /** Write dead letters back to their topics. */
   async redriveGroup<Reply = Json>(group: string | number, body: Json, query?: Query): Promise<Reply> {
     return this.#call("POST", `${this.#transport.logset}/groups/${segment(group)}/redrive`, body, query);

@@ -1,102 +1,121 @@
 // One group: whether it keeps up, who holds what, and why a partition is stuck.
 
-import { get, inLogset, query } from "../api.js";
-import { lineChart } from "../chart.js";
-import { h, show } from "../dom.js";
-import { count, duration, place, short, time } from "../format.js";
-import { input, select } from "../forms.js";
-import { badge, bar, button, card, empty, heading, pagedTable, repeat, row, soft, stats, weir } from "../ui.js";
-import { deleteGroup, dialTest, removeConsumer, reset, subscribe } from "./group-actions.js";
-import { diagnose, health, lagTone, oldest } from "./health.js";
+import { href, inLogset, param } from "../address.js";
+import { get, query } from "../api.js";
+import { can } from "../caller.js";
+import { h } from "../dom.js";
+import { count, duration, place, time } from "../format.js";
+import { matcher, searchBox, viewChoice } from "../forms.js";
+import { use } from "../state.js";
+import { badge, bar, button, card, caution, empty, heading, loaded, pagedTable, pageInAddress, row, shortName, soft, stats, weir } from "../ui.js";
+import { deadLetterCard } from "./dead-letters.js";
+import { deleteGroup, dialTest, removeConsumer, subscribe } from "./group-actions.js";
+import { diagnose, health, lagTone, progressOf } from "./health.js";
+import { historyCards } from "./history.js";
 import { holders } from "./holders.js";
+import { reset } from "./reset.js";
 
-/** @typedef {{at: number, old: boolean, offsets: Map<string, number>}} Report */
+/** @typedef {Map<string, {at: number, old: boolean, offsets: Map<string, number>}>} Reports Each consumer's last answer. */
 
-const everyMs = 1500, keptPoints = 400;
+const everyMs = 1500;
 
-/** @type {Page} */
-export async function groupPage(signal, name) {
-  /** @type {GroupPage} */
-  let page = await get(inLogset("groups", name), signal);
-  // By id, so that nothing here acts on a later group of the same name.
-  const url = inLogset("groups", page.id);
-  /** @type {{at: number, value: number}[]} */
-  const lags = [];
-  /** @type {Map<string, Report>} Each consumer's last answer. */
-  const reports = new Map();
-
-  const figures = h("div"), chart = h("div"), picture = h("div", { class: "holders", "data-live": true });
-  const nobody = empty("No consumer is running", "Start one, and it appears here.", weir(`consume ${page.topics[0] ?? "TOPIC"} --group ${page.name}`));
-  const search = input("search", { type: "search", placeholder: "Partition or consumer", "aria-label": "Find a partition or a consumer", input: () => drawPartitions() });
-  const order = select("order", [["name", "By partition"], ["lag", "Most lag first"]], page.partitions.length > 25 ? "lag" : "name");
-  order.ariaLabel = "Order";
-  order.addEventListener("change", drawPartitions);
-  let [mostLag, consumers] = [1, new Map(page.consumers.map((c) => [c.name, c]))];
-  const partitions = pagedTable(/** @type {Column<GroupPartition>[]} */ ([
-    { title: "Partition", cell: (p) => row(place(p), p.lane === "canary" && badge("canary", "canary")) },
-    { title: "Owner", cell: (p) => p.owner ?? "–" },
-    { title: "Committed", class: "number", cell: (p) => count(p.committed) },
-    { title: "In memory", class: "number", cell: (p) => inMemory(reports.get(p.owner ?? ""), p) },
-    { title: "Delivered", class: "number", cell: (p) => count(p.delivered) },
-    { title: "End", class: "number", cell: (p) => count(p.end) },
-    { title: "Lag", class: "number", cell: (p) => [count(p.lag), " ", bar(0, p.lag / mostLag, lagTone(p.lag_seconds))] },
-    { title: "Age", class: "number", cell: (p) => (p.lag ? duration(p.lag_seconds) : "–") },
-    { title: "State", cell: (p) => badge(...diagnose(p, consumers.get(p.owner ?? ""))) },
-  ]), soft(page.topics.length ? "No partition matches." : "No partitions. Topic Subscription adds some."));
-  const events = pagedTable(eventColumns, soft("Nothing has moved yet."), 5);
-
-  function drawPartitions() {
-    show(picture, page.consumers.length > 0 && holders(page, search.value.trim(), (consumer) => removeConsumer(url, consumer, load)));
-    const found = page.partitions.filter((p) => `${place(p)} ${p.owner ?? ""}`.includes(search.value.trim()));
-    partitions.update(order.value === "lag" ? found.sort((a, b) => b.lag - a.lag) : found);
-  }
-  function draw() {
-    if (lags.push({ at: Date.now(), value: page.lag }) > keptPoints) lags.shift();
-    [mostLag, consumers] = [page.partitions.reduce((most, p) => Math.max(most, p.lag), 1), new Map(page.consumers.map((c) => [c.name, c]))];
-    show(figures, stats(["State", ...health(page)], ["Lag", count(page.lag)], ["Oldest waiting", page.lag ? duration(oldest(page)) : "–"],
-      ["Consumers", count(page.consumers.length)], ["Partitions", count(page.partitions.length)]));
-    show(chart, lineChart("Lag over time, in records", lags, short));
-    for (const name of reports.keys()) if (!consumers.has(name)) reports.delete(name);
-    nobody.hidden = page.consumers.length > 0;
-    drawPartitions();
-    events.update(page.events);
-  }
-  async function load() {
-    page = await get(url, signal);
-    draw();
-  }
-  // Asking wakes every consumer, so it is done less often.
-  async function askConsumers() {
-    /** @type {{consumers: ConsumerStatus[]}} */
-    let status = { consumers: [] };
-    try {
-      if (page.consumers.length) status = await get(`${url}/status${query({ timeout: 1 })}`, signal);
-    } finally {
-      for (const report of reports.values()) report.old = true;
-      for (const c of status.consumers.filter((c) => c.answered)) {
-        reports.set(c.name, { at: Date.now(), old: false, offsets: new Map(c.offsets.map((at) => [place(at), at.offset])) });
-      }
-      drawPartitions();
-    }
-  }
-
-  draw();
+/** @param {string} name */
+export function groupPage(name) {
+  const named = inLogset("groups", name);
+  /** @type {Resource<GroupPage>} */
+  const group = use(named, (signal) => get(named, signal), everyMs);
+  const page = group.data;
+  const about = page && ` · ${page.topics.join(", ") || "no topics"} · ${page.strategy}`;
   return [
-    heading(page.name, [h("a", { href: "#/groups" }, "Consumer groups"), ` · ${page.topics.join(", ") || "no topics"} · ${page.strategy}`],
-      button("Topic Subscription", () => subscribe(url, page)), button("Consumption Dial Test", () => dialTest(url)),
-      button("Reset", () => reset(url, page, load)), button("Delete", () => deleteGroup(url, page), "bad")),
-    repeat(everyMs, signal, load), repeat(2 * everyMs, signal, askConsumers), figures,
-    card("Who holds what", [picture, nobody], badge("keeping up", "good"), badge("behind", "warn"), badge("far behind", "bad"), search),
-    card("Lag since this page was opened", chart),
-    card("Partitions", partitions, h("span", {}, order)),
-    card("Rebalances", events),
+    heading(page?.name ?? name, [h("a", { href: href("groups") }, "Consumer groups"), about], page && actions(page)),
+    loaded(group, drawGroup),
   ];
 }
 
-/** @param {Report | undefined} report Its owner's. @param {Ref} partition */
-function inMemory(report, partition) {
+/** By id, so that nothing acts on a later group of the same name. @param {Group} group */
+const urlOf = (group) => inLogset("groups", group.id);
+
+/** @param {GroupPage} page */
+function actions(page) {
+  const url = urlOf(page);
+  return [
+    can("admin") && button("Topic Subscription", () => subscribe(url)),
+    can("consume") && button("Consumption Dial Test", () => dialTest(url)),
+    can("admin") && button("Reset", () => reset(url, page.name)),
+    can("admin") && button("Delete", () => deleteGroup(url, page.name), "bad"),
+  ];
+}
+
+/** @param {GroupPage} page @param {boolean} current */
+function drawGroup(page, current) {
+  const url = urlOf(page);
+  const progress = progressOf(page);
+  const remove = can("admin") && ((/** @type {string} */ consumer) => removeConsumer(url, consumer));
+  const picture = page.consumers.length
+    ? h("div", { class: "holders" }, holders(page, param("search").trim(), remove))
+    : empty("No consumer is running", "Start one, and it appears here.", weir(`consume ${page.topics[0] ?? "TOPIC"} --group ${page.name}`));
+  return [
+    page.deleted_topics && caution(`These topics were deleted while the group read them: ${page.deleted_topics.join(", ")}.`),
+    stats(["State", ...health(page, current ? progress : undefined)], ["Lag", count(page.lag)],
+      ["Oldest waiting", page.lag ? duration(progress.lag_seconds) : "–"],
+      ["Consumers", count(page.consumers.length)], ["Partitions", count(page.partitions.length)]),
+    card("Who holds what", picture,
+      badge("keeping up", "good"), badge("behind", "warn"), badge("far behind", "bad"), searchBox("Partition or consumer")),
+    historyCards(url),
+    partitionCard(page, current),
+    deadLetterCard(url, page),
+    card("Rebalances", pagedTable(eventColumns, page.events, pageInAddress("rebalances"),
+      { size: 5, whenEmpty: soft("None are on record. The record starts again when Weir's Redis restarts.") })),
+  ];
+}
+
+/** @param {GroupPage} page @param {boolean} current */
+function partitionCard(page, current) {
+  const order = param("order") || (page.partitions.length > 25 ? "lag" : "name");
+  const matches = matcher();
+  const found = page.partitions.filter((p) => matches(place(p), p.owner));
+  if (order === "lag") found.sort((a, b) => b.lag - a.lag);
+  const mostLag = page.partitions.reduce((most, p) => Math.max(most, p.lag), 1);
+  const consumers = new Map(page.consumers.map((c) => [c.name, c]));
+  const reports = page.consumers.length && (can("consume") || can("view")) ? useReports(urlOf(page)) : undefined;
+  /** @type {Column<GroupPartition>[]} */
+  const columns = [
+    { title: "Partition", cell: (p) => row(shortName(place(p)), p.lane === "canary" && badge("canary", "canary")) },
+    { title: "Owner", cell: (p) => shortName(p.owner ?? "–") },
+    { title: "State", cell: (p) => (current ? badge(...diagnose(p, consumers.get(p.owner ?? ""))) : badge("Unknown")) },
+    { title: "Lag", class: "number", cell: (p) => [count(p.lag), " ", bar(0, p.lag / mostLag, lagTone(p.lag_seconds))] },
+    { title: "Age", class: "number", cell: (p) => (p.lag ? duration(p.lag_seconds) : "–") },
+    { title: "Committed", class: "number", cell: (p) => count(p.committed) },
+    { title: "In memory", class: "number", cell: (p) => inMemory(reports, p) },
+    { title: "Delivered", class: "number", cell: (p) => count(p.delivered) },
+    { title: "End", class: "number", cell: (p) => count(p.end) },
+  ];
+  const whenEmpty = soft(page.topics.length ? "No partition matches." : "No partitions, since the group has no topics.");
+  return card("Partitions", pagedTable(columns, found, pageInAddress("page"), { whenEmpty }),
+    viewChoice("order", "Order", [["name", "By partition"], ["lag", "Most lag first"]], order));
+}
+
+/** Asking wakes every consumer, so it is done less often. @param {string} url @returns {Resource<Reports>} */
+function useReports(url) {
+  return use(`${url}/status`, async (signal, earlier) => {
+    /** @type {{consumers: ConsumerStatus[]}} */
+    const status = await get(`${url}/status${query({ timeout: 1 })}`, signal);
+    /** @type {Reports} */
+    const reports = new Map();
+    for (const c of status.consumers) {
+      const last = earlier?.get(c.name);
+      if (c.answered) reports.set(c.name, { at: Date.now(), old: false, offsets: new Map(c.offsets.map((at) => [place(at), at.offset])) });
+      else if (last) reports.set(c.name, { ...last, old: true });
+    }
+    return reports;
+  }, 2 * everyMs);
+}
+
+/** @param {Resource<Reports> | undefined} reports @param {GroupPartition} partition */
+function inMemory(reports, partition) {
+  const report = reports?.data?.get(partition.owner ?? "");
   const offset = report?.offsets.get(place(partition));
-  if (offset === undefined || !report?.old) return count(offset);
+  if (!report || offset === undefined || !(report.old || reports?.problem)) return count(offset);
   return h("span", { class: "soft", title: `Last reported at ${time(report.at)}` }, badge("old"), " ", count(offset));
 }
 

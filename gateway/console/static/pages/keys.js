@@ -1,51 +1,80 @@
-// A tenant's keys, as the tenant or the operator sees them.
+// A tenant's keys, as the tenant or an operator sees them.
 
 import { call, list, path, session } from "../api.js";
+import { can } from "../caller.js";
+import { confirm, openDialog } from "../dialogs.js";
 import { h } from "../dom.js";
 import { time } from "../format.js";
-import { ask, checkboxes, confirm, field, fields, input, notice } from "../forms.js";
-import { badge, button, card, copyable, heading, pagedTable, row, soft } from "../ui.js";
+import { checkboxes, field, fields, input } from "../forms.js";
+import { use } from "../state.js";
+import { badge, button, card, copyable, heading, loaded, pagedTable, pageInAddress, row, shortName, soft } from "../ui.js";
 
-/** @type {Page} */
-export async function keysPage(signal) {
-  const [keys, create] = await keyTable("/v1", signal);
-  return [heading("Keys", "To rotate a key, create another, move your programs to it, and revoke the old one.", create), card("", keys)];
+const reaches = /** @type {const} */ (["logsets", "topics", "groups"]);
+
+export function keysPage() {
+  return [
+    heading("Keys", "To rotate a key, create another, move your programs to it, and revoke the old one.", createKeyButton("/v1")),
+    card("", keyTable("/v1")),
+  ];
 }
 
-/** @param {{id: string, secret: string}} key */
-export function showSecret(key) {
-  notice("Copy the key now", [soft("Its secret is not shown again."), copyable(`${key.id}:${key.secret}`)]);
+/** @param {string} what @param {string} secret */
+export function showSecret(what, secret) {
+  openDialog({ title: `Copy the ${what} now`, content: () => [soft("It is not shown again."), copyable(secret)] });
 }
 
-/** @param {string} base What /keys is under. @param {AbortSignal} signal @returns {Promise<[table: Child, create: Child]>} */
-export async function keyTable(base, signal) {
+/** @param {string} base What /keys is under. */
+export function keyTable(base) {
   const url = `${base}/keys`;
-  const keys = pagedTable(/** @type {Column<Key>[]} */ ([
+  /** @type {Resource<Key[]>} */
+  const keys = use(url, (signal) => list(url, "keys", signal), 10000);
+  /** @type {Column<Key>[]} */
+  const columns = [
     { title: "Id", cell: (k) => h("code", {}, k.id) },
-    { title: "Name", cell: (k) => k.name ?? "–" },
+    { title: "Name", cell: (k) => shortName(k.name ?? "–") },
     { title: "Scopes", cell: (k) => row(k.scopes.map((s) => badge(s, s === "admin" ? "accent" : ""))) },
-    { title: "Logsets", cell: (k) => k.logsets?.join(", ") ?? "All" },
+    { title: "Limited to", class: "wrap", cell: (k) => reaches.flatMap((what) => (k[what] ? `${what} ${k[what].join(", ")}` : [])).join("; ") || "–" },
     { title: "Created", cell: (k) => time(k.created_at) },
-    { title: "Expires", cell: (k) => (k.expires_at ? time(k.expires_at) : "Never") },
-    { title: "", class: "number", cell: (k) => button("Revoke", () => revoke(k), "small bad", `Revoke ${k.id}`) },
-  ]), soft("No keys. Create one, so that the tenant can sign in."));
-  const load = async () => keys.update(await list(url, "keys", signal));
+    { title: "Expires", cell: expiry },
+    { title: "", class: "number", cell: (k) => can("admin") && button("Revoke", () => revoke(url, k), "small bad", `Revoke ${k.id}`) },
+  ];
+  return loaded(keys, (all) => pagedTable(columns, all, pageInAddress("keys"), { whenEmpty: soft("No keys, so the tenant cannot sign in.") }));
+}
 
-  /** @param {Key} key */
-  function revoke(key) {
-    const own = session.token.startsWith(`${key.id}:`) ? " You are signed in with it, and will be signed out." : "";
-    confirm(`Revoke ${key.name ? `${key.name} (${key.id})` : key.id}?`, `Every program that uses it is refused within a second.${own}`, "Revoke", () => call("DELETE", url + path(key.id)).then(load));
-  }
-  function create() {
-    ask("Create key", [
-      field("Name", input("name", { placeholder: "log-shipper" })),
+/** @param {Key} key */
+function expiry({ expires_at: at }) {
+  if (!at) return "Never";
+  return at <= Date.now() ? row(badge("expired", "bad"), time(at)) : time(at);
+}
+
+/** @param {string} url @param {Key} key */
+function revoke(url, key) {
+  const own = session.token.startsWith(`${key.id}:`) ? " You are signed in with it, and will be signed out." : "";
+  confirm(`Revoke ${key.name ? `${key.name} (${key.id})` : key.id}?`, `Every program that uses it is refused within a second.${own}`, "Revoke",
+    () => call("DELETE", url + path(key.id)));
+}
+
+/** @param {string} base */
+export const createKeyButton = (base) => can("admin") && button("Create key", () => create(`${base}/keys`), "primary");
+
+/** @param {string} url */
+function create(url) {
+  openDialog({
+    title: "Create key",
+    content: () => [
+      fields(field("Name", input("name", { placeholder: "log-shipper" })), field("Expires", input("expires", { type: "datetime-local" }))),
       checkboxes("Scopes", "scope", ["write", "consume", "view", "admin"], ["write"]),
-      fields(field("Logsets", input("logsets", { placeholder: "All" })), field("Expires", input("expires", { type: "datetime-local" }))),
-    ], "Create", async (v) => {
-      const logsets = v.words("logsets");
-      showSecret(await call("POST", url, { name: v.text("name"), scopes: v.all("scope"), logsets: logsets.length ? logsets : undefined, expires_at: v.time("expires") }));
-      await load();
-    });
-  }
-  return [await load(), button("Create key", create, "primary")];
+      field("Logsets", input("logsets", { placeholder: "All" })),
+      fields(
+        field("Topics", input("topics", { placeholder: "All" }), "Names, or prefixes such as app-*."),
+        field("Groups", input("groups", { placeholder: "All" }), "Likewise.")),
+    ],
+    action: "Create",
+    async submit(v) {
+      const limits = Object.fromEntries(reaches.filter((what) => v.text(what)).map((what) => [what, v.words(what)]));
+      /** @type {{id: string, secret: string}} */
+      const key = await call("POST", url, { name: v.text("name"), scopes: v.all("scope"), expires_at: v.time("expires"), ...limits });
+      showSecret("key", `${key.id}:${key.secret}`);
+    },
+  });
 }

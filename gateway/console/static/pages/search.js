@@ -1,73 +1,66 @@
-// Finding a topic's records: its newest, those in a time range or that match a filter, or those that arrive.
+// Searching a topic. The search and its place are in the address.
 
-import { get, path, query } from "../api.js";
+import { param, setParams } from "../address.js";
+import { ApiError } from "../api.js";
+import { h } from "../dom.js";
+import { count, localInput, plural } from "../format.js";
+import { field, fields, form, input, select, Values } from "../forms.js";
+import { use } from "../state.js";
+import { button, empty, loaded, row, soft, table, weir } from "../ui.js";
+import { gapNotice, recordColumns, searchPage } from "./records.js";
+import { liveTail } from "./tail.js";
 
-/** How many records a search looks for at a time. */
-export const batch = 50;
+const pageSize = 25;
 
-// A browser opens only six connections to a host, so a few partitions are read at once, and no read waits.
-const readers = 4, kept = 1000, readBytes = 64 << 10;
+/** Counts the presses of Search, each of which reads afresh. */
+let searches = 0;
 
-/** One search: where it has got to in each partition, and what it has found. */
-export class Search {
-  /** @type {LogRecord[]} */
-  found = [];
-  /** Whether a step may find more. */
-  more = true;
-  /** Whether a tail has passed over records, to stay live. */
-  skipped = false;
-  /** @type {Partition[] | undefined} A search stops at these ends, however fast the topic grows. */
-  #partitions;
-  /** @type {Map<number, number>} The next offset in each partition. */
-  #next = new Map();
-
-  /** @param {string} url The topic's. @param {import("../forms.js").Values} v @param {boolean} tail */
-  constructor(url, v, tail) {
-    this.url = url;
-    this.tail = tail;
-    this.partition = v.number("partition");
-    this.from = v.time("from");
-    this.filter = { query: v.text("query"), end_time: tail ? undefined : v.time("to") };
-    /** With nothing asked for, it shows the newest records. */
-    this.newestFirst = tail || !(this.from || this.filter.end_time || this.filter.query);
+/** @param {string} url The topic's. @param {Topic} topic */
+export function recordBrowser(url, topic) {
+  const live = param("live");
+  /** @param {Values} v @param {string} mode */
+  function begin(v, mode) {
+    searches++;
+    setParams({ text: v.text("text"), query: v.text("query"), from: v.time("from"), to: v.time("to"), order: v.text("order"), after: "", page: "", live: mode });
   }
-
-  /** Reads on in every partition that has more. @param {AbortSignal} signal */
-  async step(signal) {
-    const first = !this.#partitions;
-    const partitions = this.#partitions && !this.tail ? this.#partitions : await this.#findEnds(signal);
-    const unread = (/** @type {Partition} */ p) => (this.#next.get(p.partition) ?? 0) < p.end;
-    // One read is made even with nothing to read, since that is what checks the filter.
-    const queue = partitions.filter((p, i) => unread(p) || (first && i === 0));
-    await Promise.all(Array.from({ length: readers }, async () => {
-      for (let p = queue.shift(); p; p = queue.shift()) await this.#read(p, signal);
-    }));
-    this.more = this.tail || partitions.some(unread);
-    this.found.sort((a, b) => (this.newestFirst ? -1 : 1) * (a.time - b.time || a.partition - b.partition || a.offset - b.offset));
-    if (this.newestFirst) this.found.splice(this.tail ? kept : batch);
+  /** @param {Event} event */
+  function startTail(event) {
+    begin(new Values(/** @type {HTMLFormElement} */ (/** @type {HTMLButtonElement} */ (event.currentTarget).form)), "on");
   }
+  const controls = form((v) => begin(v, ""),
+    fields(
+      field("Text", input("text", { value: param("text") }), "In the key, headers or body. Case matters."),
+      field("From", input("from", { type: "datetime-local", step: 1, value: localInput(param("from")) }), "Included, by time of receipt."),
+      field("To", input("to", { type: "datetime-local", step: 1, value: localInput(param("to")) }), "Excluded."),
+      field("Order", select("order", [["newest", "Newest first"], ["oldest", "Oldest first"]], param("order") || "newest"))),
+    field("Filter", input("query", { class: "code", value: param("query"), placeholder: 'op_eq(v("level"), "error")' })),
+    row(h("button", {}, "Search"), h("button", { type: "button", "aria-pressed": String(live === "on"), click: startTail }, "Live tail")));
+  const match = { text: param("text"), query: param("query") };
+  return [controls, live ? liveTail(`${url}/records`, match, searches) : results(`${url}/records`, match, topic)];
+}
 
-  /** @param {AbortSignal} signal */
-  async #findEnds(signal) {
-    /** @type {Topic} */
-    const topic = await get(this.url, signal);
-    const chosen = topic.partitions.filter((p) => !this.partition || p.partition === this.partition);
-    const share = Math.min(batch, Math.ceil(kept / chosen.filter((p) => p.end > p.start).length));
-    for (const p of this.newestFirst ? chosen : []) {
-      const next = this.tail && !this.#partitions ? p.end : this.#next.get(p.partition) ?? p.start;
-      const from = this.filter.query ? next : Math.max(next, p.end - share);
-      this.skipped ||= this.tail && from > next;
-      this.#next.set(p.partition, from);
-    }
-    return (this.#partitions = chosen);
-  }
+/** @param {string} url @param {Params} match @param {Topic} topic */
+function results(url, match, topic) {
+  const search = { ...match, start_time: param("from"), end_time: param("to"), order: param("order") || "newest", after: param("after") };
+  const page = use(JSON.stringify([url, search, searches]), (signal) => searchPage(url, search, pageSize, signal));
+  if (page.error instanceof ApiError && page.error.code === "invalid_query") return pointAt(page.error);
+  const unwritten = topic.partitions.every((p) => p.end === 1);
+  const none = unwritten ? empty("No records yet", "Write a test record, or send a file.", weir(`write ${topic.name} app.log`)) : soft("No records.");
+  return loaded(page, ({ records, gaps, done, next, remaining }) => [
+    gapNotice(gaps),
+    table(recordColumns, records, done ? none : soft("None so far.")),
+    h("div", { class: "row end" },
+      h("span", { class: "soft", role: "status" }, `${plural(records.length, "record")} on this page, ${search.order} first. `,
+        done ? "There are no more." : `${count(remaining)} left to search.`),
+      search.after && button("First page", () => setParams({ after: "" }), "small"),
+      !done && button("Find more", () => setParams({ after: next }), "small")),
+  ]);
+}
 
-  /** @param {Partition} p @param {AbortSignal} signal */
-  async #read(p, signal) {
-    const offset = this.#next.get(p.partition), from = offset ? { offset } : { start_time: this.from ?? "begin" };
-    /** @type {{records: LogRecord[], next_offset: number, done: boolean}} */
-    const reply = await get(this.url + path("partitions", p.partition, "records") + query({ ...from, ...this.filter, max_bytes: readBytes }), signal);
-    this.found.push(...reply.records);
-    this.#next.set(p.partition, reply.done || reply.next_offset === offset ? Math.max(p.end, reply.next_offset) : reply.next_offset);
-  }
+/** Shows a filter's mistake under the place where it is. @param {ApiError} error */
+function pointAt(error) {
+  const column = Number(/column (\d+)/.exec(error.message)?.[1] ?? 1);
+  const text = [...param("query")];
+  return h("pre", { class: "error", role: "alert" },
+    text.slice(0, column - 1).join(""), h("mark", {}, text[column - 1] ?? " "), text.slice(column).join(""), "\n", error.message);
 }

@@ -1,77 +1,96 @@
-// The operator's pages: onboarding, suspension and quotas.
+// The operator's list of tenants, and onboarding.
 
-import { call, get, list, path } from "../api.js";
+import { href, param } from "../address.js";
+import { get, query, send } from "../api.js";
+import { can } from "../caller.js";
+import { openDialog } from "../dialogs.js";
 import { h } from "../dom.js";
-import { bytes, count, time } from "../format.js";
-import { ask, checkbox, confirm, field, fields, input, numberInput } from "../forms.js";
-import { badge, button, card, empty, heading, pagedTable, reload, soft, stats, weir } from "../ui.js";
-import { keyTable, showSecret } from "./keys.js";
-import { usageCards } from "./usage.js";
+import { count, time } from "../format.js";
+import { checkbox, checkboxes, field, fields, input, searchBox, select } from "../forms.js";
+import { use } from "../state.js";
+import { badge, button, card, empty, heading, loaded, pagedTable, pageInAddress, row, shortName, soft, weir } from "../ui.js";
+import { showSecret } from "./keys.js";
+import { quotaFields, quotasOf } from "./quotas.js";
 
-/** @type {[name: string, label: string, format: (n: number) => string][]} */
-const quotas = [
-  ["write_bytes_per_second", "Write bytes/s", bytes], ["read_bytes_per_second", "Read bytes/s", bytes],
-  ["requests_per_second", "Requests/s", count], ["storage_bytes", "Bytes stored", bytes],
-  ["partitions", "Partitions", count], ["groups", "Groups", count],
-];
+const listed = 1000;
 
 /** @param {Tenant} t */
-const status = (t) => badge(t.status, t.status === "active" ? "good" : "bad");
-
-/** @param {Tenant} [t] */
-const accessFields = (t) => [
-  fields(field("Plan", input("plan", { value: t?.plan ?? "default", required: true })),
-    field("Allowed addresses", input("cidrs", { value: t?.allowed_cidrs?.join(", "), placeholder: "Any" }), "Ranges, on the public network.")),
-  checkbox("public", "Allow calls from the public network", t?.public_access ?? true),
-];
-
-/** @param {import("../forms.js").Values} v */
-const accessOf = (v) => ({ plan: v.text("plan"), allowed_cidrs: v.words("cidrs"), public_access: Boolean(v.text("public")) });
-
-/** @type {Page} */
-export async function tenantsPage(signal) {
-  const tenants = pagedTable(/** @type {Column<Tenant>[]} */ ([
-    { title: "Tenant", cell: (t) => h("a", { href: `#${path("tenants", t.name)}` }, t.name) },
-    { title: "Status", cell: status },
-    { title: "Plan", cell: (t) => t.plan },
-    { title: "Regions", cell: (t) => t.regions.join(", ") },
-    { title: "Networks", cell: (t) => (t.public_access ? "Public and internal" : "Internal only") },
-    { title: "Created", cell: (t) => time(t.created_at) },
-  ]), empty("No tenants yet", "Onboard one here, or from the command line.", weir("tenant create acme")));
-  const load = async () => tenants.update(await list("/v1/tenants", "tenants", signal));
-  function onboard() {
-    ask("Onboard a tenant", [fields(field("Name", input("name", { required: true })), field("Regions", input("regions", { placeholder: "All" }))), accessFields()],
-      "Onboard", async (v) => {
-        /** @type {{key: {id: string, secret: string}}} */
-        const { key } = await call("POST", "/v1/tenants", { name: v.text("name"), regions: v.text("regions") ? v.words("regions") : undefined, ...accessOf(v) });
-        showSecret(key);
-        await load();
-      });
-  }
-  return [heading("Tenants", "Your customers. Each sees only its own topics and groups.", button("Onboard a tenant", onboard, "primary")), card("", await load())];
+export function standing(t) {
+  if (t.status === "active") return t.over_spend_limit ? badge("over its spend limit", "warn") : badge("active", "good");
+  return t.status === "read_only" ? badge("read-only", "warn") : badge(t.status, "bad");
 }
 
-/** @type {Page} */
-export async function tenantPage(signal, name) {
-  const url = path("v1", "tenants", name);
-  /** @type {Tenant} */
-  const t = await get(url, signal);
-  /** @param {object} settings */
-  const change = (settings) => call("PATCH", url, settings).then(reload);
-  const setQuotas = () => ask("Quotas", [
-    soft("Each holds in every region. An empty one is the plan's."),
-    fields(quotas.map(([quota, label]) => field(label, numberInput(quota, t.quotas?.[quota], { placeholder: "As the plan" })))),
-  ], "Save", (v) => change({ quotas: Object.fromEntries(quotas.map(([quota]) => [quota, v.number(quota)])) }));
-  const standing = t.status === "active"
-    ? button("Suspend", () => confirm(`Suspend ${t.name}?`, "All its keys are refused within a second. Its data stays, and is still charged for.", "Suspend", () => change({ status: "suspended" })), "bad")
-    : button("Reactivate", () => ask(`Reactivate ${t.name}?`, soft("Its keys work again at once."), "Reactivate", () => change({ status: "active" })), "primary");
+/** @type {Column<Tenant>[]} */
+const columns = [
+  { title: "Tenant", cell: (t) => shortName(t.name, href("tenants", t.name)) },
+  { title: "Status", cell: standing },
+  { title: "Plan", cell: (t) => shortName(t.plan) },
+  { title: "External id", cell: (t) => shortName(t.external_id ?? "–") },
+  { title: "Regions", cell: (t) => shortName(t.regions.join(", ")) },
+  { title: "Created", cell: (t) => time(t.created_at) },
+];
+
+export function tenantsPage() {
+  const search = param("search").trim();
+  const url = `/v1/tenants${query({ text: search, limit: listed })}`;
+  /** @type {Resource<{tenants: Tenant[], next?: string}>} */
+  const found = use(url, (signal) => get(url, signal), 10000);
+  const whenEmpty = search ? soft("No tenant matches.") : empty("No tenants yet", "Onboard one here, or from the command line.", weir("tenant create acme"));
   return [
-    heading(t.name, [h("a", { href: "#/tenants" }, "Tenants"), ` · plan ${t.plan} · ${t.regions.join(", ")} `, status(t)],
-      button("Quotas", setQuotas), button("Plan and networks", () => ask("Plan and networks", accessFields(t), "Save", (v) => change(accessOf(v)))), standing),
-    stats(...quotas.map(([quota, label, format]) => {
-      const limit = t.effective_quotas?.[quota];
-      return /** @type {[string, string]} */ ([label, limit ? format(limit) : "No limit"]);
-    })),
-    card("Keys", ...await keyTable(url, signal)), await usageCards(url, signal),
+    heading("Tenants", "Your customers. Each sees only its own topics and groups.", can("admin") && button("Onboard a tenant", onboard, "primary")),
+    card("", [
+      row(searchBox("Name, id or label")),
+      loaded(found, ({ tenants, next }) => [
+        pagedTable(columns, tenants, pageInAddress("page"), { whenEmpty }),
+        next && soft(`These are the first ${count(listed)} by name. Search for any other.`),
+      ]),
+    ]),
   ];
+}
+
+/** @typedef {{plans: string[], regions: string[]}} Offer What a tenant can be given. */
+
+/** @param {AbortSignal} signal @returns {Promise<Offer>} */
+export async function readOffer(signal) {
+  /** @type {[{plans: Plan[]}, {regions: Region[]}]} */
+  const [{ plans }, { regions }] = await Promise.all([get("/v1/plans", signal), get("/v1/regions", signal)]);
+  return { plans: plans.map((p) => p.name), regions: regions.map((r) => r.name) };
+}
+
+/** @param {Offer} offer @param {Tenant} [t] */
+export function tenantFields(offer, t) {
+  return [
+    fields(
+      field("Plan", select("plan", [...new Set([...offer.plans, t?.plan ?? "default"])], t?.plan ?? "default")),
+      field("Monthly spend limit", input("spend", { value: t?.spend_limit, inputmode: "decimal", placeholder: "None" })),
+      field("External id", input("external", { value: t?.external_id, placeholder: "None" })),
+      field("Allowed addresses", input("cidrs", { value: t?.allowed_cidrs?.join(", "), placeholder: "Any" }), "Ranges, on the public network.")),
+    checkboxes("Regions", "region", [...new Set([...offer.regions, ...(t?.regions ?? [])])], t?.regions ?? offer.regions),
+    checkbox("public", "Allow calls from the public network", t?.public_access ?? true),
+  ];
+}
+
+/** Regions are sent only if they were changed, so that a tenant of all regions gets later ones too. @param {import("../forms.js").Values} v @param {string[]} regions */
+export function tenantSettingsOf(v, regions) {
+  const chosen = v.all("region");
+  if (!chosen.length) throw new Error("Choose a region at least.");
+  return {
+    plan: v.text("plan"), spend_limit: v.text("spend"), external_id: v.text("external"), allowed_cidrs: v.words("cidrs"),
+    public_access: Boolean(v.text("public")), regions: chosen.toSorted().join() === regions.toSorted().join() ? undefined : chosen,
+  };
+}
+
+function onboard() {
+  const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-"); // so that a repeat after a lost reply gives the same key
+  openDialog({
+    title: "Onboard a tenant",
+    load: readOffer,
+    content: (offer) => [field("Name", input("name", { required: true })), tenantFields(offer), h("h2", {}, "Quotas"), quotaFields(undefined, "As the plan")],
+    action: "Onboard",
+    async submit(v, offer) {
+      const body = JSON.stringify({ name: v.text("name"), ...tenantSettingsOf(v, offer.regions), quotas: quotasOf(v) });
+      const { key } = JSON.parse((await send("POST", "/v1/tenants", { body, headers: { "Idempotency-Key": attempt } })).text);
+      showSecret("key", `${key.id}:${key.secret}`);
+    },
+  });
 }

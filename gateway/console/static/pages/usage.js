@@ -1,11 +1,13 @@
 // A month's usage, and its invoice.
 
-import { get, path, query, send } from "../api.js";
+import { param, setParams } from "../address.js";
+import { ApiError, downloadCSV, get, path, query } from "../api.js";
 import { barChart } from "../chart.js";
-import { h, show } from "../dom.js";
-import { bytes, short } from "../format.js";
-import { select } from "../forms.js";
-import { button, card, empty, errorBox, heading, messageOf, row, stack, table, weir } from "../ui.js";
+import { h } from "../dom.js";
+import { bytes, recentMonths, short } from "../format.js";
+import { field, form, input, viewChoice } from "../forms.js";
+import { use } from "../state.js";
+import { button, card, heading, loaded, row, soft, table } from "../ui.js";
 
 const dayMs = 86400000;
 
@@ -18,35 +20,43 @@ const charts = [
   { title: "Partition-days", format: (n) => short(n / 24), series: [["partition_hours", "partitions", "accent"]] },
 ];
 
-/** @type {Page} */
-export async function usagePage(signal) {
-  return [heading("Usage", "In every region, by day of UTC."), await usageCards("/v1", signal)];
+export function usagePage() {
+  return [heading("Usage", "In every region, by day of UTC."), usageCards("/v1")];
 }
 
-/** @param {string} base What /usage and /invoices are under. @param {AbortSignal} signal */
-export async function usageCards(base, signal) {
-  const now = new Date();
-  const months = Array.from({ length: 13 }, (_, i) => new Date(Date.UTC(now.getUTCFullYear(), now.getUTCMonth() - i)).toISOString().slice(0, 7));
-  const month = select("month", months), content = stack(), problem = errorBox();
+/** The month in the address, and the control that changes it. */
+export function monthChoice() {
+  const months = recentMonths();
+  const month = /^\d{4}-\d\d$/.test(param("month")) ? param("month") : months[0] ?? "";
+  return { month, control: viewChoice("month", "Month", [...new Set([...months, month])], month) };
+}
 
-  async function load() {
-    const from = new Date(`${month.value}-01T00:00:00Z`), to = Date.UTC(from.getUTCFullYear(), from.getUTCMonth() + 1);
-    /** @type {[Usage, Invoice]} */
-    const [usage, invoice] = await Promise.all([get(`${base}/usage${query({ from: from.getTime(), to })}`, signal), get(base + path("invoices", month.value), signal)]);
-    content.replaceChildren();
-    show(content, usage.rows.length
-      ? [h("div", { class: "charts" }, drawCharts(usage)), card(`Invoice: ${invoice.total} ${invoice.currency}`, invoiceTable(invoice), button("Download CSV", download))]
-      : card("", empty("No usage in this month", "It shows here within seconds of a write.", base === "/v1" ? weir("write TOPIC app.log") : "weir write TOPIC app.log")));
-  }
-  async function download() {
-    const response = await send("GET", base + path("invoices", month.value), { headers: { Accept: "text/csv" } });
-    const href = URL.createObjectURL(await response.blob());
-    h("a", { href, download: `invoice-${month.value}.csv` }).click();
-    URL.revokeObjectURL(href);
-  }
-  month.addEventListener("change", async () => (problem.textContent = await load().then(() => "", messageOf)));
-  await load();
-  return [row(h("label", { class: "check" }, "Month", month)), problem, content];
+/** @param {string} base What /usage and /invoices are under. */
+export function usageCards(base) {
+  const { month, control } = monthChoice();
+  const from = new Date(`${month}-01T00:00:00Z`);
+  const url = `${base}/usage${query({ from: from.getTime(), to: Date.UTC(from.getUTCFullYear(), from.getUTCMonth() + 1) })}`;
+  /** @type {Resource<Usage>} */
+  const usage = use(url, (signal) => get(url, signal), 60000);
+  return [
+    row("Month", control),
+    loaded(usage, (used) => (used.rows.length ? h("div", { class: "charts" }, drawCharts(used)) : card("", soft("No usage in this month.")))),
+    invoiceCard(base, month),
+  ];
+}
+
+/** @param {string} base @param {string} month */
+function invoiceCard(base, month) {
+  const url = base + path("invoices", month) + query({ currency: param("currency") });
+  /** @type {Resource<Invoice>} */
+  const invoice = use(url, (signal) => get(url, signal), 60000);
+  const inTwo = invoice.error instanceof ApiError && invoice.error.code === "conflict";
+  const currency = form((v) => setParams({ currency: v.text("currency").toUpperCase() }),
+    field("Currency", input("currency", { value: param("currency"), placeholder: "USD" }), "A month in two currencies has an invoice in each."),
+    row(h("button", {}, "Show")));
+  const title = invoice.data ? `Invoice for ${invoice.data.month}: ${invoice.data.total} ${invoice.data.currency}` : "Invoice";
+  return card(title, [(inTwo || param("currency")) && currency, !inTwo && loaded(invoice, invoiceTable)],
+    invoice.data && button("Download CSV", () => downloadCSV(url, `invoice-${month}.csv`)));
 }
 
 /** @param {Usage} usage */
@@ -69,12 +79,12 @@ function meterName(meter) {
 
 /** @param {Invoice} invoice */
 function invoiceTable(invoice) {
-  return h("div", { class: "scroll", tabindex: 0 }, table(/** @type {Column<InvoiceLine>[]} */ ([
+  return table(/** @type {Column<InvoiceLine>[]} */ ([
     { title: "Region", cell: (l) => l.region },
     { title: "Meter", cell: (l) => meterName(l.meter) },
     { title: "Quantity", class: "number", cell: (l) => Number(l.quantity).toLocaleString("en-US", { maximumSignificantDigits: 6 }) },
     { title: "Unit", cell: (l) => l.unit },
     { title: "Unit price", class: "number", cell: (l) => l.unit_price },
     { title: `Amount, ${invoice.currency}`, class: "number", cell: (l) => l.amount },
-  ]), invoice.lines));
+  ]), invoice.lines, soft("Nothing to pay."));
 }

@@ -125,6 +125,10 @@ class _Calls(Generic[Reply]):
         """Change a group's settings or topics."""
         return self._call("PATCH", self._logset + f"/groups/{segment(group)}", body, query)
 
+    def group_history(self, group: str | int, **query: Any) -> Reply:
+        """Show a group's lag and totals over time."""
+        return self._call("GET", self._logset + f"/groups/{segment(group)}/history", None, query)
+
     def redrive_group(self, group: str | int, body: Mapping[str, Any], **query: Any) -> Reply:
         """Write dead letters back to their topics."""
         return self._call("POST", self._logset + f"/groups/{segment(group)}/redrive", body, query)

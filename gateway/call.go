@@ -17,6 +17,7 @@ import (
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/regions"
 )
 
@@ -51,7 +52,7 @@ func (g *Gateway) begin(web echo.Context, network regions.Network, r *route) *ca
 	}
 	c := &call{ctx: request.Context(), web: web, request: request, response: web.Response(), route: r}
 	if tags := request.Header.Get("If-Match"); tags != "" && r.plane == control {
-		c.ctx = api.WithIfMatch(c.ctx, tags)
+		c.ctx = catalog.WithIfMatch(c.ctx, tags)
 	}
 	c.access = g.access.NewCall(c.ctx, access.Request{
 		ID: id, Began: time.Now(), Network: network, Address: g.address(request), HostRegion: g.hostRegion(request),

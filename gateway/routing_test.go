@@ -47,6 +47,10 @@ func exerciseControls(c client) {
 	c.ok("POST "+group+"/reset", `{"offsets":[{"topic":"keyed","partition":1,"offset":2}]}`)
 	c.ok("POST "+group+"/consumers/a/release", fmt.Sprintf(mine, a, ""))
 	c.ok("GET "+group, "")
+	if got := as[api.GroupHistory](c.ok("GET "+group+"/history", "")).Samples; got[len(got)-1].Written != 3 {
+		c.t.Errorf("the history is %+v", got)
+	}
+	c.ok("GET "+east+"/groups?progress=true", "")
 	c.ok("DELETE "+topic+"/canary", "")
 }
 

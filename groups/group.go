@@ -131,7 +131,7 @@ func (c *Coordinator) Change(ctx context.Context, g *Group, settings api.GroupSe
 
 // CheckIfMatch refuses a call that was made for other settings than the group's.
 func (c *Coordinator) CheckIfMatch(ctx context.Context, g *Group) error {
-	return api.CheckIfMatch(ctx, "group", g.Name, func() string { return c.Describe(g).ETag() })
+	return catalog.CheckIfMatch(ctx, "group", g.Name, func() string { return c.Describe(g).ETag() })
 }
 
 // syncAssignment brings a group's assignment in line with new settings. If it cannot, the group's next call will.

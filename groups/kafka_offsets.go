@@ -56,7 +56,11 @@ func (c *Coordinator) CommitKafka(ctx context.Context, g *Group, name string, ge
 	if err != nil && !errors.Is(err, ErrRejoin) {
 		return err
 	}
-	ignored, err := gc.setOffsets(ctx, v, positions, func(key partitionKey, cp rules.Checkpoint) bool {
+	ignored, err := gc.setOffsets(ctx, v, positions, func(key partitionKey, to record.Offset, cp rules.Checkpoint) bool {
+		// Redis has lost the generations of a partition that is only kept, so a lower offset may be an old commit that comes late.
+		if v.Slots[key].KeptFor == name && to < cp.Offset {
+			return false
+		}
 		return rules.KafkaCommits(name, generation, v.Slots[key], cp)
 	})
 	c.counters.ignoredCommits.Add(uint64(ignored))
@@ -108,7 +112,7 @@ func (gc *groupCache) commitUnowned(ctx context.Context, positions []api.Positio
 	for _, cp := range before {
 		earlierGrants[cp.Grant] = true
 	}
-	ignored, err := gc.setOffsets(ctx, v, positions, func(key partitionKey, cp rules.Checkpoint) bool {
+	ignored, err := gc.setOffsets(ctx, v, positions, func(key partitionKey, _ record.Offset, cp rules.Checkpoint) bool {
 		return v.Slots[key].Owner == "" && v.Slots[key].KeptFor == "" && earlierGrants[cp.Grant]
 	})
 	if err == nil && ignored > 0 {
@@ -118,7 +122,8 @@ func (gc *groupCache) commitUnowned(ctx context.Context, positions []api.Positio
 }
 
 // setOffsets moves checkpoints either way, where counts agrees. It returns how many positions it has left out.
-func (gc *groupCache) setOffsets(ctx context.Context, v *view, positions []api.Position, counts func(partitionKey, rules.Checkpoint) bool,
+func (gc *groupCache) setOffsets(ctx context.Context, v *view, positions []api.Position,
+	counts func(key partitionKey, to record.Offset, cp rules.Checkpoint) bool,
 ) (ignored int, err error) {
 	// Offsets count from 1, and a tool that is told to go to the earliest may give 0.
 	positions = slices.DeleteFunc(slices.Clone(positions), func(at api.Position) bool { return at.Offset > math.MaxInt64 })
@@ -133,10 +138,12 @@ func (gc *groupCache) setOffsets(ctx context.Context, v *view, positions []api.P
 	counted, lowered, now := make([]bool, len(keys)), false, record.Now()
 	_, err = gc.checkpoints.updateAll(ctx, checkpointChange{
 		keys: keys, confirm: true,
-		trust: func(i int, cp rules.Checkpoint) bool { return counts(keys[i], cp) && offsets[keys[i]] > cp.Offset },
+		trust: func(i int, cp rules.Checkpoint) bool {
+			return counts(keys[i], offsets[keys[i]], cp) && offsets[keys[i]] > cp.Offset
+		},
 		edit: func(i int, cp rules.Checkpoint) (rules.Checkpoint, error) {
 			to := offsets[keys[i]]
-			counted[i] = counts(keys[i], cp)
+			counted[i] = counts(keys[i], to, cp)
 			if !counted[i] || to == cp.Offset {
 				return cp, nil
 			}

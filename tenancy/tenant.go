@@ -85,7 +85,7 @@ func (s *Service) Change(ctx context.Context, tenantID string, settings api.Tena
 		if t == nil {
 			return catalog.Write{}, s.tenants.Missing(tenantID)
 		}
-		if err := api.CheckIfMatch(ctx, "tenant", t.Name, func() string { return s.View(t).ETag() }); err != nil {
+		if err := catalog.CheckIfMatch(ctx, "tenant", t.Name, func() string { return s.View(t).ETag() }); err != nil {
 			return catalog.Write{}, err
 		}
 		changed = *t

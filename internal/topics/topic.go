@@ -42,7 +42,7 @@ func (t *Topic) ETag() string {
 
 // CheckIfMatch refuses a call that was made for other settings than the topic's.
 func (t *Topic) CheckIfMatch(ctx context.Context) error {
-	return api.CheckIfMatch(ctx, "topic", t.Name, t.ETag)
+	return catalog.CheckIfMatch(ctx, "topic", t.Name, t.ETag)
 }
 
 // Key identifies one of the topic's partitions.

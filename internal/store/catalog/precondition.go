@@ -1,19 +1,11 @@
-package api
+package catalog
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
 	"strings"
-)
 
-// ETag is a strong entity tag for some settings.
-func ETag(settings any) string {
-	text, _ := json.Marshal(settings) // They are stored as JSON.
-	digest := sha256.Sum256(text)
-	return fmt.Sprintf(`"%x"`, digest[:12])
-}
+	"github.com/weir/weir/internal/api"
+)
 
 type ifMatchKey struct{}
 
@@ -34,17 +26,5 @@ func CheckIfMatch(ctx context.Context, kind, name string, current func() string)
 			return nil
 		}
 	}
-	return Errorf(PreconditionFailed, "%s %q has changed since it was read; read it again", kind, name)
-}
-
-// ETag stands for the group's settings.
-func (g Group) ETag() string {
-	g.Progress = nil
-	return ETag(g)
-}
-
-// ETag stands for the tenant's settings.
-func (t Tenant) ETag() string {
-	t.OverSpendLimit = false
-	return ETag(t)
+	return api.Errorf(api.PreconditionFailed, "%s %q has changed since it was read; read it again", kind, name)
 }

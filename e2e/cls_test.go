@@ -44,7 +44,7 @@ func TestCLSAndNativeClientsReadEachOthersRecords(t *testing.T) {
 	equal(t, "records", len(native), 4)
 	c.equalJSON("metadata", []any{native[0]["log_time"], native[1]["source"], native[2]["filename"], native[3]["tags"]},
 		`[1700000000,"10.0.0.1","app.log",{"env":"prod"}]`)
-	equal(t, "body", bodies(c.stored("logs"))[0], `{"b":"1","_a":"\"\n","b":"`+"\ufffd"+`"}`)
+	equal(t, "body", bodies(c.stored("logs"))[0], `{"b":"1","_a":"\"\n","b#2":"`+"\ufffd"+`"}`)
 	groups, next := c.pull(id, object{"PartitionId": 2, "StartOffset": 4, "Query": `op_str_eq(v("__TAG__.env"), "prod")`})
 	equal(t, "pulled", groups, []string{group})
 	equal(t, "NextOffset", next, 5)

@@ -52,7 +52,7 @@ func TestLimitsAreThoseOfTheTable(t *testing.T) {
 		"A heartbeat interval": func(n int) reply {
 			return c.call("PUT", "groups/g/consumers/a", object{"topic_ids": "logs", "heartbeat_interval": n})
 		},
-		"Logsets that a key names": func(n int) reply {
+		"Logsets, topics or groups that a key names": func(n int) reply {
 			return c.call("POST", "/v1/keys", object{"scopes": []string{"view"}, "logsets": list(n, "logset-%d")})
 		},
 		"Address ranges of a tenant": func(n int) reply {

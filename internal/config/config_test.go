@@ -65,6 +65,7 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		"data": "d", "public": "127.0.0.1:1", "internal": "127.0.0.1:2", "public-endpoint": "https://a.test/",
 		"internal-endpoint": "http://b.test", "tls-cert": "c", "tls-key": "k", "regions": "west, east",
 		"redis": "redis://127.0.0.1:3", "log-level": "warn", "demo": "true", "trusted-proxies": "10.0.0.0/8,::1",
+		"kafka-public": "127.0.0.1:7", "kafka-internal": "127.0.0.1:8", "kafka-public-endpoint": "a.test:9", "kafka-internal-endpoint": "b.test:9",
 		"public-tls-cert": "pc", "public-tls-key": "pk", "internal-tls-cert": "ic", "internal-tls-key": "ik",
 		"max-connections": "50", "heal-after": "90s", "journals": "7", "flush-after": "5s", "segment-bytes": "65536",
 		"object-store": "s3://logs/prod?region=north", "cache-bytes": "9000000",
@@ -76,6 +77,7 @@ func TestEverySettingHasThreeSources(t *testing.T) {
 		PublicTLSCert: "pc", PublicTLSKey: "pk", InternalTLSCert: "ic", InternalTLSKey: "ik",
 		MaxConnections: 50, HealAfter: 90 * time.Second, Journals: 7, FlushAfter: 5 * time.Second, SegmentBytes: 65536,
 		ObjectStore: "s3://logs/prod?region=north", CacheBytes: 9000000,
+		Kafka: Kafka{Public: "127.0.0.1:7", Internal: "127.0.0.1:8", PublicEndpoint: "a.test:9", InternalEndpoint: "b.test:9"},
 	}
 	inCluster, onNATS := want, want
 	inCluster.Cluster = Cluster{

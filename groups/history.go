@@ -43,17 +43,21 @@ func (c *Coordinator) sample(ctx context.Context, g *Group) (api.GroupSample, er
 	return sample, err
 }
 
-// storeSamples gives up at a failure, which the other groups would each wait out too. The history then shows a gap.
+// storeSamples leaves a gap in the history of a group that fails. In an outage each would wait, so it ends when the next is due.
 func (c *Coordinator) storeSamples(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, sampleEvery)
+	defer cancel()
 	for _, g := range c.groupsToSample() {
+		if ctx.Err() != nil {
+			return
+		}
 		sample, err := c.sample(ctx, g)
 		if err == nil {
 			data, _ := json.Marshal(sample) // It holds only numbers.
 			err = c.cfg.Leases.PutSample(ctx, g.ID, time.Now().Truncate(sampleEvery), keepSamples, data)
 		}
 		if err != nil && api.CodeOf(err) != api.NotFound {
-			c.cfg.Log.Debug("groups were not sampled", "group", g.ID, "error", err)
-			return
+			c.cfg.Log.Debug("a group was not sampled", "group", g.ID, "error", err)
 		}
 	}
 }

@@ -129,3 +129,20 @@ func TestConsoleKeepsAMonthsUsageInItsMonthWhenThatEnds(t *testing.T) {
 	b.choose("month", month)
 	b.sees(".card", "Written14 B")
 }
+
+// Samples are half a minute apart, so the earlier ones are made up.
+func TestConsoleChartsAGroupsHistoryAndItsGaps(t *testing.T) {
+	c := newTenant(t)
+	b := newTab(t)
+	c.createTopic("logs", 1)
+	c.writeTo(1, numbered(1, 120))
+	c.call("POST", "groups", object{"name": "g", "topic_ids": "logs", "offset_start_time": "begin"}).is(201)
+	b.signIn(consoleURL("groups"), c.token)
+	b.intercept("/history", `const now = (await (await send()).json()).samples.at(-1);
+		const before = (seconds, n) => ({time: now.time - seconds * 1000, lag: n, written: n, committed: 0});
+		return Response.json({samples: [before(630, 0), before(600, 0), before(30, 0), now]});`)
+	b.press("g")
+	b.until(`all(".scale span:first-child").map((e) => e.textContent).join() === "200,5"`)
+	b.until(`all(".chart path")[0].getAttribute("d").replace(/[^ML]/g, "") === "MLML"`)
+	b.shoot("history", "wide", "light")
+}

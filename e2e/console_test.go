@@ -117,11 +117,13 @@ func TestConsoleForTheOperator(t *testing.T) {
 	b.press("Tenants")
 	b.press("Onboard a tenant")
 	b.fill("name", c.tenant+"-b")
+	b.fill("topics", "3")
 	b.press("Onboard")
 	b.sees("dialog pre", "wk_")
 	token, err := evaluate[string](b, `document.querySelector("dialog pre").textContent`)
 	must(t, err)
-	c.as(token).call("GET", "topics", nil).is(200)
+	account := decode[struct{ Quotas struct{ Topics int } }](c.as(token).call("GET", "/v1/tenant", nil), 200)
+	equal(t, "the quota of topics", account.Quotas.Topics, 3)
 }
 
 func TestAnotherSiteChangesNothing(t *testing.T) {

@@ -4,11 +4,14 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
 	"github.com/weir/weir/internal/testkit"
@@ -155,6 +158,34 @@ func (b *tab) intercept(part, script string) {
 func (b *tab) choose(name, value string) {
 	b.t.Helper()
 	b.until(`all(%s).some((e) => (e.value = %s) === e.value && e.dispatchEvent(new Event("change", {bubbles: true})))`, "[name="+name+"]", value)
+}
+
+// middleOf returns where an element is now.
+func (b *tab) middleOf(selector string) (x, y float64) {
+	b.t.Helper()
+	b.until(`window.box = all(%s)[0]?.getBoundingClientRect()`, selector)
+	at, err := evaluate[[2]float64](b, `[box.x + box.width / 2, box.y + box.height / 2]`)
+	must(b.t, err)
+	return at[0], at[1]
+}
+
+// download presses Download CSV, and returns what is saved under a name.
+func (b *tab) download(name string) string {
+	b.t.Helper()
+	folder := b.t.TempDir()
+	ctx, cancel := context.WithTimeout(b.ctx, patience)
+	defer cancel()
+	_, err := chromedp.CallBrowser(ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{
+		Behavior: "allow", DownloadPath: folder, BrowserContextID: chromedp.FromContext(b.ctx).BrowserContextID,
+	})
+	must(b.t, err)
+	b.press("Download CSV")
+	var text []byte
+	eventually(b.t, name+" is saved", func() bool {
+		text, err = os.ReadFile(filepath.Join(folder, name))
+		return err == nil && len(text) > 0
+	})
+	return string(text)
 }
 
 func consoleURL(page string) string { return shared.urls.Load().Public + "/console/#/" + page }

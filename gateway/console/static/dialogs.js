@@ -27,6 +27,14 @@ let opened = 0;
 export const dialogElement = h("dialog");
 dialogElement.addEventListener("close", () => dialogElement.open || closeDialog());
 dialogElement.addEventListener("cancel", (event) => open?.busy && event.preventDefault());
+dialogElement.addEventListener("click", ignoreRepeatedClick, { capture: true });
+
+/** The second half of a double click may land on a dialog that the first half has opened. @param {MouseEvent} event */
+function ignoreRepeatedClick(event) {
+  if (event.detail < 2 || !(event.target instanceof Element && event.target.closest(".actions"))) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
 
 /** @template T @param {Dialog<T>} dialog */
 export function openDialog(dialog) {
@@ -71,7 +79,9 @@ export function drawDialog() {
   if (!dialogElement.open) dialogElement.showModal();
   if (ready && !state.focused) {
     state.focused = true;
-    /** @type {HTMLElement | null} */ (dialogElement.querySelector(dialog.danger ? ".dismiss" : "input, select, textarea, .dismiss"))?.focus();
+    // Copy comes before Close, so that a second Enter does not throw away a secret that is shown once.
+    const first = dialog.danger ? ".dismiss" : "input, select, textarea, .command button, .dismiss";
+    /** @type {HTMLElement | null} */ (dialogElement.querySelector(first))?.focus();
   }
 }
 

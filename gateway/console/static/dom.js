@@ -36,11 +36,21 @@ function nodes(child) {
 
 /**
  * Makes an element show these children, changing only what differs. So focus, a selection and what has been typed outlast a redraw.
- * An element whose data-key differs is replaced whole.
+ * An element that stands for something else is replaced whole, so a click that has begun on it does nothing.
  * @param {Element} parent @param {Child[]} children
  */
 export function show(parent, ...children) {
+  const focused = document.activeElement;
   patchChildren(parent, nodes(children));
+  if (focused && !focused.isConnected) refocus(parent, focused);
+}
+
+/** The focus follows a link or a button whose row has moved. @param {Element} parent @param {Element} gone */
+function refocus(parent, gone) {
+  const key = keyOf(gone);
+  if (key === null) return;
+  const controls = /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("a, button")]);
+  controls.find((control) => keyOf(control) === key)?.focus({ preventScroll: true });
 }
 
 /** @param {Element} parent @param {Node[]} wanted */
@@ -56,22 +66,26 @@ function patchChildren(parent, wanted) {
   });
 }
 
-/** @param {Node} node */
-const keyOf = (node) => (node instanceof Element ? node.getAttribute("data-key") : null);
+/** What a node stands for: a link for its page, a button for its full label, and any other for its data-key. @param {Node} node */
+function keyOf(node) {
+  if (node instanceof HTMLAnchorElement) return node.getAttribute("href")?.split("?")[0] ?? null;
+  if (node instanceof HTMLButtonElement) return node.ariaLabel;
+  return node instanceof Element ? node.getAttribute("data-key") : null;
+}
 
 /** @param {Element} element @param {Element} next */
 function patch(element, next) {
+  const control = element instanceof HTMLInputElement || element instanceof HTMLSelectElement ? element : undefined;
   const valueHasChanged = element.getAttribute("value") !== next.getAttribute("value");
+  // A list's choice is set again even if it has not changed, since its options may have moved.
+  const value = valueHasChanged ? next.getAttribute("value") ?? "" : control?.value ?? "";
   for (const name of element.getAttributeNames()) {
     if (!next.hasAttribute(name)) element.removeAttribute(name);
   }
-  for (const { name, value } of next.attributes) {
-    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  for (const attribute of next.attributes) {
+    if (element.getAttribute(attribute.name) !== attribute.value) element.setAttribute(attribute.name, attribute.value);
   }
   for (const event of events) Reflect.set(element, `on${event}`, Reflect.get(next, `on${event}`));
   patchChildren(element, [...next.childNodes]);
-  if (valueHasChanged && (element instanceof HTMLInputElement || element instanceof HTMLSelectElement)) {
-    const value = next.getAttribute("value") ?? "";
-    if (element.value !== value) element.value = value;
-  }
+  if (control && control.value !== value) control.value = value;
 }

@@ -51,9 +51,12 @@ export function matcher() {
   return (/** @type {(string | undefined)[]} */ ...texts) => texts.some((text) => text?.toLowerCase().includes(sought));
 }
 
-/** A choice that is kept in the address. @param {string} name @param {string} label @param {Choice[]} options @param {string} chosen */
-export function viewChoice(name, label, options, chosen) {
-  const change = (/** @type {Event} */ event) => setParams({ [name]: valueOf(event), page: "" });
+/**
+ * A choice that is kept in the address.
+ * @param {string} name @param {string} label @param {Choice[]} options @param {string} chosen @param {Params} [also] What else a change sets.
+ */
+export function viewChoice(name, label, options, chosen, also) {
+  const change = (/** @type {Event} */ event) => setParams({ [name]: valueOf(event), page: "", ...also });
   return h("span", {}, select(name, options, chosen, { "aria-label": label, change }));
 }
 

@@ -2,7 +2,7 @@
 
 import { address, href, param, setParams } from "./address.js";
 import { get, list, path, query, session } from "./api.js";
-import { canForTenant, useCaller } from "./caller.js";
+import { can, canForTenant, useCaller } from "./caller.js";
 import { closeDialog, dialogElement, drawDialog } from "./dialogs.js";
 import { h, show } from "./dom.js";
 import { select, valueOf } from "./forms.js";
@@ -24,16 +24,16 @@ import { signInPage, signOut } from "./sign-in.js";
 import { start, use } from "./state.js";
 import { button, loaded, row, toast } from "./ui.js";
 
-/** @typedef {{slug: string, title: string, all: () => Child, one?: (name: string) => Child, needs?: "admin" | "view"}} Section */
+/** @typedef {{slug: string, title: string, all: () => Child, one?: (name: string) => Child, offered?: () => boolean}} Section */
 
 /** @type {[Section, ...Section[]]} */
 const tenantSections = [
   { slug: "groups", title: "Consumer groups", all: groupsPage, one: groupPage },
   { slug: "topics", title: "Topics", all: topicsPage, one: topicPage },
   { slug: "connect", title: "Connect", all: connectPage },
-  { slug: "keys", title: "Keys", all: keysPage, needs: "admin" },
-  { slug: "account", title: "Account", all: accountPage, needs: "view" },
-  { slug: "usage", title: "Usage", all: usagePage, needs: "view" },
+  { slug: "keys", title: "Keys", all: keysPage, offered: () => can("admin") },
+  { slug: "account", title: "Account", all: accountPage, offered: () => canForTenant("view") },
+  { slug: "usage", title: "Usage", all: usagePage, offered: () => canForTenant("view") },
 ];
 /** @type {[Section, ...Section[]]} */
 const operatorSections = [
@@ -68,7 +68,7 @@ function draw() {
 function signedIn() {
   const { section: slug, name } = address();
   const sections = session.operator ? operatorSections : tenantSections;
-  const offered = sections.filter((s) => !s.needs || canForTenant(s.needs));
+  const offered = sections.filter((s) => s.offered?.() ?? true);
   const section = offered.find((s) => s.slug === slug) ?? sections[0];
   const links = offered.map((s) => h("a", { href: href(s.slug), "aria-current": s === section && "page" }, s.title));
   const bar = [h("nav", {}, links), row(!session.operator && placeSwitches(section), button("Sign out", () => signOut()))];

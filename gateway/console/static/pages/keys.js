@@ -1,11 +1,11 @@
 // A tenant's keys, as the tenant or an operator sees them.
 
 import { call, list, path, session } from "../api.js";
-import { can } from "../caller.js";
+import { can, useCaller } from "../caller.js";
 import { confirm, openDialog } from "../dialogs.js";
 import { h } from "../dom.js";
 import { time } from "../format.js";
-import { checkboxes, field, fields, input } from "../forms.js";
+import { checkboxes, field, fields, input, matcher, searchBox } from "../forms.js";
 import { use } from "../state.js";
 import { badge, button, card, copyable, heading, loaded, pagedTable, pageInAddress, row, shortName, soft } from "../ui.js";
 
@@ -38,7 +38,14 @@ export function keyTable(base) {
     { title: "Expires", cell: expiry },
     { title: "", class: "number", cell: (k) => can("admin") && button("Revoke", () => revoke(url, k), "small bad", `Revoke ${k.id}`) },
   ];
-  return loaded(keys, (all) => pagedTable(columns, all, pageInAddress("keys"), { whenEmpty: soft("No keys, so the tenant cannot sign in.") }));
+  const matches = matcher();
+  return [
+    row(searchBox("Find a key")),
+    loaded(keys, (all) => {
+      const whenEmpty = soft(all.length ? "No key matches." : "No keys, so the tenant cannot sign in.");
+      return pagedTable(columns, all.filter((k) => matches(k.id, k.name)), pageInAddress("keys"), { whenEmpty });
+    }),
+  ];
 }
 
 /** @param {Key} key */
@@ -57,17 +64,19 @@ function revoke(url, key) {
 /** @param {string} base */
 export const createKeyButton = (base) => can("admin") && button("Create key", () => create(`${base}/keys`), "primary");
 
-/** @param {string} url */
+/** A key cannot create one that reaches more than itself, so the form starts from its limits. @param {string} url */
 function create(url) {
+  const own = useCaller().data;
+  const limit = (/** @type {typeof reaches[number]} */ what) => input(what, { value: own?.[what]?.join(", "), placeholder: "All" });
   openDialog({
     title: "Create key",
     content: () => [
       fields(field("Name", input("name", { placeholder: "log-shipper" })), field("Expires", input("expires", { type: "datetime-local" }))),
       checkboxes("Scopes", "scope", ["write", "consume", "view", "admin"], ["write"]),
-      field("Logsets", input("logsets", { placeholder: "All" })),
+      field("Logsets", limit("logsets")),
       fields(
-        field("Topics", input("topics", { placeholder: "All" }), "Names, or prefixes such as app-*."),
-        field("Groups", input("groups", { placeholder: "All" }), "Likewise.")),
+        field("Topics", limit("topics"), "Names, or prefixes such as app-*."),
+        field("Groups", limit("groups"), "Likewise.")),
     ],
     action: "Create",
     async submit(v) {

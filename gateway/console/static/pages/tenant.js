@@ -44,17 +44,21 @@ function drawTenant(t) {
 /** @param {Tenant} t */
 function actions(t) {
   const url = urlOf(t);
-  /** @param {string} status @param {string} action @param {string} consequence @param {string} [style] */
-  function offer(status, action, consequence, style) {
+  /** @param {string} status @param {string} action @param {string} question @param {string} consequence @param {string} [style] */
+  function offer(status, action, question, consequence, style) {
     const change = () => call("PATCH", url, { status }, t.etag);
-    return t.status !== status && button(action, () => confirm(`${action} ${t.name}?`, consequence, action, change), style);
+    return t.status !== status && button(action, () => confirm(question, consequence, action, change), style);
   }
+  const onceActive = t.over_spend_limit
+    ? "It is over its spend limit, so it still cannot write or create until you raise that."
+    : "Its keys can write and create again at once.";
+  const unsuspends = t.status === "suspended" ? "This ends its suspension. " : "";
   return [
     button("Quotas", () => setQuotas(url)),
     button("Plan and networks", () => setPlan(url)),
-    offer("active", "Reactivate", "Its keys can write and create again at once.", "primary"),
-    offer("read_only", "Make read-only", "It can read, consume and delete, and cannot write or create."),
-    offer("suspended", "Suspend", "All its keys are refused within a second. Its data stays, and is still charged for.", "bad"),
+    offer("active", "Reactivate", `Reactivate ${t.name}?`, onceActive, "primary"),
+    offer("read_only", "Make read-only", `Make ${t.name} read-only?`, `${unsuspends}It can read, consume and delete, and cannot write or create.`),
+    offer("suspended", "Suspend", `Suspend ${t.name}?`, "All its keys are refused within a second. Its data stays, and is still charged for.", "bad"),
   ];
 }
 

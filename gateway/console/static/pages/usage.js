@@ -24,11 +24,11 @@ export function usagePage() {
   return [heading("Usage", "In every region, by day of UTC."), usageCards("/v1")];
 }
 
-/** The month in the address, and the control that changes it. */
+/** The month in the address, and the control that changes it. One month's currency would hide what is owed in another. */
 export function monthChoice() {
   const months = recentMonths();
   const month = /^\d{4}-\d\d$/.test(param("month")) ? param("month") : months[0] ?? "";
-  return { month, control: viewChoice("month", "Month", [...new Set([...months, month])], month) };
+  return { month, control: viewChoice("month", "Month", [...new Set([...months, month])], month, { currency: "" }) };
 }
 
 /** @param {string} base What /usage and /invoices are under. */
@@ -51,12 +51,15 @@ function invoiceCard(base, month) {
   /** @type {Resource<Invoice>} */
   const invoice = use(url, (signal) => get(url, signal), 60000);
   const inTwo = invoice.error instanceof ApiError && invoice.error.code === "conflict";
+  const codes = (inTwo && String(invoice.error).match(/\b[A-Z]{3}\b/g)) || [];
+  const hint = inTwo ? `This month has an invoice in each of ${codes.join(" and ")}.` : "A month in two currencies has an invoice in each.";
   const currency = form((v) => setParams({ currency: v.text("currency").toUpperCase() }),
-    field("Currency", input("currency", { value: param("currency"), placeholder: "USD" }), "A month in two currencies has an invoice in each."),
+    field("Currency", input("currency", { value: param("currency"), placeholder: codes[0] }), hint),
     row(h("button", {}, "Show")));
-  const title = invoice.data ? `Invoice for ${invoice.data.month}: ${invoice.data.total} ${invoice.data.currency}` : "Invoice";
+  const shown = invoice.data;
+  const title = shown ? `Invoice for ${shown.month}: ${shown.total} ${shown.currency}` : "Invoice";
   return card(title, [(inTwo || param("currency")) && currency, !inTwo && loaded(invoice, invoiceTable)],
-    invoice.data && button("Download CSV", () => downloadCSV(url, `invoice-${month}.csv`)));
+    shown && button("Download CSV", () => downloadCSV(url, `invoice-${shown.tenant}-${month}-${shown.currency}.csv`)));
 }
 
 /** @param {Usage} usage */

@@ -30,8 +30,11 @@ func TestConsoleKeepsAChoiceWhenItsListGrows(t *testing.T) {
 	b := newTab(t)
 	const logsets = "/v1/regions/local/logsets"
 	c.call("POST", logsets, object{"name": "prod"}).is(201)
+	c.call("POST", logsets, object{"name": "qa"}).is(201)
 	b.signIn(consoleURL("topics"), c.token)
 	b.sees("select", "prod")
+	b.choose("logset", "qa") // An option that was once chosen no longer follows its selected attribute.
+	b.until(`location.hash.includes("logset=qa")`)
 	b.choose("logset", "prod")
 	b.press("Create topic")
 	c.call("POST", logsets, object{"name": "dev"}).is(201)

@@ -53,8 +53,7 @@ export function merge(url, partition) {
 
 /** @param {string} url */
 export function write(url) {
-  // A repeat after a lost reply is stored once. A record that has been edited since is another.
-  let last = { request: "", id: "" };
+  const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-"); // so that a repeat after a lost reply is stored once
   openDialog({
     title: "Write a test record",
     content: () => [
@@ -64,11 +63,8 @@ export function write(url) {
     action: "Write",
     submit(v) {
       const content = v.text("kind") === "json" ? `"body":${onOneLine(v.text("body"))}` : `"text":${JSON.stringify(v.text("body"))}`;
-      const target = `${url}/records${query({ key: v.text("key") })}`;
-      const request = target + content;
-      if (request !== last.request) last = { request, id: crypto.getRandomValues(new Uint32Array(4)).join("-") };
-      const headers = { "Content-Type": "application/vnd.weir.records+json", "Idempotency-Key": last.id };
-      return send("POST", target, { body: `{${content}}`, headers });
+      const headers = { "Content-Type": "application/vnd.weir.records+json", "Idempotency-Key": attempt };
+      return send("POST", `${url}/records${query({ key: v.text("key") })}`, { body: `{${content}}`, headers });
     },
   });
 }

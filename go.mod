@@ -3,7 +3,7 @@ module github.com/weir/weir
 go 1.26.8
 
 // Some npm packages ship Go files.
-ignore ./gateway/console/node_modules
+ignore node_modules
 
 require (
 	github.com/IBM/sarama v1.62.0

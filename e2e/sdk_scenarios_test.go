@@ -110,7 +110,7 @@ func (s *scene) texts(topic string) (texts []string) {
 
 func sdkDroppedReplies(s *scene) {
 	s.createTopic("out", 1)
-	s.throughProxy(everyOther())
+	s.throughProxy(everyOther()) //nolint:bodyclose // The proxy closes them.
 	producer := s.start("produce")
 	_, err := io.WriteString(producer.stdin, strings.Join(numbered(1, 8), "\n"))
 	must(s.t, err)

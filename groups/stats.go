@@ -75,16 +75,13 @@ func (c *Coordinator) AddProgress(ctx context.Context, listed []api.Group) {
 	err := task.Each(listed, func(i int, described api.Group) error {
 		g := c.groups.Get(described.ID)
 		if g == nil || ctx.Err() != nil {
-			return nil
+			return ctx.Err()
 		}
 		progress, err := c.Progress(ctx, g, true)
-		switch {
-		case api.CodeOf(err) == api.NotFound:
-			return nil
-		case err != nil || progress.Consumers < 0:
-			cancel()
-		default:
+		if err == nil && progress.Consumers >= 0 {
 			listed[i].Progress = progress.summary()
+		} else if api.CodeOf(err) != api.NotFound {
+			cancel()
 		}
 		return err
 	})

@@ -32,12 +32,13 @@ func checkNames(releasedTree, tree string) error {
 type describer struct {
 	found promises
 	// names has what outside programs call each type, so that it can move behind an alias and still be the same type.
-	names map[*types.TypeName]string
+	names     map[*types.TypeName]string
+	isRelease bool
 }
 
 // describe leaves out the top-level names that released lacks, if that is given. A new alias would rename its type.
 func describe(packages []*types.Package, released promises) promises {
-	d := describer{found: promises{}, names: map[*types.TypeName]string{}}
+	d := describer{found: promises{}, names: map[*types.TypeName]string{}, isRelease: released == nil}
 	objects := map[string]types.Object{}
 	for _, p := range packages {
 		for _, short := range p.Scope().Names() {
@@ -76,7 +77,8 @@ func (d describer) addType(name string, t types.Type) {
 		shape = d.format(t.Underlying())
 	}
 	d.found[name] = "type " + d.format(t) + " " + shape
-	if types.Comparable(t) && !strings.Contains(d.format(t.Underlying()), hidden) {
+	// The release promises nothing of a type with hidden parts. A later version keeps the promise whatever parts it has gained.
+	if types.Comparable(t) && (!d.isRelease || !strings.Contains(d.format(t.Underlying()), hidden)) {
 		d.found[name+" as a comparable type"] = anyForm
 	}
 	for method := range types.NewMethodSet(types.NewPointer(t)).Methods() {

@@ -57,7 +57,8 @@ func TestDamageInABucket(t *testing.T) {
 			} else {
 				s3.PutObject(key, c.harm.to(objects[key], randomFor(t)))
 			}
-			p := bucketNode(t, s3, bucketArgs(s3, damagedPrefix)...)
+			// A good local copy is kept for one --flush-after, and must not go between the reads and the repair.
+			p := bucketNode(t, s3, append(bucketArgs(s3, damagedPrefix), "--flush-after", "1h")...)
 			p.data = copyOfFolder(t, first.data)
 			p.start()
 			s.wantWholeOrRepaired(p, c.kind == "segment")

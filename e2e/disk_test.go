@@ -77,12 +77,15 @@ func (d *diskTrial) writeOne() reply {
 
 func (d *diskTrial) writeUntilRefused(write func() reply) {
 	d.t.Helper()
-	r := write()
-	for n := 0; r.status == 200 && n < 200; n++ {
-		r = write()
-	}
-	r.refused(503, "unavailable", "disk is full")
-	d.call("GET", "/readyz", nil).is(503)
+	// A flush that meets the full disk gives its room back, so the server may be ready again just after a refusal.
+	eventually(d.t, "a write is refused, and the server is not ready", func() bool {
+		r := write()
+		if r.status == 200 {
+			return false
+		}
+		r.refused(503, "unavailable", "disk is full")
+		return d.call("GET", "/readyz", nil).status == 503
+	})
 	d.call("GET", "/healthz", nil).is(200)
 }
 

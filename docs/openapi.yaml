@@ -22,10 +22,14 @@ info:
     **Every reply** has an `X-Request-Id`: the request's own if that is a valid name, and otherwise a new one. JSON
     replies of 1 KiB or more are compressed with zstd or gzip, as `Accept-Encoding` allows.
 
+    **Preconditions.** Showing a topic, a group or a tenant gives an `ETag`. With that as `If-Match`, a change to one whose
+    settings have changed since is a 412; docs/control.md lists the calls.
+
     **Slow transfers** are cut off. A body or a reply may pause for 10 seconds, and must average 64 KiB a second beyond
     that. The wait of a long poll does not count.
 
     **Tencent CLS's protocol** is served beside this API, at `POST /structuredlog`, `/pull_log` and `/`; see docs/cls.md.
+    **Kafka's** has listeners of its own; see docs/kafka.md.
 servers:
   - { url: "http://127.0.0.1:7480", description: The public listener }
   - { url: "http://127.0.0.1:7481", description: "The internal listener, which adds the operator's calls" }

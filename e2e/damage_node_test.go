@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -79,7 +80,8 @@ func TestDamageOnOneNode(t *testing.T) {
 	for _, h := range harms {
 		t.Run("a catalog and its spare are "+string(h), func(t *testing.T) {
 			t.Parallel()
-			p := onCopyOf(t, folders[cleanStop])
+			// The tenant's data key may be among the documents that are lost, and a flush then meets frames that it cannot open.
+			p := onCopyOf(t, folders[cleanStop], "--flush-after", "1ms", "--journals", "1")
 			for _, kind := range []string{catalogBlock, "SYSTEM-local_catalog-spare/msgs/1.blk"} {
 				h.toText(t, filepath.Join(p.data, files[cleanStop][kind]), `"name":"other"`)
 			}
@@ -87,6 +89,12 @@ func TestDamageOnOneNode(t *testing.T) {
 			c := s.client(t, p)
 			c.call("GET", "topics/never-made", nil).refused(503, "unavailable", "weir repair")
 			p.crash()
+			if h == cutOff {
+				c.call("POST", "topics/logs/records", newRecord, ndjson).refused(503, "unavailable", "weir repair")
+				if output, _ := p.weirRepair(); strings.Count(output, fmt.Sprint(stockRecords, " records")) != 2 {
+					t.Errorf("weir repair does not list both partitions, whose key is lost:\n%s", output)
+				}
+			}
 			p.acceptLoss()
 			c.call("GET", "topics/never-made", nil).is(404)
 			p.crash()
@@ -94,6 +102,8 @@ func TestDamageOnOneNode(t *testing.T) {
 			other.createTopic("logs", 1)
 			other.writeTo(1, numbered(1, 2))
 			other.call("GET", "topics/never-made", nil).is(404)
+			eventually(t, "the journal is flushed", func() bool { return sumOfSamples(t, p, "weir_journal_flushes_total{") > 0 })
+			awaitStatus(t, p, "no damage has come back", func(s clusterStatus) bool { return s.Healthy })
 		})
 	}
 }

@@ -32,6 +32,14 @@ func (s *Service) Repair(ctx context.Context, request api.RepairRequest) (api.Re
 		readUntil = time.Now().Add(repairReadTime)
 	}
 	report := api.Repair{Losses: []api.Loss{}, Accepted: request.AcceptLoss}
+	keyless := map[string][]state.Loss{} // by region
+	for _, region := range s.cfg.Regions.All() {
+		var err error
+		keyless[region.Name], err = region.Engine.RepairKeyless(ctx, request.AcceptLoss)
+		if err != nil {
+			return api.Repair{}, err
+		}
+	}
 	for conn := range s.conns() {
 		losses, err := conn.Losses(ctx)
 		if err == nil && request.AcceptLoss {
@@ -51,6 +59,7 @@ func (s *Service) Repair(ctx context.Context, request api.RepairRequest) (api.Re
 		if err != nil {
 			return api.Repair{}, err
 		}
+		found.Records = append(found.Records, keyless[region.Name]...)
 		report.Losses = append(report.Losses, s.describe(ctx, region.Name, l, found)...)
 		report.CheckedBytes += found.CheckedBytes
 		report.UncheckedBytes += found.UncheckedBytes

@@ -13,6 +13,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -20,6 +21,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/weir/weir/internal/record"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 )
 
@@ -79,9 +81,23 @@ func owner(tenantID string) string { return "data key of " + tenantID }
 // Has reports whether this gateway knows of a data key for the tenant.
 func (r *Keyring) Has(tenantID string) bool { return r.table.Child(tenantID, dataKeyName) != nil }
 
+// findDocument returns nil if the tenant has no key. While the catalog has lost documents, it fails instead.
+func (r *Keyring) findDocument(ctx context.Context, tenantID string) (*dataKey, error) {
+	return catalog.Find(ctx, r.catalog, func() *dataKey { return r.table.Child(tenantID, dataKeyName) })
+}
+
+// IsLost reports whether the tenant has no key, while the catalog has a loss that has not been accepted.
+func (r *Keyring) IsLost(ctx context.Context, tenantID string) (bool, error) {
+	_, err := r.findDocument(ctx, tenantID)
+	if errors.Is(err, broker.ErrDamaged) {
+		return true, nil
+	}
+	return false, err
+}
+
 // Find returns a tenant's key, which must exist.
 func (r *Keyring) Find(ctx context.Context, tenantID string) (*Key, error) {
-	doc, err := catalog.Find(ctx, r.catalog, func() *dataKey { return r.table.Child(tenantID, dataKeyName) })
+	doc, err := r.findDocument(ctx, tenantID)
 	if err != nil {
 		return nil, err
 	}
@@ -104,6 +120,10 @@ func (r *Keyring) Find(ctx context.Context, tenantID string) (*Key, error) {
 func (r *Keyring) Ensure(ctx context.Context, tenantID string) (*Key, error) {
 	if r.Has(tenantID) {
 		return r.Find(ctx, tenantID)
+	}
+	// A new key must not take the place of a lost one before the operator has heard which records that costs.
+	if _, err := r.findDocument(ctx, tenantID); err != nil {
+		return nil, err
 	}
 	err := r.catalog.Change(ctx, func() (catalog.Write, error) {
 		if r.Has(tenantID) {

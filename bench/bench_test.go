@@ -61,7 +61,7 @@ func TestATargetIsJudgedOnMediansAgainstTheFasterPeer(t *testing.T) {
 		}
 	}
 	for bounds, met := range map[[2]float64]bool{{3, 0}: true, {3.5, 0}: false, {0, 3}: true, {0, 2.5}: false} {
-		if r := (target{"", writeRate, messagePeers, writeRate, bounds[0], bounds[1]}).judge(got); r.met != met {
+		if r := (target{"", nameWeir, writeRate, messagePeers, writeRate, bounds[0], bounds[1]}).judge(got); r.met != met {
 			t.Errorf("bounds of %v gave %+v", bounds, r)
 		}
 	}

@@ -84,7 +84,7 @@ func timeBoth(ctx context.Context, want tally, write, read func(context.Context)
 }
 
 func overHTTP(ctx context.Context, w *weir) (wrote, read time.Duration, err error) {
-	return timeBoth(ctx, w.load.want, w.write, w.readJSON)
+	return timeBoth(ctx, w.load.want, w.writeNDJSON, w.readJSON)
 }
 
 // overHTTPWithZstd has its replies compressed, as Kafka's clients always do.

@@ -27,6 +27,8 @@ const (
 
 const (
 	nameWeir      = "Weir"
+	nameUnflushed = "Weir before a flush"
+	nameNDJSON    = "Weir without the SDK"
 	nameJetStream = "JetStream"
 	nameSynced    = "JetStream with fsync"
 	nameRedis     = "Redis Streams"
@@ -44,7 +46,13 @@ type contender struct {
 }
 
 var contenders = []contender{
-	{nameWeir, "over HTTP, with fsync before every acknowledgement; reads commit; the SDK fetches up to 10 MiB and reuses its buffers", weirProgram, startWeir, allMeasures},
+	{
+		nameWeir, "the SDK's producers with their defaults, and fsync before every acknowledgement; reads come from segments, and commit; " +
+			"the SDK fetches up to 10 MiB and reuses its buffers",
+		weirProgram, startWeir, allMeasures,
+	},
+	{nameUnflushed, "the same, with all records still in the journal", weirProgram, startUnflushedWeir, []measure{groupRead}},
+	{nameNDJSON, "uncompressed NDJSON, with no sequences", weirProgram, startNDJSONWeir, []measure{bulkWrite}},
 	{
 		nameJetStream, "a message per record, no fsync, asynchronous publishing, pull consumers",
 		natsProgram, startJetStream, []measure{bulkWrite, groupRead, diskUse},

@@ -126,9 +126,11 @@ func (p *plan) bulk(ctx context.Context, c contender, s system, keep recorder) e
 			return fmt.Errorf("%s: %w", m, err)
 		}
 		keep(figure{measure: m}, float64(p.load.want.count)/took.Seconds())
-	}
-	if w, isWeir := s.(*weir); isWeir && p.takes(c, diskUse) {
-		return settle(ctx, w.client, w.internal)
+		if w, isWeir := s.(*weir); isWeir && m == bulkWrite && c.name == nameWeir {
+			if err := settle(ctx, w.client, w.internal); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

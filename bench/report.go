@@ -54,6 +54,7 @@ func (r results) spread(name string, f figure) string {
 // A target bounds the ratio of one of Weir's figures to the greatest of the peers'. It has one bound, or none.
 type target struct {
 	title string
+	ours  string // the contender
 	figure
 	peers           []string
 	against         figure
@@ -71,27 +72,29 @@ var (
 )
 
 var targets = []target{
-	{"Writes over HTTP", writeRate, messagePeers, writeRate, 3.5, 0},
-	{"Writes over HTTP", writeRate, []string{nameCeiling}, writeRate, 0, 0},
-	{"Group reads, SDK", readRate, messagePeers, readRate, 12, 0},
-	{"Group reads, SDK", readRate, []string{nameCeiling}, readRate, 0.7, 0},
-	{"Group reads, JSON", jsonRate, messagePeers, readRate, 6, 0},
-	{"Filter scan, against JSON reads", scanRate, []string{nameWeir}, jsonRate, 1, 0},
-	{"One-record writes, 64 clients", singleRate, []string{nameSynced}, singleRate, 1.5, 0},
-	{"Write to consumer, p50", delayP50, []string{nameSynced}, delayP50, 0, 3},
-	{"Write to consumer, p99", delayP99, []string{nameSynced}, delayP99, 0, 3},
-	{"Disk", bytesStored, []string{nameJetStream}, bytesStored, 0, 0.125},
+	{"Writes, SDK", nameWeir, writeRate, messagePeers, writeRate, 5, 0},
+	{"Writes, SDK", nameWeir, writeRate, []string{nameCeiling}, writeRate, 0, 0},
+	{"Writes, NDJSON", nameNDJSON, writeRate, messagePeers, writeRate, 0, 0},
+	{"Group reads, SDK, from the journal", nameUnflushed, readRate, messagePeers, readRate, 14, 0},
+	{"Group reads, SDK, from segments", nameWeir, readRate, messagePeers, readRate, 14, 0},
+	{"Group reads, SDK, from segments", nameWeir, readRate, []string{nameCeiling}, readRate, 0.7, 0},
+	{"Group reads, JSON", nameWeir, jsonRate, messagePeers, readRate, 7, 0},
+	{"Filter scan, against JSON reads", nameWeir, scanRate, []string{nameWeir}, jsonRate, 1, 0},
+	{"One-record writes, 64 clients", nameWeir, singleRate, []string{nameSynced}, singleRate, 2, 0},
+	{"Write to consumer, p50", nameWeir, delayP50, []string{nameSynced}, delayP50, 0, 2},
+	{"Write to consumer, p99", nameWeir, delayP99, []string{nameSynced}, delayP99, 0, 2},
+	{"Disk", nameWeir, bytesStored, []string{nameJetStream}, bytesStored, 0, 1.0 / 15},
 }
 
 func (t target) judge(got results) row {
 	peer := slices.MaxFunc(t.peers, func(a, b string) int { return cmp.Compare(got.median(a, t.against), got.median(b, t.against)) })
-	ours, theirs := got.median(nameWeir, t.figure), got.median(peer, t.against)
+	ours, theirs := got.median(t.ours, t.figure), got.median(peer, t.against)
 	ratio := ours / theirs
 	r := row{measure: t.title, weir: fmt.Sprintf("%s = %.3g×", t.format(ours), ratio), peer: t.format(theirs) + ", " + peer}
 	if t.atLeast > 0 {
 		r.target, r.met = fmt.Sprintf("at least %g×", t.atLeast), ratio >= t.atLeast
 	} else if t.atMost > 0 {
-		r.target, r.met = fmt.Sprintf("at most %g×", t.atMost), ratio <= t.atMost
+		r.target, r.met = fmt.Sprintf("at most %.3g×", t.atMost), ratio <= t.atMost
 	}
 	return r
 }

@@ -21,8 +21,9 @@ import (
 var crowdSize = flag.Int("group-size", 1000, "consumers, and partitions, in the large group")
 
 const (
-	smallCrowd  = 10
-	crowdProbes = 300 // heartbeats, and fetches, that are timed
+	smallCrowd   = 10
+	settleWithin = 2500 * time.Millisecond
+	crowdProbes  = 300 // heartbeats, and fetches, that are timed
 )
 
 // crowd is a group with as many consumers as partitions. Each runs the plain fetch loop, with the default settings.
@@ -62,7 +63,8 @@ func crowdScenario(ctx context.Context, weirBinary, _, dir string, w *workload) 
 		growthRow("a heartbeat"+sizes, small.heartbeats, large.heartbeats),
 		growthRow("a fetch with a commit"+sizes, small.fetches, large.fetches),
 		{
-			measure: size + " consumers join at once", target: "no lease expired", met: large.expired.Load() == 0,
+			measure: size + " consumers join at once", target: fmt.Sprint(settleWithin, ", and no lease expired"),
+			met:  large.settling <= settleWithin && large.expired.Load() == 0,
 			weir: fmt.Sprintf("settled in %.2f s, %d expired", large.settling.Seconds(), large.expired.Load()),
 		},
 	}, nil

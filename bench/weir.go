@@ -51,12 +51,23 @@ func (w *weir) recordsURL(partition int) string {
 }
 
 func startWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
-	w, err := startWeirWith(ctx, binary, data, load)
-	if err != nil {
-		return nil, err
-	}
-	return w, nil
+	return startWeirWith(ctx, binary, data, load)
 }
+
+// startUnflushedWeir keeps the workload in the journal.
+func startUnflushedWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
+	return startWeirWith(ctx, binary, data, load, "--flush-after=1h", fmt.Sprint("--segment-bytes=", 256<<20))
+}
+
+// ndjsonWeir is written to without the SDK.
+type ndjsonWeir struct{ *weir }
+
+func startNDJSONWeir(ctx context.Context, binary, data string, load *workload) (system, error) {
+	w, err := startWeirWith(ctx, binary, data, load)
+	return ndjsonWeir{w}, err
+}
+
+func (w ndjsonWeir) write(ctx context.Context) ([]worker, error) { return w.writeNDJSON(ctx) }
 
 // startWeirWith gives the server more flags.
 func startWeirWith(ctx context.Context, binary, data string, load *workload, flags ...string) (*weir, error) {
@@ -83,7 +94,8 @@ func (w *weir) onboard(ctx context.Context, internal string) error {
 	return w.call(ctx, http.MethodPost, w.logset+"/topics", api.TopicSettings{Name: w.topic, Partitions: new(partitions)}, &api.Topic{})
 }
 
-func (w *weir) write(context.Context) ([]worker, error) {
+// writeNDJSON sends lines, uncompressed and unnumbered, as a script would.
+func (w *weir) writeNDJSON(context.Context) ([]worker, error) {
 	workers := make([]worker, partitions)
 	for i := range workers {
 		url := w.recordsURL(i)

@@ -13,12 +13,47 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
+func (w *weir) sdkConfig(node int) client.Config {
+	return client.Config{Endpoint: w.endpoints[node%len(w.endpoints)], Key: w.token, Region: "local", IgnoreEnvironment: true}
+}
+
+// write gives each partition a producer with the SDK's defaults. Checking, compressing and numbering are all on the clock.
+func (w *weir) write(context.Context) ([]worker, error) {
+	workers := make([]worker, partitions)
+	for i := range workers {
+		sdk, err := client.New(w.sdkConfig(i))
+		if err != nil {
+			return nil, err
+		}
+		workers[i] = func(ctx context.Context, t *tally) error {
+			producer, err := sdk.Producer(w.topic, client.ProducerConfig{Partition: client.PartitionID(i + 1)})
+			if err != nil {
+				return err
+			}
+			return errors.Join(w.produce(ctx, producer, i, t), producer.Close(ctx))
+		}
+	}
+	return workers, nil
+}
+
+func (w *weir) produce(ctx context.Context, producer *client.Producer, partition int, t *tally) error {
+	for r := range w.load.share(partition) {
+		for _, body := range r.records {
+			if err := producer.Send(ctx, client.Message{Body: body}); err != nil {
+				return err
+			}
+		}
+		t.merge(r.tally)
+	}
+	return nil
+}
+
 // sdkGroup returns the settings of a consumer in a new group, which stop requires to have committed everything.
 func (w *weir) sdkGroup() client.ConsumerConfig {
 	name := fmt.Sprint("g", len(w.groups))
 	w.groups = append(w.groups, w.logset+"/groups/"+name)
 	return client.ConsumerConfig{
-		Config:            client.Config{Endpoint: w.endpoints[0], Key: w.token, Region: "local", IgnoreEnvironment: true},
+		Config:            w.sdkConfig(0),
 		ConsumerGroupName: name, TopicIDs: client.TopicRefs{w.topic}, OffsetStartTime: client.Begin, ReuseBuffers: true,
 		MaxFetchLogGroupSize: api.MaxFetchBytes,
 	}

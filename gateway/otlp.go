@@ -26,9 +26,13 @@ func exportLogs(c *call) (any, error) {
 	if keep {
 		parse = encoding.ParseKeeping
 	}
+	options, err := c.writeOptions(keep)
+	if err != nil {
+		return nil, err
+	}
 	var rejected otlp.Rejected
 	// A resource's attributes are copied to each of its logs, so even a small body may come to the most that one can be.
-	_, err = c.writeBody(ingest.MaxExport, keep, ingest.ReadExport, func(body []byte, emit func(*record.Record) error) (err error) {
+	_, err = c.writeBody(ingest.MaxExport, options, ingest.ReadExport, func(body []byte, emit func(*record.Record) error) (err error) {
 		if badType != nil {
 			return badType
 		}

@@ -27,7 +27,15 @@ func write(c *call) (any, error) {
 	if keep {
 		parse = ingest.ParseKeeping
 	}
-	return c.writeBody(size, keep, ingest.ReadBody, func(body []byte, emit func(*record.Record) error) error {
+	options, err := c.writeOptions(keep)
+	if err != nil {
+		return nil, err
+	}
+	options.Precompressed = new(record.Precompressed)
+	read := func(r io.Reader, contentEncoding string, sizeHint int64) ([]byte, func(), error) {
+		return ingest.ReadWrite(r, contentEncoding, sizeHint, options.Precompressed)
+	}
+	return c.writeBody(size, options, read, func(body []byte, emit func(*record.Record) error) error {
 		return parse(header.Get("Content-Type"), body, emit)
 	})
 }
@@ -44,16 +52,11 @@ func (c *call) keepsInvalid(byDefault bool) (bool, error) {
 	}
 }
 
-// bodyReader is ingest.ReadBody or ingest.ReadExport.
+// bodyReader reads and decompresses a body, as ingest.ReadBody does.
 type bodyReader func(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error)
 
-// writeBody stores a request's body in the topic that its path names, where its query says.
-func (c *call) writeBody(size int, keepInvalid bool, read bodyReader, parse access.Parser) (any, error) {
-	options, err := c.writeOptions()
-	if err != nil {
-		return nil, err
-	}
-	options.KeepInvalid = keepInvalid
+// writeBody stores a request's body in the topic that its path names, where its options say.
+func (c *call) writeBody(size int, options topics.WriteOptions, read bodyReader, parse access.Parser) (any, error) {
 	topic, err := c.topic()
 	if err != nil {
 		return nil, err
@@ -71,13 +74,13 @@ func (c *call) writeBody(size int, keepInvalid bool, read bodyReader, parse acce
 	return reply, err
 }
 
-func (c *call) writeOptions() (topics.WriteOptions, error) {
+func (c *call) writeOptions(keepInvalid bool) (topics.WriteOptions, error) {
 	partition, badPartition := c.positive("partition", math.MaxInt32)
 	producer, sequence, badSequence := sequenceOf(c.request.Header)
 	return topics.WriteOptions{
 		Key: c.query.Get("key"), KeyField: c.query.Get("key_field"), Partition: record.PartitionID(partition),
 		Lane: api.Lane(c.query.Get("lane")), Producer: producer, Sequence: sequence,
-		IdempotencyKey: c.request.Header.Get("Idempotency-Key"),
+		IdempotencyKey: c.request.Header.Get("Idempotency-Key"), KeepInvalid: keepInvalid,
 	}, cmp.Or(badPartition, badSequence)
 }
 

@@ -13,6 +13,8 @@ const compressFrom = 1 << 10
 type Builder struct {
 	// Plain leaves the frames uncompressed, for those that are about to be opened again.
 	Plain bool
+	// Precompressed, if set, may have a frame compressed already.
+	Precompressed *Precompressed
 
 	frames []Frame
 	bytes  *[]byte // borrowed from scratch while a frame is open
@@ -89,16 +91,24 @@ func (b *Builder) seal() {
 	}
 	f := Frame{Count: b.count, Size: len(*b.bytes)}
 	*b.bytes = append(*b.bytes, b.heads...)
-	f.Data = *b.bytes
-	if !b.Plain && f.Size >= compressFrom {
-		out := scratch.Get().(*[]byte)
-		defer scratch.Put(out)
-		*out = encoder().EncodeAll(f.Data, (*out)[:0])
-		f.Data, f.Compressed = *out, true
+	if b.Plain || f.Size < compressFrom {
+		f.Data = bytes.Clone(*b.bytes)
+	} else {
+		f.Data, f.Compressed = b.compress(*b.bytes), true
 	}
-	f.Data, b.sealed = bytes.Clone(f.Data), b.sealed+len(f.Data)
+	b.sealed += len(f.Data)
 	scratch.Put(b.bytes)
 	b.frames, b.bytes, b.heads, b.count = append(b.frames, f), nil, b.heads[:0], 0
+}
+
+func (b *Builder) compress(plain []byte) []byte {
+	if compressed := b.Precompressed.take(plain); compressed != nil {
+		return compressed
+	}
+	out := scratch.Get().(*[]byte)
+	defer scratch.Put(out)
+	*out = encoder().EncodeAll(plain, (*out)[:0])
+	return bytes.Clone(*out)
 }
 
 // Count is the number of records in frames.

@@ -43,7 +43,7 @@ var (
 	encoder = sync.OnceValue(func() *zstd.Encoder {
 		// JetStream checksums what it stores, so frames carry no checksum of their own.
 		return must(zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderCRC(false),
-			zstd.WithWindowSize(2*frameSize)))
+			zstd.WithWindowSize(2*frameSize), zstd.WithSingleSegment(true)))
 	})
 	decoder = sync.OnceValue(func() *zstd.Decoder {
 		return must(zstd.NewReader(nil, zstd.WithDecoderConcurrency(0), zstd.WithDecodeAllCapLimit(true)))

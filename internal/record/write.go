@@ -5,16 +5,30 @@ import (
 	"fmt"
 )
 
-// EncodeWrite lays out the body of a binary write, which is uncompressed frames, and compresses it whole with zstd.
-// That way the one limit on a request's decompressed size covers it.
+// EncodeWrite lays out the body of a binary write, which is uncompressed frames, and compresses all of it with zstd.
+// That way the one limit on a request's decompressed size covers it. The data of each large frame is a zstd frame of its own,
+// which a gateway can store as it came: see Precompressed.
 func EncodeWrite(frames []Frame) []byte {
-	buf := scratch.Get().(*[]byte)
-	defer scratch.Put(buf)
-	*buf = append((*buf)[:0], magicV1...)
+	size := 0
 	for _, f := range frames {
-		*buf = append(f.appendHeader(*buf), f.Data...)
+		size += len(f.Data)
 	}
-	return encoder().EncodeAll(*buf, make([]byte, 0, len(*buf)/8))
+	body := make([]byte, 0, size/8)
+	pending := []byte(magicV1)
+	for _, f := range frames {
+		pending = f.appendHeader(pending)
+		if len(f.Data) < reuseFrom {
+			pending = append(pending, f.Data...)
+			continue
+		}
+		body = encoder().EncodeAll(pending, body)
+		body = encoder().EncodeAll(f.Data, body)
+		pending = pending[:0]
+	}
+	if len(pending) > 0 {
+		body = encoder().EncodeAll(pending, body)
+	}
+	return body
 }
 
 // DecodeWrite passes fn each record of a binary write that has been decompressed, until fn fails. They are unchecked.

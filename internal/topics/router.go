@@ -156,7 +156,7 @@ func (r *router) isCanary(rec *record.Record, keyed bool, h Hash) bool {
 func (r *router) share(p record.PartitionID) *share {
 	s := r.shares[p]
 	if s == nil {
-		s = new(share)
+		s = &share{Builder: record.Builder{Precompressed: r.options.Precompressed}}
 		r.shares[p] = s
 	}
 	return s

@@ -30,6 +30,9 @@ type WriteOptions struct {
 	// KeepInvalid stores a record whose KeyField is too long without a key, and has the reply count invalid records.
 	KeepInvalid bool
 
+	// Precompressed, if set, has the frames that the writer compressed. It is filled by the time that the source runs.
+	Precompressed *record.Precompressed
+
 	checked bool // the source has applied the limits on a writer's metadata, and Weir may have added to that
 }
 

@@ -43,23 +43,28 @@ func lazyZstd(limit uint64) func() (*zstd.Decoder, error) {
 // ReadBody reads all of r and decompresses it, stopping as soon as it passes record.MaxRequest. sizeHint is the length
 // that the sender declared, or 0 or less if it declared none. The body is valid until release, which is never nil.
 func ReadBody(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
-	return readUpTo(record.MaxRequest, r, contentEncoding, sizeHint)
+	return readUpTo(record.MaxRequest, r, contentEncoding, sizeHint, nil)
+}
+
+// ReadWrite is ReadBody that also collects the frames of a binary write which can be stored as they were sent.
+func ReadWrite(r io.Reader, contentEncoding string, sizeHint int64, parts *record.Precompressed) (body []byte, release func(), err error) {
+	return readUpTo(record.MaxRequest, r, contentEncoding, sizeHint, parts)
 }
 
 // ReadExport is ReadBody with the limit MaxExport.
 func ReadExport(r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
-	return readUpTo(MaxExport, r, contentEncoding, sizeHint)
+	return readUpTo(MaxExport, r, contentEncoding, sizeHint, nil)
 }
 
-func readUpTo(limit int, r io.Reader, contentEncoding string, sizeHint int64) (body []byte, release func(), err error) {
-	b, err := readBody(r, strings.ToLower(strings.TrimSpace(contentEncoding)), sizeHint, limit)
+func readUpTo(limit int, r io.Reader, contentEncoding string, sizeHint int64, parts *record.Precompressed) ([]byte, func(), error) {
+	b, err := readBody(r, strings.ToLower(strings.TrimSpace(contentEncoding)), sizeHint, limit, parts)
 	if err != nil {
 		return nil, func() {}, err
 	}
 	return b.data, sync.OnceFunc(b.release), nil
 }
 
-func readBody(r io.Reader, encoding string, sizeHint int64, limit int) (*buffer, error) {
+func readBody(r io.Reader, encoding string, sizeHint int64, limit int, parts *record.Precompressed) (*buffer, error) {
 	var decompress func(*buffer, []byte, int) error
 	switch encoding {
 	case "", "identity":
@@ -87,6 +92,9 @@ func readBody(r io.Reader, encoding string, sizeHint int64, limit int) (*buffer,
 				"with curl, send it with --data-binary", encoding, err)
 		}
 		return nil, err
+	}
+	if parts != nil && encoding == "zstd" {
+		parts.Collect(wire.data, b.data)
 	}
 	return b, nil
 }

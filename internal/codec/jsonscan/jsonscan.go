@@ -42,14 +42,20 @@ func Value(b []byte, i, maxDepth int) (int, Fault) {
 values:
 	for {
 		if closers[depth] == '}' {
-			i, f = scanName(b, i)
-			if f != "" {
+			// Nearly every name has no escape, and its colon right behind it. Those take no call.
+			if end := skipPlainText(b, i+1); Peek(b, i) == '"' && Peek(b, end) == '"' && Peek(b, end+1) == ':' {
+				i = SkipSpace(b, end+2)
+			} else if i, f = scanName(b, i); f != "" {
 				return i, f
 			}
 		}
 		switch c := Peek(b, i); c {
 		case '"':
-			i, f = scanString(b, i+1)
+			if i = skipPlainText(b, i+1); Peek(b, i) == '"' {
+				i++
+			} else {
+				i, f = scanString(b, i)
+			}
 		case '{', '[':
 			if depth == maxDepth {
 				return i, TooDeep
@@ -99,20 +105,27 @@ func scanName(b []byte, i int) (int, Fault) {
 	return SkipSpace(b, i+1), ""
 }
 
-// scanString starts after the opening quote. Most of a log is strings, so it looks at eight bytes at a time.
-func scanString(b []byte, i int) (int, Fault) {
+// skipPlainText returns the place of the first quote, backslash or control character from b[i] on, or an earlier one within
+// the last eight bytes. Most of a log is strings, so it looks at eight bytes at a time.
+func skipPlainText(b []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for {
-		for i+8 <= len(b) {
-			// A subtraction sets the high bit of a quote, a backslash or a control character. Its borrow may mark
-			// later bytes too, but only the first mark is used.
-			w := binary.LittleEndian.Uint64(b[i:])
-			if marks := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs; marks != 0 {
-				i += bits.TrailingZeros64(marks) >> 3
-				break
-			}
-			i += 8
+	for ; i+8 <= len(b); i += 8 {
+		// A subtraction sets the high bit of each such byte. Its borrow may mark later bytes too, but only the first mark is used.
+		// Flipping the second bit turns a quote into a space, the byte just above the control characters.
+		w := binary.LittleEndian.Uint64(b[i:])
+		backslashes := (w ^ ones*'\\') - ones
+		quotesAndControls := (w ^ ones*0b10) - ones*(' '+1)
+		if marks := (backslashes | quotesAndControls) &^ w & highs; marks != 0 {
+			return i + bits.TrailingZeros64(marks)>>3
 		}
+	}
+	return i
+}
+
+// scanString starts inside a string, and returns its end.
+func scanString(b []byte, i int) (int, Fault) {
+	for {
+		i = skipPlainText(b, i)
 		switch c := Peek(b, i); {
 		case c == '"':
 			return i + 1, ""

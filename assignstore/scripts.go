@@ -3,20 +3,26 @@ package assignstore
 import "github.com/redis/go-redis/v9"
 
 // leasePrelude reads the clock and the lease ARGV[2] of the consumer ARGV[1]. Numbers leave Lua through '%.0f', since
-// its own formatting may use an exponent.
+// its own formatting may use an exponent. word is the one that begins at from; a pattern would find it at several times
+// the cost in the embedded Redis.
 const leasePrelude = `
 local key, name = KEYS[1], ARGV[1]
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
 local got = redis.call('HMGET', key, 'v', 'due', 'm:' .. name, 'd:' .. name, 'f:' .. name, 'ask', 'asking')
-local lease, timeout = string.match(got[3] or '', '^(%S+) (%d+)')
-local alive = lease == ARGV[2] and tonumber(got[4] or 0) > now
-local fetch = string.match(got[5] or '', '^%S+') or ''
+local function word(text, from)
+  local space = string.find(text, ' ', from, true) or #text + 1
+  return string.sub(text, from, space - 1)
+end
+local alive = got[3] and word(got[3], 1) == ARGV[2] and tonumber(got[4] or 0) > now
+local fetch = got[5] and word(got[5], 1) or ''
 `
 
 // renewScript renews the lease, and then begins the fetch ARGV[3], if there is one.
 var renewScript = redis.NewScript(leasePrelude + `
+local timeout = '0'
 if alive then
+  timeout = word(got[3], #ARGV[2] + 2)
   local deadline = string.format('%.0f', now + timeout)
   if ARGV[3] == '' then
     redis.call('HSET', key, 'd:' .. name, deadline)
@@ -25,8 +31,7 @@ if alive then
     redis.call('HSET', key, 'd:' .. name, deadline, 'f:' .. name, fetch .. string.format(' %.0f', now))
   end
 end
-return {got[1] or '', string.format('%.0f', now), got[2] or '0', alive and timeout or '0', fetch,
-  got[6] or '0', got[7] or '0'}
+return {got[1] or '', string.format('%.0f', now), got[2] or '0', timeout, fetch, got[6] or '0', got[7] or '0'}
 `)
 
 // deliverScript takes the fetch's id as ARGV[3], and then a partition, its stamp and an offset for each delivery.

@@ -52,7 +52,8 @@ func join(name string, m groupstate.Member) Event {
 		if err := s.checkSettings(name, m); err != nil {
 			return err
 		}
-		if old, alive := s.next.Members[name]; alive {
+		old, replaces := s.next.Members[name]
+		if replaces {
 			s.setCause(api.CauseReplace, name)
 			s.noteCrash(name)
 			kept := s.next.Replaced[max(len(s.next.Replaced)+1-maxReplaced, 0):]
@@ -72,7 +73,9 @@ func join(name string, m groupstate.Member) Event {
 				s.grant(key, name)
 			}
 		}
-		s.freeAbandonedSlots()
+		if replaces {
+			s.freeAbandonedSlots() // The one before may have had claims.
+		}
 		return nil
 	}
 }

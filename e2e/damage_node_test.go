@@ -12,6 +12,7 @@ import (
 const (
 	journalBlock = "local_journal-1/msgs/1.blk"
 	catalogBlock = "local_catalog/msgs/1.blk"
+	spareBlock   = "SYSTEM-local_catalog-spare/msgs/1.blk"
 )
 
 // stockedNode returns a stock, and the data folder that holds it after each way of ending.
@@ -77,12 +78,26 @@ func TestDamageOnOneNode(t *testing.T) {
 		}
 	})
 
+	t.Run("a data key and a journal's end are lost together", func(t *testing.T) {
+		t.Parallel()
+		p := onCopyOf(t, folders[cleanStop])
+		for _, kind := range []string{catalogBlock, spareBlock} {
+			cutOff.toText(t, filepath.Join(p.data, files[cleanStop][kind]), `"name":"other"`)
+		}
+		flipped.toText(t, filepath.Join(p.data, files[cleanStop][journalBlock]), "journal-1.records")
+		p.start()
+		p.acceptLoss()
+		c := s.client(t, p)
+		c.writeTo(1, []string{newRecord})
+		equal(t, "what a new group gets", bodies(drainWithGaps(c.join("afresh", "m")).Records), []string{newRecord})
+	})
+
 	for _, h := range harms {
 		t.Run("a catalog and its spare are "+string(h), func(t *testing.T) {
 			t.Parallel()
 			// The tenant's data key may be among the documents that are lost, and a flush then meets frames that it cannot open.
 			p := onCopyOf(t, folders[cleanStop], "--flush-after", "1ms", "--journals", "1")
-			for _, kind := range []string{catalogBlock, "SYSTEM-local_catalog-spare/msgs/1.blk"} {
+			for _, kind := range []string{catalogBlock, spareBlock} {
 				h.toText(t, filepath.Join(p.data, files[cleanStop][kind]), `"name":"other"`)
 			}
 			p.start()

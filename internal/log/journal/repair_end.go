@@ -32,6 +32,11 @@ func (j *journal) repairEnd(ctx context.Context, r Repair, missing []state.Seq, 
 	if err != nil {
 		return err
 	}
+	keyless, err := j.dropKeyless(ctx, s)
+	if err != nil {
+		return err
+	}
+	found.Records = append(found.Records, keyless...)
 	skipped := marked.Ceiling - min(s.Numbered, marked.Ceiling)
 	if marked == (mark{}) {
 		skipped = unmarkedOffsets

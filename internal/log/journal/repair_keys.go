@@ -29,7 +29,7 @@ func (e *Engine) RepairKeyless(ctx context.Context, accept bool) ([]state.Loss, 
 
 func (j *journal) repairKeyless(ctx context.Context, accept bool) (losses []state.Loss, err error) {
 	if err := j.syncs.Do(ctx); isDamage(err) {
-		return nil, nil // It takes no requests until its end has been repaired.
+		return nil, nil // It takes no requests, so repairEnd sees to them.
 	} else if err != nil {
 		return nil, err
 	}
@@ -58,6 +58,23 @@ func (j *journal) repairKeyless(ctx context.Context, accept bool) (losses []stat
 		if _, err := j.submit(ctx, trim); err != nil {
 			return nil, err
 		}
+	}
+	return losses, nil
+}
+
+// dropKeyless is RepairKeyless for a copy of the state of a journal that has lost its end.
+func (j *journal) dropKeyless(ctx context.Context, s *state.State) (losses []state.Loss, err error) {
+	cfg := &j.engine.cfg
+	if err := cfg.Topics.Sync(ctx); err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.Topics)) {
+		if cfg.Keys.Has(s.Topics[id].Tenant) {
+			continue
+		}
+		trim, more := trimSealed(id, s.Topics[id])
+		s.Trim(trim)
+		losses = append(losses, more...)
 	}
 	return losses, nil
 }

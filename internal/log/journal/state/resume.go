@@ -65,3 +65,6 @@ func (s *State) Resume(seq Seq, id uint64, flush *Rewrite, checkpoints map[strin
 		}
 	}
 }
+
+// Trim carries out a trim that is in no entry.
+func (s *State) Trim(t *Trim) { t.apply(s, nil) }

@@ -39,11 +39,13 @@ func writeFixture(t *testing.T, dir string) {
 	w.c = w.newTenant(object{"name": "acme", "allowed_cidrs": []string{"127.0.0.0/8"}, "quotas": object{"partitions": 64, "groups": 8}})
 	w.Key = w.c.token
 	w.addTenantsAndKeys()
+	w.addAccounts()
 	w.addOrders()
 	w.addClicks()
 	w.endSegments(server)
 	w.addOtherRecords()
 	w.addEnvelopes()
+	w.addDeadLetters()
 	w.noteAnswers(began)
 	w.Records = map[string][]exactRecord{}
 	for _, topic := range []string{"orders", "clicks", "mixed", "cls"} {
@@ -118,6 +120,27 @@ func (w *fixtureWriter) addTenantsAndKeys() {
 	w.note(w.c.as(revoked.token()), "topics", 401, "message", "request_id")
 	w.note(suspended, "topics", 403, "message", "request_id")
 	w.note(private, "topics", 403, "message", "request_id")
+}
+
+// addAccounts stores a plan, a named operator, a tenant with all that an account can have, and a key for some topics.
+func (w *fixtureWriter) addAccounts() {
+	plan := object{"currency": "EUR", "quotas": object{"topics": 10}, "prices": perRequest(25)}
+	w.op.call("PUT", "/v1/plans/pro", plan).is(200)
+	w.op.call("POST", "/v1/operators", object{"name": "on-call", "role": "viewer"}).is(201)
+	unpaid := w.newTenant(object{
+		"name": "unpaid", "plan": "pro", "labels": object{"team": "web"}, "external_id": "cus_1", "spend_limit": "1000000",
+		"allowed_origins": []string{"https://app.example.com"},
+	})
+	unpaid.createTopic("web", 1)
+	unpaid.createTopic("audit", 1)
+	limited := decode[key](unpaid.call("POST", "/v1/keys", object{"scopes": []string{"view"}, "topics": []string{"web*"}}), 201)
+	w.op.call("PATCH", "/v1/tenants/unpaid", object{"status": "read_only"}).is(200)
+
+	w.note(w.op, "/v1/plans", 200)
+	plans := w.Answers[len(w.Answers)-1].Reply.(object)["plans"].([]any)
+	plans[0] = object{"name": "default"} // The rest of it comes from the configuration file.
+	w.note(w.op, "/v1/operators", 200)
+	w.note(unpaid.as(limited.token()), "topics", 200)
 }
 
 // userLines returns records of twelve users, numbered from first on.
@@ -200,6 +223,22 @@ func (w *fixtureWriter) addEnvelopes() {
 	w.note(w.c, "topics/envelopes/partitions/1/records", 200)
 }
 
+// addDeadLetters stores a write with a sequence, and a commit that rejects one of its records.
+func (w *fixtureWriter) addDeadLetters() {
+	c := w.c
+	c.createTopic("logs", 1, object{"retention": century})
+	c.createTopic("dead", 1, object{"retention": century})
+	c.call("POST", "groups", object{
+		"name": "picky", "topic_ids": "logs", "offset_start_time": "begin", "dead_letter": object{"topic": "dead", "max_deliveries": 3},
+	}).is(201)
+	c.call("POST", "topics/logs/records", "1\n2\n", ndjson, "Weir-Producer: shipper", "Weir-Sequence: 1").is(200)
+	m := c.join("picky", "a")
+	rejection := object{"topic": "logs", "partition": 1, "offset": 2, "reason": "too even"}
+	m.send(atomicCommit(m.fetchOnly(), object{"writes": nil, "reject": []object{rejection}})).is(200)
+	m.leave()
+	w.note(c, "topics/dead/partitions/1/records", 200)
+}
+
 func (w *fixtureWriter) noteAnswers(began time.Time) {
 	// A live tenant's bill grows whenever the fixture is opened. A deleted one's stands still.
 	gone := w.newTenant(object{"name": "gone"})
@@ -221,7 +260,7 @@ func (w *fixtureWriter) noteAnswers(began time.Time) {
 		w.note(w.c, path, 200)
 	}
 	// What Redis holds is not kept.
-	for _, group := range []string{"billing", "web"} {
+	for _, group := range []string{"billing", "web", "picky"} {
 		w.note(w.c, "groups/"+group, 200, "consumers", "events", "owner", "delivered", "waiting_for", "kept_for", "lag_seconds")
 	}
 }

@@ -22,7 +22,8 @@ func TestConsoleDrawsEveryPageWithinAPhone(t *testing.T) {
 	t.Parallel()
 	server, c, login := serveKafka(t)
 	admin := operator(t, server)
-	admin.call("PUT", "/v1/plans/pro", object{"quotas": object{"partitions": 10, "storage_bytes": 1 << 30}, "prices": object{"write_bytes": "0.05"}}).is(200)
+	admin.call("PUT", "/v1/plans/pro",
+		object{"quotas": object{"partitions": 10, "storage_bytes": 1 << 30}, "prices": object{"write_bytes": "0.05"}}).is(200)
 	admin.call("PATCH", "/v1/tenants/"+c.tenant, object{"plan": "pro", "spend_limit": "250"}).is(200)
 	admin.call("POST", "/v1/operators", object{"name": "on-call", "role": "viewer"}).is(201)
 	c.createTopic("logs", 8)
@@ -145,4 +146,19 @@ func TestConsoleChartsAGroupsHistoryAndItsGaps(t *testing.T) {
 	b.until(`all(".scale span:first-child").map((e) => e.textContent).join() === "200,5"`)
 	b.until(`all(".chart path")[0].getAttribute("d").replace(/[^ML]/g, "") === "MLML"`)
 	b.shoot("history", "wide", "light")
+}
+
+func TestConsoleDoesNotChartAResetAsCommits(t *testing.T) {
+	c := newTenant(t)
+	b := newTab(t)
+	c.createTopic("logs", 1)
+	c.writeTo(1, numbered(1, 120))
+	c.join("g", "a")
+	c.call("POST", "groups/g/reset", object{"to": "end"}).is(200)
+	b.signIn(consoleURL("groups"), c.token)
+	b.intercept("/history", `const now = (await (await send()).json()).samples.at(-1);
+		const before = (seconds, n) => ({time: now.time - seconds * 1000, lag: 120 - n, written: 120, committed: n});
+		return Response.json({samples: [before(70, 0), before(40, 0), {...before(0, 120), time: now.time + 1000}]});`)
+	b.press("g")
+	b.until(`all(".scale span:first-child").map((e) => e.textContent).join() === "200,2"`)
 }

@@ -58,7 +58,9 @@ interface GroupPage extends Group {
 interface ConsumerStatus { name: string; answered: boolean; offsets: Place[] }
 interface DialTest { ok: boolean; checks: (Ref & { ok: boolean; latency_ms: number; error?: string })[]; records: LogRecord[] }
 
-interface Key extends Omit<Named, "name"> { name?: string; scopes: string[]; logsets?: string[]; topics?: string[]; groups?: string[]; expires_at?: number }
+interface Key extends Omit<Named, "name"> {
+  name?: string; scopes: string[]; logsets?: string[]; topics?: string[]; groups?: string[]; expires_at?: number;
+}
 interface Operator { name: string; role: string; created_at: number }
 type Caller = Partial<Key & Operator>;
 interface Tenant extends Named {
@@ -74,8 +76,12 @@ interface Account {
 }
 interface Plan { name: string; source: string; quotas?: Quotas; currency?: string; prices?: Record<string, string>; region_prices?: object }
 
-interface Region { name: string; public_endpoint?: string; internal_endpoint?: string; kafka_public_endpoint?: string; kafka_internal_endpoint?: string }
-interface ClusterNode { name: string; version: string; alive: boolean; caught_up: boolean; leaving: boolean; copies: number; leaders: number; problem?: string }
+interface Region {
+  name: string; public_endpoint?: string; internal_endpoint?: string; kafka_public_endpoint?: string; kafka_internal_endpoint?: string;
+}
+interface ClusterNode {
+  name: string; version: string; alive: boolean; caught_up: boolean; leaving: boolean; copies: number; leaders: number; problem?: string;
+}
 interface Cluster {
   healthy: boolean; nodes: ClusterNode[]; streams: number; under_replicated: number; moving: number;
   damage: { stream: string; node?: string; reason: string }[];

@@ -53,7 +53,8 @@ export function barChart(label, names, series, format) {
     return series.map((s) => {
       const value = s.values[i] ?? 0, height = (value / most) * 100;
       y -= height;
-      return svg("rect", { class: s.tone, x: (i + 0.15) * width, y, width: width * 0.7, height }, svg("title", {}, `${name}, ${s.name}: ${format(value)}`));
+      return svg("rect", { class: s.tone, x: (i + 0.15) * width, y, width: width * 0.7, height },
+        svg("title", {}, `${name}, ${s.name}: ${format(value)}`));
     });
   });
   return frame(label, format(most), [h("span", {}, names[0]), legend(series), h("span", {}, names.at(-1))], bars);

@@ -42,7 +42,10 @@ export function openDialog(dialog) {
   redraw();
 }
 
-/** Asks before something that cannot be undone. @param {string} title @param {string} consequence @param {string} action @param {() => Promise<unknown>} submit */
+/**
+ * Asks before something that cannot be undone.
+ * @param {string} title @param {string} consequence @param {string} action @param {() => Promise<unknown>} submit
+ */
 export function confirm(title, consequence, action, submit) {
   openDialog({ title, content: () => h("p", {}, consequence), action, submit, danger: true });
 }
@@ -63,11 +66,13 @@ export function drawDialog() {
   const resource = dialog.load && use(state.key, dialog.load);
   const ready = !resource || resource.data !== undefined;
   const content = resource ? loaded(resource, (shown) => dialog.content(shown, state.typed)) : dialog.content(undefined, state.typed);
-  const dismiss = Object.assign(button(dialog.action ? "Cancel" : "Close", closeDialog, dialog.action ? "dismiss" : "dismiss primary"), { disabled: state.busy });
+  const dismiss = Object.assign(button(dialog.action ? "Cancel" : "Close", closeDialog, dialog.action ? "dismiss" : "dismiss primary"),
+    { disabled: state.busy });
   const go = ready && dialog.action && h("button", { class: dialog.danger ? "primary bad" : "primary", "aria-disabled": String(state.busy) },
     state.busy ? "Working…" : dialog.action);
   const body = form((values) => ready && submit(state, values, resource?.data),
-    h("h2", {}, dialog.title), h("div", { class: "stack" }, content), state.error && errorBox(state.error), h("div", { class: "row end actions" }, dismiss, go));
+    h("h2", {}, dialog.title), h("div", { class: "stack" }, content), state.error && errorBox(state.error),
+      h("div", { class: "row end actions" }, dismiss, go));
   body.dataset.key = state.key;
   body.oninput = (event) => {
     state.typed = new Values(/** @type {HTMLFormElement} */ (event.currentTarget));

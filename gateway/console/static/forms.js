@@ -28,7 +28,8 @@ export function select(name, options, chosen, more) {
 }
 
 /** @param {string} name @param {string} label @param {boolean} checked @param {string} [value] */
-export const checkbox = (name, label, checked, value) => h("label", { class: "check" }, h("input", { type: "checkbox", name, value, checked }), label);
+export const checkbox = (name, label, checked, value) =>
+  h("label", { class: "check" }, h("input", { type: "checkbox", name, value, checked }), label);
 
 /** @param {string} legend @param {string} name @param {string[]} options @param {string[]} chosen */
 export function checkboxes(legend, name, options, chosen) {

@@ -28,6 +28,7 @@ export function messageOf(error) {
 
 /** What is in quotes is the user's own text, and stays as it is. @param {string} message */
 function asSentence(message) {
-  const text = message.replace(/"(?:[^"\\]|\\.)*"|\b[a-z]+(?:_[a-z]+)+\b/g, (word) => (word.startsWith('"') ? word : labels[word] ?? word.replaceAll("_", " ")));
+  const text = message.replace(/"(?:[^"\\]|\\.)*"|\b[a-z]+(?:_[a-z]+)+\b/g,
+    (word) => (word.startsWith('"') ? word : labels[word] ?? word.replaceAll("_", " ")));
   return text.charAt(0).toUpperCase() + text.slice(1) + (text.endsWith(".") ? "" : ".");
 }

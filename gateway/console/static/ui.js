@@ -104,8 +104,10 @@ export const empty = (title, advice, command) => h("div", { class: "stack empty"
  */
 export function loaded(resource, draw) {
   const { data, problem } = resource;
-  if (data === undefined) return problem ? stack(errorBox(messageOf(problem)), row(button("Try again", () => resource.restart()))) : soft("Loading…");
-  return stack(problem ? errorBox(`Not up to date. ${messageOf(problem)}`) : null, h("div", { class: problem ? "stack stale" : "stack" }, draw(data, !problem)));
+  if (data === undefined && !problem) return soft("Loading…");
+  if (data === undefined) return stack(errorBox(messageOf(problem)), row(button("Try again", () => resource.restart())));
+  return stack(problem ? errorBox(`Not up to date. ${messageOf(problem)}`) : null,
+    h("div", { class: problem ? "stack stale" : "stack" }, draw(data, !problem)));
 }
 
 /** @template T @param {Column<T>[]} columns @param {T[]} rows @param {Child} [whenEmpty] */

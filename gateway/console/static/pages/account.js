@@ -38,7 +38,8 @@ function drawAccount(account) {
     stats(...quotas.map(([name, title, format]) => {
       const [most, held] = [account.quotas[name], used?.[name]];
       if (held === undefined) return /** @type {Figure} */ ([title, most ? `Up to ${format(most)}` : "No limit"]);
-      return most ? gauge(title, format(held), held / most, format(most)) : /** @type {Figure} */ ([title, format(held), "", h("span", { class: "soft" }, "no limit")]);
+      return most ? gauge(title, format(held), held / most, format(most))
+        : /** @type {Figure} */ ([title, format(held), "", h("span", { class: "soft" }, "no limit")]);
     })),
   ];
 }

@@ -29,7 +29,8 @@ const columns = [
 export function deadLetterCard(url, group) {
   const settings = can("admin") && button("Dead-letter settings", () => changeSettings(url));
   const topic = group.dead_letter?.topic;
-  if (!topic) return card("Dead letters", soft("The group has no dead-letter topic, so a record that always fails holds up its partition."), settings);
+  if (!topic) return card("Dead letters",
+    soft("The group has no dead-letter topic, so a record that always fails holds up its partition."), settings);
   const waiting = group.dead_letters ?? 0;
   return card("Dead letters", [
     group.dead_letters_stopped && caution("Weir has stopped setting records aside, because the consumers crash on every one. Mend them first."),

@@ -26,7 +26,8 @@ export function subscribe(url) {
       const removed = group.topics.filter((name) => typed && !typed.all("topic").includes(name));
       return [
         checkboxes("Topics", "topic", topics, group.topics),
-        removed.length ? caution(`The group will stop reading ${removed.join(", ")} at once.`) : soft("Running consumers take up the change at once."),
+        removed.length ? caution(`The group will stop reading ${removed.join(", ")} at once.`)
+          : soft("Running consumers take up the change at once."),
       ];
     },
     action: "Save",

@@ -61,7 +61,7 @@ function drawGroup(page, current) {
       ["Consumers", count(page.consumers.length)], ["Partitions", count(page.partitions.length)]),
     card("Who holds what", picture,
       badge("keeping up", "good"), badge("behind", "warn"), badge("far behind", "bad"), searchBox("Partition or consumer")),
-    historyCards(url),
+    historyCards(url, page.events),
     partitionCard(page, current),
     deadLetterCard(url, page),
     card("Rebalances", pagedTable(eventColumns, page.events, pageInAddress("rebalances"),
@@ -130,6 +130,9 @@ const eventColumns = [
 /** @param {GroupEvent} event */
 function describeMoves(event) {
   const byRoute = Map.groupBy(event.moves, (m) => `${m.from ?? "nobody"} → ${m.to ?? "nobody"}${m.pending ? ", once committed" : ""}`);
-  const lines = [...byRoute].map(([route, moves]) => h("div", {}, `${moves.map((m, i) => (m.topic === moves[i - 1]?.topic ? m.partition : place(m))).join(", ")} `, h("span", { class: "soft" }, route)));
+  const lines = [...byRoute].map(([route, moves]) => {
+    const places = moves.map((m, i) => (m.topic === moves[i - 1]?.topic ? m.partition : place(m)));
+    return h("div", {}, `${places.join(", ")} `, h("span", { class: "soft" }, route));
+  });
   return event.moved ? [lines, event.moved > event.moves.length && soft(`and ${count(event.moved - event.moves.length)} more`)] : "–";
 }

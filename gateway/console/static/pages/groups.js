@@ -28,7 +28,8 @@ export function groupsPage() {
     heading("Consumer groups", "Each shares its topics' partitions among its consumers, and keeps their progress.",
       can("admin") && button("Create Consumer Group", create, "primary")),
     card("", [
-      row(searchBox("Find a group or a topic"), viewChoice("order", "Order", [["age", "Furthest behind first"], ["lag", "Most lag first"], ["name", "By name"]], order)),
+      row(searchBox("Find a group or a topic"),
+        viewChoice("order", "Order", [["age", "Furthest behind first"], ["lag", "Most lag first"], ["name", "By name"]], order)),
       loaded(groups, (all, current) => {
         const found = all.filter((g) => matches(g.name, ...g.topics)).sort(orders[order]);
         return pagedTable(columns(current), found, pageInAddress("page"), { whenEmpty: all.length ? soft("No group matches.") : none });

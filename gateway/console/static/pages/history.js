@@ -11,11 +11,14 @@ import { card, loaded, soft } from "../ui.js";
 const maxStepMs = 90000;
 const tooFew = "The history of this group has just begun. It shows here within a minute.";
 
-/** @param {string} url The group's. */
-export function historyCards(url) {
+/** @param {string} url The group's. @param {GroupEvent[]} events */
+export function historyCards(url, events) {
   /** @type {Resource<{samples: Sample[]}>} */
   const history = use(`${url}/history`, (signal) => get(`${url}/history`, signal), 10000);
-  return h("div", { class: "charts" }, card("Lag, in records", loaded(history, lagChart)), card("Records a second", loaded(history, rateChart)));
+  const resets = events.filter((e) => e.cause === "reset").map((e) => e.time);
+  return h("div", { class: "charts" },
+    card("Lag, in records", loaded(history, lagChart)),
+    card("Records a second", loaded(history, (shown) => rateChart(shown, resets))));
 }
 
 /** @param {{samples: Sample[]}} history */
@@ -25,19 +28,24 @@ function lagChart({ samples }) {
   return lineChart("Lag over time, in records", [{ name: "lag", tone: "accent", points }], short, maxStepMs);
 }
 
-/** @param {{samples: Sample[]}} history */
-function rateChart({ samples }) {
-  const written = rates(samples, "written");
+/** @param {{samples: Sample[]}} history @param {number[]} resets Their times. */
+function rateChart({ samples }, resets) {
+  const written = rates(samples, "written", []);
   if (!written.length) return soft(tooFew);
+  const committed = rates(samples, "committed", resets);
   return lineChart("Records a second, over time",
-    [{ name: "written", tone: "accent", points: written }, { name: "committed", tone: "good", points: rates(samples, "committed") }], short, maxStepMs);
+    [{ name: "written", tone: "accent", points: written }, { name: "committed", tone: "good", points: committed }], short, maxStepMs);
 }
 
-/** A total falls at a reset, or when a topic leaves the group, which gives no rate. @param {Sample[]} samples @param {"written" | "committed"} total */
-function rates(samples, total) {
+/**
+ * A step has no rate if the total fell, as when a topic leaves the group, or if a reset moved it.
+ * @param {Sample[]} samples @param {"written" | "committed"} total @param {number[]} resets
+ */
+function rates(samples, total, resets) {
   return samples.flatMap((sample, i) => {
     const last = samples[i - 1];
     if (!last || sample.time - last.time < 1000 || sample[total] < last[total]) return [];
+    if (resets.some((at) => last.time <= at && at <= sample.time)) return [];
     return [{ at: sample.time, value: ((sample[total] - last[total]) * 1000) / (sample.time - last.time) }];
   });
 }

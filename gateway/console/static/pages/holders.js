@@ -19,7 +19,8 @@ export function holders(page, sought, remove) {
   const holder = (name, tone, partitions, badges, action) => h("div", { class: `holder stack ${tone}` },
     h("div", { class: "row spread" }, h("b", { title: name }, name), action),
     h("div", { class: "row chips" }, partitions.map(chip)),
-    h("div", { class: "row chips soft" }, `${plural(partitions.length, "partition")} · lag ${count(partitions.reduce((sum, p) => sum + p.lag, 0))}`, badges));
+    h("div", { class: "row chips soft" },
+      `${plural(partitions.length, "partition")} · lag ${count(partitions.reduce((sum, p) => sum + p.lag, 0))}`, badges));
 
   // A partition that has been read to its end needs no owner.
   const unowned = (held.get("") ?? []).filter((p) => p.lag || p.kept_for);
@@ -27,7 +28,8 @@ export function holders(page, sought, remove) {
   const trouble = (/** @type {Consumer} */ c) => (page.consumers.length <= fewConsumers ? 0
     : Math.max(0, ...(held.get(c.name) ?? []).map((p) => ["good", "warn", "bad"].indexOf(lagTone(p.lag_seconds)))));
   const found = page.consumers.filter((c) => c.name.includes(sought) || held.get(c.name)?.some((p) => place(p).includes(sought)));
-  const byLane = found.sort((a, b) => trouble(b) - trouble(a) || a.lane.localeCompare(b.lane) || a.name.localeCompare(b.name, "en", { numeric: true }));
+  const byLane = found.sort((a, b) =>
+    trouble(b) - trouble(a) || a.lane.localeCompare(b.lane) || a.name.localeCompare(b.name, "en", { numeric: true }));
   return [
     unowned.length > 0 && holder("No owner", "bad", unowned, null, null),
     byLane.map((c) => holder(c.name, c.lane === "canary" ? "canary" : "", held.get(c.name) ?? [],

@@ -34,7 +34,8 @@ export function invoicesPage() {
       row(control, searchBox("Find a tenant")),
       loaded(invoices, (all) => {
         const found = all.filter((i) => matches(i.tenant, i.external_id)).sort(largestFirst);
-        return pagedTable(columns, found, pageInAddress("page"), { whenEmpty: soft(all.length ? "No invoice matches." : `No invoices for ${month}.`) });
+        return pagedTable(columns, found, pageInAddress("page"),
+          { whenEmpty: soft(all.length ? "No invoice matches." : `No invoices for ${month}.`) });
       }),
     ]),
   ];

@@ -23,7 +23,8 @@ const meters = [
 const readPlans = async (signal) => /** @type {{plans: Plan[]}} */ (await get("/v1/plans", signal)).plans;
 
 /** @param {Plan} plan */
-const describeQuotas = ({ quotas: set }) => quotas.flatMap(([name, label, format]) => (set?.[name] ? `${label} ${format(set[name])}` : [])).join(", ");
+const describeQuotas = ({ quotas: set }) =>
+  quotas.flatMap(([name, label, format]) => (set?.[name] ? `${label} ${format(set[name])}` : [])).join(", ");
 
 /** @param {Plan} plan */
 const describePrices = ({ prices }) => meters.flatMap(([meter, label]) => (prices?.[meter] ? `${label} ${prices[meter]}` : [])).join(", ");
@@ -48,7 +49,8 @@ export function plansPage() {
 
 /** @param {Plan} plan */
 function planButtons({ name, source }) {
-  const remove = () => confirm(`Delete ${name}?`, "This is refused while a tenant is on the plan.", "Delete plan", () => call("DELETE", path("v1", "plans", name)));
+  const remove = () => confirm(`Delete ${name}?`, "This is refused while a tenant is on the plan.", "Delete plan",
+    () => call("DELETE", path("v1", "plans", name)));
   return h("div", { class: "row end" },
     button("Change", () => edit(name), "small", `Change ${name}`),
     source === "api" && button("Delete", remove, "small bad", `Delete ${name}`));
@@ -60,9 +62,11 @@ function edit(name) {
     title: name ? `Change ${name}` : "Create plan",
     load: async (signal) => ({ plan: (await readPlans(signal)).find((p) => p.name === name) }),
     content: ({ plan }) => [
-      fields(!name && field("Name", input("name", { required: true })), field("Currency", input("currency", { value: plan?.currency, placeholder: "The default" }))),
+      fields(!name && field("Name", input("name", { required: true })),
+        field("Currency", input("currency", { value: plan?.currency, placeholder: "The default" }))),
       h("h2", {}, "Prices"),
-      fields(meters.map(([meter, label]) => field(label, input(`price_${meter}`, { value: plan?.prices?.[meter], inputmode: "decimal", placeholder: "The default" })))),
+      fields(meters.map(([meter, label]) =>
+        field(label, input(`price_${meter}`, { value: plan?.prices?.[meter], inputmode: "decimal", placeholder: "The default" })))),
       h("h2", {}, "Quotas"),
       quotaFields(plan?.quotas, "The default"),
     ],
@@ -71,9 +75,12 @@ function edit(name) {
       const target = name || v.text("name");
       // The call replaces a plan whole, and has no precondition.
       const now = (await readPlans(new AbortController().signal)).find((p) => p.name === target);
-      if (JSON.stringify(now) !== JSON.stringify(plan)) throw new Error(`Nothing was done, because ${target} ${plan ? "has changed meanwhile" : "already exists"}.`);
+      if (JSON.stringify(now) !== JSON.stringify(plan)) {
+        throw new Error(`Nothing was done, because ${target} ${plan ? "has changed meanwhile" : "already exists"}.`);
+      }
       const prices = Object.fromEntries(meters.map(([meter]) => [meter, v.text(`price_${meter}`)]).filter(([, price]) => price));
-      await call("PUT", path("v1", "plans", target), { currency: v.text("currency"), prices, region_prices: plan?.region_prices, quotas: quotasOf(v) });
+      await call("PUT", path("v1", "plans", target),
+        { currency: v.text("currency"), prices, region_prices: plan?.region_prices, quotas: quotasOf(v) });
     },
   });
 }

@@ -15,7 +15,8 @@ export function reset(url, name) {
     title: `Reset ${name}`,
     load: (signal) => /** @type {Promise<GroupPage>} */ (get(url, signal)),
     content: (group, typed) => [
-      field("Move to", select("to", [["begin", "The oldest record"], ["end", "The end"], ["time", "A time"], ["offset", "An offset in one partition"]])),
+      field("Move to",
+        select("to", [["begin", "The oldest record"], ["end", "The end"], ["time", "A time"], ["offset", "An offset in one partition"]])),
       typed?.text("to") === "time" && field("Time", input("time", { type: "datetime-local", step: 1, required: true })),
       typed?.text("to") === "offset" && fields(
         field("Partition", select("partition", group.partitions.map((p, i) => [String(i), place(p)]))),

@@ -21,7 +21,10 @@ export function recordBrowser(url, topic) {
   /** @param {Values} v @param {string} mode */
   function begin(v, mode) {
     searches++;
-    setParams({ text: v.text("text"), query: v.text("query"), from: v.time("from"), to: v.time("to"), order: v.text("order"), after: "", page: "", live: mode });
+    setParams({
+      text: v.text("text"), query: v.text("query"), from: v.time("from"), to: v.time("to"), order: v.text("order"),
+      after: "", page: "", live: mode,
+    });
   }
   /** @param {Event} event */
   function startTail(event) {

@@ -35,7 +35,10 @@ function pace(remaining, current) {
   return remaining > 0 ? badge(`${plural(remaining, "record")} behind`, "warn") : badge("Live", "good");
 }
 
-/** After a failure or a stop, it goes on from where it was. @param {string} url @param {Params} match @param {Tail | undefined} last @param {AbortSignal} signal */
+/**
+ * After a failure or a stop, it goes on from where it was.
+ * @param {string} url @param {Params} match @param {Tail | undefined} last @param {AbortSignal} signal
+ */
 async function readOn(url, match, last, signal) {
   if (!last) {
     /** @type {SearchReply} */

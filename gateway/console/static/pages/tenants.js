@@ -35,7 +35,8 @@ export function tenantsPage() {
   const url = `/v1/tenants${query({ text: search, limit: listed })}`;
   /** @type {Resource<{tenants: Tenant[], next?: string}>} */
   const found = use(url, (signal) => get(url, signal), 10000);
-  const whenEmpty = search ? soft("No tenant matches.") : empty("No tenants yet", "Onboard one here, or from the command line.", weir("tenant create acme"));
+  const whenEmpty = search ? soft("No tenant matches.")
+    : empty("No tenants yet", "Onboard one here, or from the command line.", weir("tenant create acme"));
   return [
     heading("Tenants", "Your customers. Each sees only its own topics and groups.", can("admin") && button("Onboard a tenant", onboard, "primary")),
     card("", [
@@ -70,7 +71,10 @@ export function tenantFields(offer, t) {
   ];
 }
 
-/** Regions are sent only if they were changed, so that a tenant of all regions gets later ones too. @param {import("../forms.js").Values} v @param {string[]} regions */
+/**
+ * Regions are sent only if they were changed, so that a tenant of all regions gets later ones too.
+ * @param {import("../forms.js").Values} v @param {string[]} regions
+ */
 export function tenantSettingsOf(v, regions) {
   const chosen = v.all("region");
   if (!chosen.length) throw new Error("Choose a region at least.");
@@ -85,7 +89,8 @@ function onboard() {
   openDialog({
     title: "Onboard a tenant",
     load: readOffer,
-    content: (offer) => [field("Name", input("name", { required: true })), tenantFields(offer), h("h2", {}, "Quotas"), quotaFields(undefined, "As the plan")],
+    content: (offer) => [field("Name", input("name", { required: true })), tenantFields(offer),
+      h("h2", {}, "Quotas"), quotaFields(undefined, "As the plan")],
     action: "Onboard",
     async submit(v, offer) {
       const body = JSON.stringify({ name: v.text("name"), ...tenantSettingsOf(v, offer.regions), quotas: quotasOf(v) });

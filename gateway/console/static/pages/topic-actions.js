@@ -28,7 +28,8 @@ export function split(url, partition) {
     title: `Split partition ${partition}?`,
     danger: true,
     load: reader(url),
-    content: (topic) => h("p", {}, `A new partition, ${topic.partitions.length + 1}, takes the upper half of its keys. Groups take it up at once, and key order holds.`),
+    content: (topic) => h("p", {},
+      `A new partition, ${topic.partitions.length + 1}, takes the upper half of its keys. Groups take it up at once, and key order holds.`),
     action: "Split",
     submit: (_, topic) => call("POST", url + path("partitions", partition, "split"), undefined, topic.etag),
   });
@@ -45,7 +46,8 @@ export function merge(url, partition) {
       if (!right) throw new Error(`The topic has changed, and partition ${partition} no longer has one to merge with.`);
       return { topic, right };
     },
-    content: ({ right }) => h("p", {}, `It takes over the keys of partition ${right.partition}, which becomes read-only for good and keeps its records.`),
+    content: ({ right }) => h("p", {},
+      `It takes over the keys of partition ${right.partition}, which becomes read-only for good and keeps its records.`),
     action: "Merge",
     submit: (_, { topic }) => call("POST", url + path("partitions", partition, "merge"), undefined, topic.etag),
   });
@@ -103,7 +105,8 @@ export function setCanary(url) {
           field("New partitions for the canary", numberInput("add", canary.add ?? 0), "These move no key."),
           field("Percent of records", numberInput("percent", canary.percent ?? 0, { max: 100, step: "any" }), "A key stays in its lane.")),
         field("And records that match", textarea("when", canary.when, { placeholder: 'op_eq(v("version"), "2.0")' })),
-        checkboxes("Existing partitions to use as well", "partition", keyed(topic).map((p) => String(p.partition)), (canary.partitions ?? []).map(String)),
+        checkboxes("Existing partitions to use as well", "partition",
+          keyed(topic).map((p) => String(p.partition)), (canary.partitions ?? []).map(String)),
       ];
     },
     action: "Save",
@@ -134,7 +137,8 @@ export function deleteTopic(url, name) {
     load: reader(url),
     content(topic) {
       const { records } = totals(topic);
-      const loss = records ? `It holds ${plural(records, "record")} now. All are lost for good, with any that are written meanwhile.` : "It holds no records.";
+      const loss = records ? `It holds ${plural(records, "record")} now. All are lost for good, with any that are written meanwhile.`
+        : "It holds no records.";
       return h("p", {}, `${loss} Groups are unsubscribed from it.`);
     },
     action: "Delete topic",

@@ -48,7 +48,8 @@ function drawTopic(topic) {
   const sum = totals(topic);
   /** @type {Column<Partition>[]} */
   const columns = [
-    { title: "Partition", cell: (p) => row(p.partition, p.lane === "canary" && badge("canary", "canary"), p.status !== "writable" && badge("read-only")) },
+    { title: "Partition",
+      cell: (p) => row(p.partition, p.lane === "canary" && badge("canary", "canary"), p.status !== "writable" && badge("read-only")) },
     { title: "Key range", cell: keyRange },
     { title: "Start", class: "number", cell: (p) => count(p.start) },
     { title: "End", class: "number", cell: (p) => count(p.end) },

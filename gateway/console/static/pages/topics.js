@@ -31,7 +31,8 @@ export function retentionFields(t) {
   return fields(
     field("Keep for", numberInput("keep", seconds / Number(unit), { step: "any", required: true })),
     field("Unit", select("unit", units, unit)),
-    field("Keep at most, in MiB", numberInput("mib", t?.retention_bytes && t.retention_bytes / mib, { min: 1e-6, step: "any", placeholder: "No limit" })));
+    field("Keep at most, in MiB",
+      numberInput("mib", t?.retention_bytes && t.retention_bytes / mib, { min: 1e-6, step: "any", placeholder: "No limit" })));
 }
 
 /** @param {import("../forms.js").Values} v */
@@ -73,7 +74,8 @@ function create() {
   openDialog({
     title: "Create topic",
     content: () => [
-      fields(field("Name", input("name", { required: true })), field("Partitions", numberInput("partitions", 1, { min: 1, max: 1024, required: true }))),
+      fields(field("Name", input("name", { required: true })),
+        field("Partitions", numberInput("partitions", 1, { min: 1, max: 1024, required: true }))),
       retentionFields(),
     ],
     action: "Create",

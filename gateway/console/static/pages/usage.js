@@ -64,7 +64,8 @@ function invoiceCard(base, month) {
 
 /** @param {Usage} usage */
 function drawCharts(usage) {
-  const days = Array.from({ length: Math.round((usage.to - usage.from) / dayMs) }, (_, i) => new Date(usage.from + i * dayMs).toISOString().slice(5, 10));
+  const days = Array.from({ length: Math.round((usage.to - usage.from) / dayMs) },
+    (_, i) => new Date(usage.from + i * dayMs).toISOString().slice(5, 10));
   const byDay = Map.groupBy(usage.rows, (r) => Math.floor((r.hour - usage.from) / dayMs));
   return charts.map(({ title, format, series }) => card(title,
     barChart(`${title}, by day`, days, series.map(([meter, name, tone]) => ({

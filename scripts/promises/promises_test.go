@@ -73,6 +73,20 @@ func TestNames(t *testing.T) {
 	}
 }
 
+func TestAComparableTypeMayGainOnlyComparableFields(t *testing.T) {
+	module := map[string]string{
+		"go.mod":                  "module m\ngo 1.26\n",
+		"internal/state/state.go": "package state\ntype Member struct{ Lease string }",
+		"sdk/sdk.go":              "package sdk\nimport \"m/internal/state\"\ntype Member = state.Member",
+	}
+	released := writeTree(t, module)
+	gaining := func(fields string) string {
+		return writeTree(t, module, "Lease string }", "Lease string; Kafka Kafka }\ntype Kafka struct{ "+fields+" }")
+	}
+	expect(t, checkNames(released, gaining("ClientID string")), "")
+	expect(t, checkNames(released, gaining("Topics []string")), "removed: m/sdk.Member as a comparable type")
+}
+
 func TestRoutes(t *testing.T) {
 	oasdiff := testkit.OASDiff(t)
 	spec, err := os.ReadFile("../../docs/openapi.yaml")

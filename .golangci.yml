@@ -43,6 +43,7 @@ linters:
             - "${config-path}/internal/wake/**"
             - "${config-path}/internal/plaintext/**"
             - "${config-path}/internal/yamlfile/**"
+            - "${config-path}/internal/atomicfile/**"
             - "${config-path}/internal/sample/**"
             - "${config-path}/internal/codec/jsonscan/**"
             - "${config-path}/internal/codec/protoscan/**"
@@ -57,6 +58,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec/jsonscan
             - github.com/weir/weir/internal/codec/protoscan
@@ -79,6 +81,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/filter
@@ -101,6 +104,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec/jsonscan
             - github.com/weir/weir/internal/codec/protoscan
@@ -131,6 +135,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/filter
@@ -184,6 +189,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/filter
@@ -207,6 +213,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/filter
@@ -238,6 +245,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/filter
@@ -270,6 +278,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/access
@@ -308,6 +317,7 @@ linters:
             - github.com/weir/weir/internal/wake
             - github.com/weir/weir/internal/plaintext
             - github.com/weir/weir/internal/yamlfile
+            - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec
             - github.com/weir/weir/internal/access
@@ -347,6 +357,7 @@ linters:
             - "!${config-path}/internal/wake/**"
             - "!${config-path}/internal/plaintext/**"
             - "!${config-path}/internal/yamlfile/**"
+            - "!${config-path}/internal/atomicfile/**"
             - "!${config-path}/internal/sample/**"
             - "!${config-path}/client/**"
             - "!${config-path}/internal/codec/**"

@@ -7,11 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/gofrs/flock"
 
+	"github.com/weir/weir/internal/atomicfile"
 	"github.com/weir/weir/internal/plaintext"
 )
 
@@ -143,27 +143,5 @@ func (f *folder) howToMend(m mode) string {
 
 // save stores a line in a file that only its owner can read. After a crash the file is whole, or as it was before.
 func (f *folder) save(name, line string) error {
-	draft, err := os.CreateTemp(f.dir, name+".*.tmp")
-	if err != nil {
-		return err
-	}
-	_, err = draft.WriteString(line + "\n")
-	if err = errors.Join(err, draft.Sync(), draft.Close()); err == nil {
-		err = os.Rename(draft.Name(), f.path(name))
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	return syncDir(f.dir)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // It has no way to sync a folder.
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
+	return atomicfile.Write(f.path(name), []byte(line+"\n"))
 }

@@ -2,6 +2,7 @@ package follow
 
 import (
 	"hash/crc32"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -48,6 +49,8 @@ type position struct {
 	ReadSize int64      `json:",omitempty"`
 	ReadEnd  source.End `json:",omitempty"`
 }
+
+func (p *position) isPossible() bool { return p.Offset >= 0 && p.Place.IsPossible() }
 
 func (f *file) lost() bool { return !f.Lost.IsZero() }
 
@@ -118,6 +121,10 @@ func fingerprintOf(head []byte) fingerprint {
 	}
 	p.Sums = append(p.Sums, crc32.ChecksumIEEE(head))
 	return p
+}
+
+func (p fingerprint) isPossible() bool {
+	return p.Length >= 0 && p.Length <= headBytes && len(p.Sums) <= bits.Len(headBytes)
 }
 
 func (p fingerprint) equal(other fingerprint) bool { return slices.Equal(p.Sums, other.Sums) }

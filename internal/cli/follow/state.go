@@ -7,11 +7,13 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/weir/weir/client"
+	"github.com/weir/weir/internal/atomicfile"
 )
 
 const (
@@ -70,11 +72,12 @@ func (d *folder) load(s *state) error {
 	} else if err != nil {
 		return err
 	}
-	if err := json.Unmarshal(text, s); err != nil {
-		return fmt.Errorf("%s is damaged (%w); remove it to send every file again from its start", path, err)
+	err = json.Unmarshal(text, s)
+	if err == nil && s.Version == stateVersion && slices.ContainsFunc(s.Files, isImpossible) {
+		err = errors.New("it has an impossible place in a file")
 	}
-	for _, file := range s.Files {
-		file.named = file.lost()
+	if err != nil {
+		return fmt.Errorf("%s is damaged (%w); remove it to send every file again from its start", path, err)
 	}
 	if s.Version != stateVersion {
 		return fmt.Errorf("%s has version %d, and this weir reads version %d", path, s.Version, stateVersion)
@@ -82,34 +85,27 @@ func (d *folder) load(s *state) error {
 	if s.Topic != topic {
 		return fmt.Errorf("%s keeps the place for topic %q; give topic %q its own --state", d.dir, s.Topic, topic)
 	}
+	for _, file := range s.Files {
+		file.named = file.lost()
+	}
 	return nil
+}
+
+// isImpossible reports whether a stored file has numbers that no follower writes, and that reading would index by.
+func isImpossible(f *file) bool {
+	return f == nil || !f.Head.isPossible() || !f.isPossible() || f.Before != nil && !f.Before.isPossible()
 }
 
 // save returns once the state would outlast a power cut.
 func (d *folder) save(s *state) error {
-	if err := d.replace(s); err != nil {
+	text, err := json.Marshal(s)
+	if err == nil {
+		err = atomicfile.Write(filepath.Join(d.dir, stateFile), append(text, '\n'))
+	}
+	if err != nil {
 		return fmt.Errorf("store the follower's place: %w", err)
 	}
 	return nil
-}
-
-func (d *folder) replace(s *state) error {
-	path := filepath.Join(d.dir, stateFile)
-	draft, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(json.NewEncoder(draft).Encode(s), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(d.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
 
 func (d *folder) close() { _ = d.lock.Unlock() } // The end of the process unlocks it in any case.

@@ -49,6 +49,11 @@ type Place struct {
 	syntax
 }
 
+// IsPossible reports whether reading can go on from a place that was stored, and may have been damaged since.
+func (at *Place) IsPossible() bool {
+	return at.Column >= 0 && (at.Table == nil || at.Table.Named <= len(at.Table.Keys))
+}
+
 // syntax is what a parser has learnt from the input behind it.
 type syntax struct {
 	InLongLine bool       `json:",omitempty"` // the start of this line was kept as too long

@@ -3,10 +3,11 @@ package broker
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"log/slog"
 	"os"
 	"path/filepath"
+
+	"github.com/weir/weir/internal/atomicfile"
 )
 
 // cuts says where messages have been taken out of a stream: at its very end, where a crash may have torn a write, or before.
@@ -47,7 +48,7 @@ func (d *disk) dropBadMessages(stream Stream, log *slog.Logger) (cut cuts, err e
 		if err := d.removeIndex(stream.name); err != nil {
 			return cut, err
 		}
-		if err := replaceFile(blockPath(dir, number), kept); err != nil {
+		if err := atomicfile.Write(blockPath(dir, number), kept); err != nil {
 			return cut, err
 		}
 	}
@@ -78,24 +79,4 @@ func mayBeginMessage(data []byte) bool {
 // removeIndex has NATS rebuild a stream's state from its blocks.
 func (d *disk) removeIndex(stream string) error {
 	return os.RemoveAll(filepath.Join(d.streamDir(stream), "msgs", "index.db"))
-}
-
-// replaceFile leaves a file whole or as it was, whenever a crash comes.
-func replaceFile(path string, data []byte) error {
-	draft, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = draft.Write(data)
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(draft.Name(), path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }

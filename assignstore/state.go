@@ -13,8 +13,6 @@ type (
 	Version = groupstate.Version
 	// Member is a registered consumer.
 	Member = groupstate.Member
-	// KafkaMember is what a Kafka consumer has beside the rest of a Member.
-	KafkaMember = groupstate.KafkaMember
 	// Slot says who owns a partition.
 	Slot = groupstate.Slot
 	// Notes is the part of a State that belongs to no one member or slot.

@@ -202,7 +202,8 @@ func (s *Service) Revoke(ctx context.Context, tenantID string, by *Caller, keyID
 			id, _, _ := strings.Cut(keyID, ":") // Whoever pastes ID:SECRET should not find the secret in the error.
 			return catalog.Write{}, api.Errorf(api.NotFound, "key %q does not exist; give an id, alone, from the list of keys", api.Clip(id))
 		case !by.covers(k):
-			return catalog.Write{}, api.Errorf(api.Forbidden, "key %s cannot revoke one that reaches other logsets, topics or groups; use a key with no limit", by.KeyID)
+			return catalog.Write{}, api.Errorf(api.Forbidden,
+				"key %s cannot revoke one that reaches other logsets, topics or groups; use a key with no limit", by.KeyID)
 		}
 		tried = true
 		return s.keys.Delete(k.ID), nil

@@ -14,8 +14,8 @@ import (
 // signUpWindow is how long a creation can be repeated.
 const signUpWindow = 24 * time.Hour
 
-// SignUp is what tells a repeat of a tenant's creation.
-type SignUp struct {
+// signUp is what tells a repeat of a tenant's creation.
+type signUp struct {
 	Key      string `json:"key"`      // the digest of its Idempotency-Key
 	Settings string `json:"settings"` // the digest of its body
 	KeyID    string `json:"key_id"`   // of the tenant's first key
@@ -38,7 +38,7 @@ func (s *Service) Create(ctx context.Context, settings api.TenantSettings) (api.
 		if err != nil {
 			return api.NewTenant{}, err
 		}
-		t.SignUp = &SignUp{Key: digestOf(settings.IdempotencyKey), Settings: digestOf(string(body)), KeyID: k.ID}
+		t.SignUp = &signUp{Key: digestOf(settings.IdempotencyKey), Settings: digestOf(string(body)), KeyID: k.ID}
 	}
 	first, err := s.storeNew(ctx, t, k)
 	if first != nil {
@@ -73,12 +73,12 @@ func (s *Service) storeNew(ctx context.Context, t *Tenant, k *key) (first *Tenan
 	return nil, nil
 }
 
-func (s *Service) signedUp(signUp *SignUp) *Tenant {
-	if signUp == nil {
+func (s *Service) signedUp(repeat *signUp) *Tenant {
+	if repeat == nil {
 		return nil
 	}
 	for _, t := range s.tenants.Unsorted("") {
-		if t.SignUp != nil && t.SignUp.Key == signUp.Key && record.Now().Sub(t.CreatedAt) < signUpWindow {
+		if t.SignUp != nil && t.SignUp.Key == repeat.Key && record.Now().Sub(t.CreatedAt) < signUpWindow {
 			return t
 		}
 	}

@@ -29,7 +29,7 @@ type Tenant struct {
 	AllowedOrigins []string          `json:"allowed_origins,omitempty"`
 	SpendLimit     string            `json:"spend_limit,omitempty"`
 	Spent          *Spend            `json:"spent,omitempty"`
-	SignUp         *SignUp           `json:"sign_up,omitempty"`
+	SignUp         *signUp           `json:"sign_up,omitempty"`
 
 	// These are of a deleted tenant.
 	FormerName string        `json:"former_name,omitempty"`

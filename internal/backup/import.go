@@ -41,7 +41,9 @@ func (r *restore) restoreJournals(ctx context.Context) error {
 	return nil
 }
 
-func (r *restore) restoreJournal(ctx context.Context, pinned *journal.Pinned, states map[string]*state.Topic, byGroup map[string][]log.Checkpoint) error {
+func (r *restore) restoreJournal(
+	ctx context.Context, pinned *journal.Pinned, states map[string]*state.Topic, byGroup map[string][]log.Checkpoint,
+) error {
 	if err := pinned.Import(ctx, states, func(name string) (state.NewSegment, []byte, error) { return r.readSegment(ctx, name) }); err != nil {
 		return err
 	}

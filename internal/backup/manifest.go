@@ -69,7 +69,9 @@ func (c *contents) references() map[string]bool {
 //
 // It holds the records that are still only in the journals, and refers to the others. So its checkpoints and routings go with
 // its records exactly, as a backup's do, however far the last flush had got.
-func (s *Service) makeManifest(ctx context.Context, region *regions.Region, control *controlCopy) (data []byte, references map[string]bool, err error) {
+func (s *Service) makeManifest(
+	ctx context.Context, region *regions.Region, control *controlCopy,
+) (data []byte, references map[string]bool, err error) {
 	var out bytes.Buffer
 	a := newWriter(&out)
 	manifest := Manifest{Version: version, ID: uuid.NewString(), CreatedAt: record.Now(), Regions: []string{region.Name}}

@@ -42,7 +42,8 @@ func addGroupFlags(cmd *cobra.Command, settings *api.GroupSettings) {
 		"the `policy` while no canary consumer is alive: default lends its partitions, hold leaves them unread")
 	boolSetting(cmd, &settings.Ordered, "ordered", "keep each key's order across splits and merges, as a new group does; or --ordered=false")
 	boolSetting(cmd, &settings.AllowMixedSettings, "allow-mixed-settings", "let consumers differ in their query and end time")
-	setting(cmd, &settings.DrainTimeout, parseSeconds, "drain-timeout", "the `duration` for which a moving partition waits for a commit; 0 for the default")
+	setting(cmd, &settings.DrainTimeout, parseSeconds, "drain-timeout",
+		"the `duration` for which a moving partition waits for a commit; 0 for the default")
 }
 
 func groupCreate(open opener) *cobra.Command {

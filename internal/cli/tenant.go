@@ -138,7 +138,8 @@ func tenantCreate(open opener) *cobra.Command {
 
 func tenantChange(open opener) *cobra.Command {
 	var given tenantFlags
-	cmd := leaf("change TENANT", "Change the settings that are given", "weir tenant change acme --quota partitions=64\nweir tenant change acme --status suspended")
+	cmd := leaf("change TENANT", "Change the settings that are given",
+		"weir tenant change acme --quota partitions=64\nweir tenant change acme --status suspended")
 	given.add(cmd)
 	cmd.Flags().StringVar((*string)(&given.settings.Status), "status", "", "its `status`: active, read_only or suspended")
 	cmd.Flags().StringArrayVar(&given.removedLabels, "remove-label", nil, "`name` of a label to remove; may be repeated")

@@ -47,7 +47,8 @@ func addTopicFlags(cmd *cobra.Command, settings *api.TopicSettings) {
 		auto.MaxPartitions, err = parseCount(text)
 		return err
 	})
-	cmd.Flags().Func("auto-split-rate", "a partition is busy above this `size` a second; give both as 0 to stop splitting", func(text string) (err error) {
+	const rateUsage = "a partition is busy above this `size` a second; give both as 0 to stop splitting"
+	cmd.Flags().Func("auto-split-rate", rateUsage, func(text string) (err error) {
 		auto.WriteBytesPerSecond, err = parseBytes(text)
 		return err
 	})

@@ -17,8 +17,9 @@ const statusTimeout = 3 * time.Second
 var (
 	nodeLabels = []string{"node"}
 
-	clusterUp       = prometheus.NewDesc("weir_cluster_up", "Whether this gateway can learn the cluster's status.", nil, nil)
-	clusterHealthy  = prometheus.NewDesc("weir_cluster_healthy", "Whether every stream is known to have all its copies, current, on live nodes.", nil, nil)
+	clusterUp      = prometheus.NewDesc("weir_cluster_up", "Whether this gateway can learn the cluster's status.", nil, nil)
+	clusterHealthy = prometheus.NewDesc("weir_cluster_healthy",
+		"Whether every stream is known to have all its copies, current, on live nodes.", nil, nil)
 	clusterStreams  = prometheus.NewDesc("weir_cluster_streams", "Streams that Weir keeps.", nil, nil)
 	underReplicated = prometheus.NewDesc("weir_cluster_under_replicated_streams", "Streams that lack a current copy on a live node.", nil, nil)
 	movingStreams   = prometheus.NewDesc("weir_cluster_moving_streams", "Streams with a copy on its way to another node.", nil, nil)

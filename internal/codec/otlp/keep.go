@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// ContextHeader gives a kept log's scope and resource, as a JSON object.
-	ContextHeader = "weir-otlp-context"
+	// contextHeader gives a kept log's scope and resource, as a JSON object.
+	contextHeader = "weir-otlp-context"
 	maxContext    = record.MaxHeaderBytes / 2
 )
 
@@ -52,7 +52,7 @@ func (d *decoder) keepLog(log []byte, cause string) error {
 	d.noteKept(cause)
 	context := asObject(slices.Concat(d.scope.text, d.resource.text))
 	if len(context) <= maxContext {
-		meta := record.AppendHeader(nil, record.MetaHeader{Name: []byte(ContextHeader), Value: context})
+		meta := record.AppendHeader(nil, record.MetaHeader{Name: []byte(contextHeader), Value: context})
 		return ingest.KeepWith(nil, meta, log, cause, d.emit)
 	}
 	if err := ingest.Keep(context, "the scope and resource of the next log", d.emit); err != nil {

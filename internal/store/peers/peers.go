@@ -36,7 +36,7 @@ const (
 type announcement struct {
 	ID      string        `json:"id"`
 	Time    record.Millis `json:"time"`
-	Format  int           `json:"format"`
+	Format  int           `json:"format"`            // for a later release, which must know when all can read its own
 	Prefers []string      `json:"prefers,omitempty"` // work that it is best placed for
 	Leaving bool          `json:"leaving,omitempty"`
 	Bucket  bool          `json:"bucket,omitempty"` // it can read the region's bucket
@@ -52,7 +52,6 @@ type Peer struct {
 	seed    uint64
 	heard   time.Time
 	ahead   time.Duration // its clock, of this one
-	format  int
 	bucket  bool
 	prefers []string
 }
@@ -151,8 +150,8 @@ func (s *Set) hear(data []byte) {
 		p.Alive, p.end = context.WithCancel(context.Background())
 		s.peers[a.ID] = p
 	}
-	p.heard, p.ahead, p.format, p.prefers = time.Now(), a.Time.Sub(record.Now()), a.Format, a.Prefers
-	p.bucket = a.Bucket
+	p.heard, p.ahead = time.Now(), a.Time.Sub(record.Now())
+	p.prefers, p.bucket = a.Prefers, a.Bucket
 	s.correctClock()
 }
 
@@ -185,17 +184,6 @@ func (s *Set) correctClock() {
 // Now is this gateway's time, unless that is far ahead of the others'. A time that is too late would stamp records for
 // good, and expire them early.
 func (s *Set) Now() record.Millis { return record.Now().Add(time.Duration(s.correction.Load())) }
-
-// CommonFormat is the newest storage format that every live gateway reads.
-func (s *Set) CommonFormat() int {
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	format := Format
-	for _, p := range s.peers {
-		format = min(format, p.format)
-	}
-	return format
-}
 
 // AnnounceBucket tells the others that this gateway can read the region's bucket. Call it before Join.
 func (s *Set) AnnounceBucket() { s.bucket = true }

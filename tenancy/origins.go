@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/store/catalog"
@@ -47,9 +48,10 @@ func (t *Tenant) applyOrigins(given []string) error {
 	for _, text := range given {
 		origin := strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), "/")
 		u, err := url.Parse(origin)
-		isOrigin := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" && origin == u.Scheme+"://"+u.Host
-		if !isOrigin || len(origin) > maxText || strings.Contains(origin, "*") {
-			return api.Errorf(api.InvalidArgument, "allowed_origins holds %q; give a scheme and a host, with no path or wildcard, "+
+		isOrigin := err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && origin == u.Scheme+"://"+u.Host
+		isASCII := !strings.ContainsFunc(origin, func(c rune) bool { return c > unicode.MaxASCII }) // A browser sends punycode.
+		if !isOrigin || !isASCII || len(origin) > maxText || strings.Contains(origin, "*") {
+			return api.Errorf(api.InvalidArgument, "allowed_origins holds %q; give a scheme and a host in ASCII, with no path or wildcard, "+
 				"such as https://app.example.com", api.Clip(text))
 		}
 		defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]

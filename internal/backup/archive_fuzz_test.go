@@ -7,12 +7,13 @@ import (
 	"testing"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log/journal/state"
 )
 
 // FuzzScan: a restore reads the spans that scan reports with no further check, so each must be whole frames of one kind.
 // The checksum is added here, or the fuzzer would never get an archive accepted.
 func FuzzScan(f *testing.F) {
-	for _, frames := range []func(*writer) error{snapshotFrames, segmentFrames} {
+	for _, frames := range []func(*writer) error{snapshotFrames, segmentFrames, bucketManifestFrames} {
 		var seed bytes.Buffer
 		a := newWriter(&seed)
 		if err := errors.Join(frames(a), a.out.Flush()); err != nil {
@@ -34,7 +35,8 @@ func FuzzScan(f *testing.F) {
 			}
 			return
 		}
-		if c.Bytes != int64(len(whole)) || c.Version != version && c.Version != snapshotsVersion || c.Version == snapshotsVersion && c.Partitions != len(c.logs) {
+		fitsVersion := c.Version == version || c.Version == snapshotsVersion && c.Partitions == len(c.logs)
+		if c.Bytes != int64(len(whole)) || !fitsVersion {
 			t.Fatalf("an archive of %d bytes gave %+v", len(whole), c)
 		}
 		holdsOnly := func(want byte, from, to int64) (size int64) {
@@ -63,11 +65,21 @@ func FuzzScan(f *testing.F) {
 		for _, states := range c.states {
 			for _, topic := range states {
 				for _, piece := range topic.Pieces {
-					if uint64(piece.Offset)+uint64(piece.Length) > uint64(c.segments[piece.Segment].size) {
+					size := max(c.segments[piece.Segment].size, c.stored[piece.Segment].Size)
+					if uint64(piece.Offset)+uint64(piece.Length) > uint64(size) {
 						t.Fatalf("the piece %+v lies outside its segment", piece)
 					}
 				}
 			}
 		}
 	})
+}
+
+// bucketManifestFrames refers to a segment and to a part, as a bucket's manifest does.
+func bucketManifestFrames(a *writer) error {
+	return errors.Join(
+		a.json(manifestFrame, Manifest{Version: version, Regions: []string{"local"}}),
+		a.stored(storedSegment{region: "local", journal: 1, NewSegment: state.NewSegment{Name: "1-A", Size: 10}}),
+		a.frame(partFrame, []byte("parts/1")),
+	)
 }

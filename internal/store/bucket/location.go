@@ -27,6 +27,9 @@ var (
 	plainWord    = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 	secretName   = regexp.MustCompile(`(?i)key|secret|token|password|credential|signature`)
 	prefixFolder = regexp.MustCompile(`^[A-Za-z0-9_.=-]+$`)
+
+	// queryEscaper leaves an endpoint's colons and slashes readable, as url.QueryEscape would not.
+	queryEscaper = strings.NewReplacer("%", "%25", "&", "%26", "+", "%2B", ";", "%3B")
 )
 
 // ParseURL reads s3://BUCKET/PREFIX?endpoint=URL&region=R. Its errors repeat no value, since one may be a misplaced secret.
@@ -117,7 +120,7 @@ func parseEndpoint(endpoint string) (*url.URL, error) {
 func (l Location) String() string {
 	var parameters []string
 	if l.Endpoint != "" {
-		parameters = append(parameters, "endpoint="+l.Endpoint)
+		parameters = append(parameters, "endpoint="+queryEscaper.Replace(l.Endpoint))
 	}
 	if l.Region != "" {
 		parameters = append(parameters, "region="+l.Region)

@@ -1,0 +1,146 @@
+package kafka
+
+import (
+	"bytes"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	libscram "github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/weir/weir/internal/api"
+)
+
+// FuzzScramMessages: a client that does not know the secret is never let in, whatever it sends.
+func FuzzScramMessages(f *testing.F) {
+	f.Add("n,,n=wk_a,r=abc", "c=biws,r=NONCE,p=AAAA")
+	f.Add("y,a=other,n=logs/wk_a,r==,r=x", "c=eSxhPW90aGVyLA==,r=xNONCE,p=")
+	f.Add("p=tls-unique,,n=a,r=b", ",p=,p=")
+	f.Fuzz(func(t *testing.T, first, last string) {
+		s, answer, err := beginScram("SCRAM-SHA-256", first)
+		if err != nil {
+			if api.CodeOf(err) != api.Unauthenticated {
+				t.Fatalf("got %v, want unauthenticated", err)
+			}
+			return
+		}
+		if fields := scramFields(string(answer)); len(fields) != 3 || fields["r"] != s.nonce {
+			t.Fatalf("the client's text has changed the answer's fields: %q", answer)
+		}
+		// The nonce is random, so the fuzzer needs help to get past its check.
+		if _, proved := s.finish(strings.Replace(last, "NONCE", s.nonce, 1), []byte("the secret")); proved {
+			t.Fatal("the client was let in")
+		}
+	})
+}
+
+// FuzzScramExchange: franz-go's client is let in with the secret and with no other, and accepts the server's proof.
+func FuzzScramExchange(f *testing.F) {
+	f.Add("local/logs/wk_a", "", []byte("nonce"), false)
+	f.Add("a,r=b=", "x,p=y", []byte{0xff}, true)
+	f.Fuzz(func(t *testing.T, user, actingAs string, nonce []byte, long bool) {
+		auth := libscram.Auth{User: user, Zid: actingAs, Pass: "the secret", Nonce: nonce}
+		mechanism := auth.AsSha256Mechanism()
+		if long {
+			mechanism = auth.AsSha512Mechanism()
+		}
+		session, first, err := mechanism.Authenticate(t.Context(), "")
+		if err != nil {
+			return // The client itself refuses these names.
+		}
+		s, answer, err := beginScram(mechanism.Name(), string(first))
+		if err != nil {
+			t.Fatalf("%q: %v", first, err)
+		}
+		_, last, err := session.Challenge(answer)
+		if err != nil {
+			t.Fatalf("%q: %v", answer, err)
+		}
+		if _, proved := s.finish(string(last), []byte("another secret")); proved {
+			t.Fatal("the client has proved a secret that it lacks")
+		}
+		proof, proved := s.finish(string(last), []byte(auth.Pass))
+		if done, _, err := session.Challenge(proof); !proved || !done || err != nil {
+			t.Fatalf("%q was answered with %q: %v", last, proof, err)
+		}
+	})
+}
+
+// FuzzBatchHeader: a batch that is taken is all of its bytes, as kmsg would write them, and is no part of a transaction.
+// The length and the checksum are put right here, since hardly any input would get past them.
+func FuzzBatchHeader(f *testing.F) {
+	for _, seed := range []kmsg.RecordBatch{
+		{Magic: batchMagic, NumRecords: 1, ProducerID: -1, FirstSequence: -1, Records: []byte("abc")},
+		{Magic: batchMagic, NumRecords: 2, ProducerID: 7, Attributes: transactionalBits},
+		{Magic: 1},
+	} {
+		f.Add(seed.AppendTo(nil))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, _ = readBatch(data) // It must not panic.
+		if len(data) < crcEnd {
+			return
+		}
+		data = slices.Clone(data)
+		binary.BigEndian.PutUint32(data[lengthEnd-4:], uint32(len(data)-lengthEnd))
+		binary.BigEndian.PutUint32(data[crcEnd-4:], crc32.Checksum(data[crcEnd:], castagnoli))
+		b, err := readBatch(data)
+		if err != nil {
+			return
+		}
+		if !bytes.Equal(b.AppendTo(nil), data) || b.NumRecords < 1 || b.Attributes&transactionalBits != 0 {
+			t.Fatalf("took %+v", b)
+		}
+		data[len(data)-1] ^= 1
+		if _, err := readBatch(data); err == nil {
+			t.Fatal("an altered batch was taken")
+		}
+	})
+}
+
+// FuzzSubscription: a join that is taken has a session within the limits, and lists no more than its bytes can hold.
+func FuzzSubscription(f *testing.F) {
+	subscription := kmsg.ConsumerMemberMetadata{
+		Version: 1, Topics: []string{"logs"},
+		OwnedPartitions: []kmsg.ConsumerMemberMetadataOwnedPartition{{Topic: "logs", Partitions: []int32{0, -1}}},
+	}
+	f.Add(cooperativeAssignor, subscription.AppendTo(nil), int32(45000))
+	f.Add("range", subscription.AppendTo(nil)[:12], int32(1000))
+	f.Fuzz(func(t *testing.T, assignor string, metadata []byte, session int32) {
+		join, err := parseJoin(&kmsg.JoinGroupRequest{
+			ProtocolType: consumerProtocol, SessionTimeoutMillis: session,
+			Protocols: []kmsg.JoinGroupRequestProtocol{{Name: assignor, Metadata: metadata}},
+		})
+		if err != nil {
+			return
+		}
+		if join.Session < time.Second || join.Session > time.Hour || len(join.Topics) > len(metadata) {
+			t.Fatalf("took %+v", join)
+		}
+		if len(join.Owned) > 0 && assignor != cooperativeAssignor {
+			t.Fatalf("an eager consumer keeps %v", join.Owned)
+		}
+	})
+}
+
+// FuzzTopicConfig: no setting of a new topic overflows into a negative retention.
+func FuzzTopicConfig(f *testing.F) {
+	f.Add(retentionMillis, "-1", int32(1))
+	f.Add(retentionBytes, "9223372036854775807", int32(1024))
+	f.Add(cleanupPolicy, "compact", int32(-1))
+	f.Fuzz(func(t *testing.T, name, value string, partitions int32) {
+		settings, err := topicSettings(kmsg.CreateTopicsRequestTopic{
+			Topic: "logs", NumPartitions: partitions, Configs: []kmsg.CreateTopicsRequestTopicConfig{{Name: name, Value: &value}},
+		})
+		if err != nil {
+			return
+		}
+		if settings.Retention != nil && *settings.Retention < 0 || settings.RetentionBytes != nil && *settings.RetentionBytes < 0 {
+			t.Fatal("the retention is negative")
+		}
+	})
+}

@@ -157,8 +157,8 @@ func TestConsoleDoesNotChartAResetAsCommits(t *testing.T) {
 	c.call("POST", "groups/g/reset", object{"to": "end"}).is(200)
 	b.signIn(consoleURL("groups"), c.token)
 	b.intercept("/history", `const now = (await (await send()).json()).samples.at(-1);
-		const before = (seconds, n) => ({time: now.time - seconds * 1000, lag: 120 - n, written: 120, committed: n});
-		return Response.json({samples: [before(70, 0), before(40, 0), {...before(0, 120), time: now.time + 1000}]});`)
+		const before = (seconds, n) => ({time: now.time - seconds * 1000, lag: 120, written: 1e6, committed: n});
+		return Response.json({samples: [before(630, 0), before(600, 0), before(-1, 1e6)]});`)
 	b.press("g")
 	b.until(`all(".scale span:first-child").map((e) => e.textContent).join() === "200,2"`)
 }

@@ -41,15 +41,6 @@ func (s *Bucket) Delete(ctx context.Context, name string) error {
 	return s.bucket.Delete(ctx, s.prefix+name)
 }
 
-// DeleteAll removes those of the objects that exist, with a request for each thousand.
-func (s *Bucket) DeleteAll(ctx context.Context, names []string) error {
-	keys := make([]string, len(names))
-	for i, name := range names {
-		keys[i] = s.prefix + name
-	}
-	return s.bucket.Delete(ctx, keys...)
-}
-
 // List names all objects, in order.
 func (s *Bucket) List(ctx context.Context) ([]string, error) {
 	sizes, err := s.Sizes(ctx)

@@ -46,6 +46,7 @@ linters:
             - "${config-path}/internal/atomicfile/**"
             - "${config-path}/internal/sample/**"
             - "${config-path}/internal/codec/jsonscan/**"
+            - "${config-path}/internal/codec/zstdframe/**"
             - "${config-path}/internal/codec/protoscan/**"
             - "${config-path}/internal/codec/wire/**"
             - "${config-path}/client/**"
@@ -61,6 +62,7 @@ linters:
             - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec/jsonscan
+            - github.com/weir/weir/internal/codec/zstdframe
             - github.com/weir/weir/internal/codec/protoscan
             - github.com/weir/weir/internal/codec/wire
           deny:
@@ -107,6 +109,7 @@ linters:
             - github.com/weir/weir/internal/atomicfile
             - github.com/weir/weir/internal/sample
             - github.com/weir/weir/internal/codec/jsonscan
+            - github.com/weir/weir/internal/codec/zstdframe
             - github.com/weir/weir/internal/codec/protoscan
             - github.com/weir/weir/internal/codec/wire
             - github.com/weir/weir/internal/store

@@ -3,7 +3,7 @@ package record
 import (
 	"bytes"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/weir/weir/internal/codec/zstdframe"
 )
 
 // reuseFrom is the size of a frame's data from which a binary write compresses it by itself, so that it can be stored as it came.
@@ -22,15 +22,17 @@ func (p *Precompressed) Collect(sent, body []byte) {
 		return
 	}
 	for len(sent) > 0 {
-		length, plainLength, ok := measureZstdFrame(sent)
-		if !ok || plainLength > uint64(len(body)) {
+		header, frame, rest := zstdframe.Cut(sent)
+		// A frame of a single segment states its content's length, and asks a reader for no larger window than that.
+		if !header.SingleSegment || header.FrameContentSize > uint64(len(body)) {
 			return
 		}
+		plain := body[:header.FrameContentSize]
 		// What the sender has hardly compressed is compressed again, since it would otherwise cost disk for good.
-		if plainLength >= reuseFrom && uint64(length) <= plainLength/2 {
-			p.parts = append(p.parts, compressedPart{plain: body[:plainLength], compressed: bytes.Clone(sent[:length])})
+		if len(plain) >= reuseFrom && len(frame) <= len(plain)/2 {
+			p.parts = append(p.parts, compressedPart{plain: plain, compressed: bytes.Clone(frame)})
 		}
-		sent, body = sent[length:], body[plainLength:]
+		sent, body = rest, body[len(plain):]
 	}
 }
 
@@ -42,31 +44,4 @@ func (p *Precompressed) take(plain []byte) []byte {
 	compressed := p.parts[0].compressed
 	p.parts = p.parts[1:]
 	return compressed
-}
-
-// measureZstdFrame returns the length of the frame that b starts with, and of its content (RFC 8878, section 3.1.1). It takes
-// only a frame of a single segment, which states its content's length and asks a reader for no larger window than that.
-func measureZstdFrame(b []byte) (length int, plainLength uint64, ok bool) {
-	const blockHeaderSize, checksumSize, repeatedByteBlock = 3, 4, 1
-	var header zstd.Header
-	if err := header.Decode(b); err != nil || header.Skippable || !header.SingleSegment {
-		return 0, 0, false
-	}
-	length = header.HeaderSize
-	for isLast := false; !isLast; {
-		if length+blockHeaderSize > len(b) {
-			return 0, 0, false
-		}
-		block := int(b[length]) | int(b[length+1])<<8 | int(b[length+2])<<16
-		isLast = block&1 != 0
-		blockType, blockSize := block>>1&0b11, block>>3
-		if blockType == repeatedByteBlock {
-			blockSize = 1
-		}
-		length += blockHeaderSize + blockSize
-	}
-	if header.HasCheckSum {
-		length += checksumSize
-	}
-	return length, header.FrameContentSize, length <= len(b)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/codec/zstdframe"
 	"github.com/weir/weir/internal/record"
 )
 
@@ -23,6 +24,8 @@ const (
 	MaxExport = 20 << 20
 	// maxPooled keeps one large request from pinning its memory under a stream of small ones.
 	maxPooled = 4 << 20
+	// zstdSlack is the room past its output with which the decoder is fastest.
+	zstdSlack = 64
 )
 
 type buffer struct{ data []byte }
@@ -123,13 +126,18 @@ func (b *buffer) release() {
 	}
 }
 
+// reserve makes room for need bytes in all. It at least doubles the buffer, up to most.
+func (b *buffer) reserve(need, most int) {
+	if cap(b.data) < need {
+		size := min(max(need+need/8, 2*len(b.data), 4<<10), most)
+		b.data = append(make([]byte, 0, size), b.data...)
+	}
+}
+
 // fill reads r to its end. The buffer never grows beyond the one byte past limit that proves r too long.
 func (b *buffer) fill(r io.Reader, expect, limit int) error {
 	for {
-		if need := max(expect, len(b.data)) + 1; cap(b.data) < need {
-			size := min(max(need+need/8, 2*len(b.data), 4<<10), limit+1)
-			b.data = append(make([]byte, 0, size), b.data...)
-		}
+		b.reserve(max(expect, len(b.data))+1, limit+1)
 		n, err := r.Read(b.data[len(b.data):cap(b.data)])
 		b.data = b.data[:len(b.data)+n]
 		switch {
@@ -175,7 +183,16 @@ func (b *buffer) unzstd(compressed []byte, limit int) error {
 	if err != nil {
 		return api.Errorf(api.Internal, "the gateway cannot decompress zstd").Because(err)
 	}
-	b.data, err = decoder.DecodeAll(compressed, b.data)
+	// Given all frames at once, the decoder would copy what it has so far for each of them.
+	for len(compressed) > 0 && len(b.data) <= limit && err == nil {
+		header, frame, rest := zstdframe.Cut(compressed)
+		if header.FrameContentSize > uint64(limit-len(b.data)) {
+			return requestTooLarge(limit)
+		}
+		b.reserve(len(b.data)+int(header.FrameContentSize)+zstdSlack, limit+zstdSlack)
+		b.data, err = decoder.DecodeAll(frame, b.data)
+		compressed = rest
+	}
 	switch {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded), len(b.data) > limit:
 		return requestTooLarge(limit)

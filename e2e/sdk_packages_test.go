@@ -48,7 +48,7 @@ func TestTheTypeScriptPackageInstallsAndRunsItsExample(t *testing.T) {
 	c, project := newTenant(t), t.TempDir()
 	// The dependencies are packed from the checkout too, so that no registry is asked.
 	pack := []string{"npm", "pack", "--ignore-scripts", "--pack-destination", project}
-	must(t, runIn("../sdk/typescript", append(pack, ".", "./node_modules/fzstd", "./node_modules/lossless-json", "./node_modules/yaml")...))
+	must(t, runIn("../sdk/typescript", append(pack, ".", "./node_modules/@bokuweb/zstd-wasm", "./node_modules/lossless-json", "./node_modules/yaml")...))
 	must(t, runIn(project, "sh", "-c", "echo {} > package.json && npm install --offline --no-audit ./*.tgz"))
 	must(t, runIn(".", "cp", "../sdk/typescript/examples/consume.mjs", project))
 	wantExamplePrints(c, "node", project+"/consume.mjs")

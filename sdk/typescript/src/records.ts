@@ -1,6 +1,9 @@
 // Records as they are read, and the binary replies that carry them (docs/formats.md).
-import { decompress } from "fzstd";
+import { decompress, init } from "@bokuweb/zstd-wasm";
 import { isInteger, isSafeNumber, LosslessNumber, parse } from "lossless-json";
+
+// A frame may be as its writer compressed it, so it takes the reference decoder to open all that the service accepts.
+await init();
 
 export const mediaType = "application/vnd.weir.batch;version=2";
 const magic = Buffer.from("WEIR\x02");

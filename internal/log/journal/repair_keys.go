@@ -37,7 +37,7 @@ func (j *journal) repairKeyless(ctx context.Context, accept bool) (losses []stat
 	keyless := map[string]*state.Topic{}
 	j.read(func(s *state.State) {
 		for id, t := range s.Topics {
-			if t.Bytes > 0 && !cfg.Keys.Has(t.Tenant) {
+			if j.mayBeKeyless(s, id) {
 				keyless[id] = t.Clone()
 			}
 		}
@@ -69,7 +69,7 @@ func (j *journal) dropKeyless(ctx context.Context, s *state.State) (losses []sta
 		return nil, err
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.Topics)) {
-		if cfg.Keys.Has(s.Topics[id].Tenant) {
+		if !j.mayBeKeyless(s, id) {
 			continue
 		}
 		trim, more := trimSealed(id, s.Topics[id])
@@ -77,6 +77,14 @@ func (j *journal) dropKeyless(ctx context.Context, s *state.State) (losses []sta
 		losses = append(losses, more...)
 	}
 	return losses, nil
+}
+
+// mayBeKeyless reports whether a topic has records, and this gateway knows no key for them. A topic that the catalog lacks too may be
+// one that is being restored, whose key is yet to come. Its records are all in segments then, where they hold nothing up.
+func (j *journal) mayBeKeyless(s *state.State, id string) bool {
+	cfg, t := &j.engine.cfg, s.Topics[id]
+	_, known := cfg.Topics.Find(id)
+	return t.Bytes > 0 && !cfg.Keys.Has(t.Tenant) && (known || s.TailTopics[id])
 }
 
 // trimSealed returns the request that empties each partition of a topic that has sealed records, and what that removes.

@@ -68,9 +68,15 @@ func (e *Engine) Transact(ctx context.Context, t log.Transaction) (revision uint
 
 // sealWrite appends a write's frames to sealed. They are encrypted here, in the caller's goroutine.
 func (e *Engine) sealWrite(ctx context.Context, w log.Write, sealed []byte) (*state.Write, []byte, error) {
-	_, topic, err := e.journalOf(w.Topic)
+	j, topic, err := e.journalOf(w.Topic)
 	if err != nil {
 		return nil, nil, err
+	}
+	// A new key would hide from the repair of the journal's end that the one before is lost.
+	if j.cut.Load() != nil && !e.cfg.Keys.Has(topic.Tenant) {
+		if err := j.syncs.Do(ctx); err != nil {
+			return nil, nil, err
+		}
 	}
 	key, err := e.cfg.Keys.Ensure(ctx, topic.Tenant)
 	if err != nil {

@@ -47,7 +47,7 @@ type contender struct {
 
 var contenders = []contender{
 	{
-		nameWeir, "the SDK's producers with their defaults, and fsync before every acknowledgement; reads come from segments, and commit; " +
+		nameWeir, "the SDK's producers, with sequences and fsync before every acknowledgement; reads come from segments, and commit; " +
 			"the SDK fetches up to 10 MiB and reuses its buffers",
 		weirProgram, startWeir, allMeasures,
 	},

@@ -17,8 +17,9 @@ func (w *weir) sdkConfig(node int) client.Config {
 	return client.Config{Endpoint: w.endpoints[node%len(w.endpoints)], Key: w.token, Region: "local", IgnoreEnvironment: true}
 }
 
-// write gives each partition a producer with the SDK's defaults. Checking, compressing and numbering are all on the clock.
+// write gives each partition a producer, whose batches are about as large as the peers'. Checking, compressing and numbering are all on the clock.
 func (w *weir) write(context.Context) ([]worker, error) {
+	batchBytes := w.load.want.bytes / w.load.want.count * perRequest
 	workers := make([]worker, partitions)
 	for i := range workers {
 		sdk, err := client.New(w.sdkConfig(i))
@@ -26,7 +27,7 @@ func (w *weir) write(context.Context) ([]worker, error) {
 			return nil, err
 		}
 		workers[i] = func(ctx context.Context, t *tally) error {
-			producer, err := sdk.Producer(w.topic, client.ProducerConfig{Partition: client.PartitionID(i + 1)})
+			producer, err := sdk.Producer(w.topic, client.ProducerConfig{Partition: client.PartitionID(i + 1), BatchBytes: min(batchBytes, 8<<20)})
 			if err != nil {
 				return err
 			}

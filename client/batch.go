@@ -60,7 +60,7 @@ func (c *Client) WriteBatch(ctx context.Context, topic string, id BatchID, route
 	b.frames = append(b.frames, b.builder.Frames()...)
 	cfg := ProducerConfig{KeyField: route.KeyField, Partition: route.Partition, Lane: route.Lane, KeepInvalid: route.KeepInvalid}
 	s := sequence{client: c, cfg: &cfg, topic: topic, name: id.Producer, next: id.Sequence}
-	return s.send(ctx, b.frames)
+	return s.send(ctx, encodeBatch(b.frames))
 }
 
 // SettleBatch reports whether a producer's last write, whose answer was lost, is stored. If it is not, it never will be.

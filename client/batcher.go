@@ -20,11 +20,12 @@ type batcher struct {
 
 	// These belong to run while it lasts.
 	sequence sequence
-	pending  []record.Frame // the batch that is on its way, or that was when the producer failed
-	failed   bool           // it failed itself, and was not merely cut off by another connection's failure
+	pending  *encodedBatch // the batch that is on its way, or that was when the producer failed
+	failed   bool          // it failed itself, and was not merely cut off by another connection's failure
 
 	mu      sync.Mutex
 	batch   record.Builder
+	full    *encodedBatch // takes the place of batch once that is full and has had to wait
 	size    int
 	closed  bool
 	added   uint64        // messages, ever
@@ -65,6 +66,10 @@ func (b *batcher) add(ctx context.Context, r *record.Record) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.size >= b.producer.cfg.BatchBytes && !b.closed {
+		// The caller must wait in any case, and this way the batch is ready the moment that the one before is stored.
+		if b.full == nil {
+			b.full = encodeBatch(b.batch.Frames())
+		}
 		if err := b.wait(ctx); err != nil {
 			return err
 		}
@@ -144,15 +149,19 @@ func (b *batcher) take(ctx context.Context) bool {
 		return false
 	}
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.pending, b.size = b.batch.Frames(), 0
+	frames := b.batch.Frames()
+	b.pending, b.full, b.size = b.full, nil, 0
 	b.broadcast()
+	b.mu.Unlock()
+	if b.pending == nil {
+		b.pending = encodeBatch(frames)
+	}
 	return true
 }
 
 // settle is done with the pending batch.
 func (b *batcher) settle(stored bool) {
-	count := record.Count(b.pending)
+	count := b.pending.count
 	b.pending, b.failed = nil, false
 	if stored {
 		b.producer.stored.Add(int64(count))
@@ -173,7 +182,7 @@ func (b *batcher) discard(ctx context.Context) (dropped int, err error) {
 		return 0, err
 	}
 	if !stored {
-		dropped = record.Count(b.pending)
+		dropped = b.pending.count
 	}
 	b.settle(stored)
 	return dropped, nil

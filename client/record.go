@@ -84,12 +84,7 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 	for _, c := range chunks {
 		count, room = count+c.Count, room+c.Room()
 	}
-	if !d.reuse || cap(d.bytes) < room {
-		d.bytes = make([]byte, room)
-	}
-	if !d.reuse || cap(d.records) < count {
-		d.records = make([]Record, count)
-	}
+	d.bytes, d.records = withRoom(d.bytes, room, d.reuse), withRoom(d.records, count, d.reuse)
 	free, records := d.bytes[:room], d.records[:0]
 	for _, c := range chunks {
 		// A handler may write to its records, and a retry needs them as they came.
@@ -109,10 +104,11 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 				if next != last {
 					last, received = next, time.UnixMilli(int64(next))
 				}
-				records = append(records, Record{
-					Topic: c.Topic, Partition: c.Partition, Offset: c.First + Offset(r.Index), Time: received,
-					Kind: r.Kind, Key: r.Key, Body: r.Body, meta: r.Meta,
-				})
+				// Filling it in place saves a copy.
+				records = records[:len(records)+1]
+				filled := &records[len(records)-1]
+				filled.Topic, filled.Partition, filled.Offset, filled.Time = c.Topic, c.Partition, c.First+Offset(r.Index), received
+				filled.Kind, filled.Key, filled.Body, filled.meta = r.Kind, r.Key, r.Body, r.Meta
 			}
 		})
 		if err != nil {
@@ -120,6 +116,17 @@ func (d *decoder) decode(chunks []record.Chunk) ([]Record, error) {
 		}
 	}
 	return records, nil
+}
+
+// withRoom returns a slice with room for n items. One that will be reused gets some to spare, since no two calls are of one size.
+func withRoom[T any](old []T, n int, reuse bool) []T {
+	switch {
+	case !reuse:
+		return make([]T, n)
+	case cap(old) < n:
+		return make([]T, n+n/4)
+	}
+	return old
 }
 
 // decodeReply reads a binary reply into its summary, and returns its chunks.

@@ -24,25 +24,35 @@ type sequence struct {
 	next   uint64
 }
 
+// encodedBatch is a batch as it is sent.
+type encodedBatch struct {
+	body  []byte
+	count int // of its messages
+}
+
+func encodeBatch(frames []record.Frame) *encodedBatch {
+	return &encodedBatch{body: record.EncodeWrite(frames), count: record.Count(frames)}
+}
+
 // restart takes a name that the service does not know.
 func (s *sequence) restart() { s.name, s.next = rand.Text(), 1 }
 
 // write stores a batch. After a failure, the next call must be for the same batch, or to withdraw.
-func (s *sequence) write(ctx context.Context, frames []record.Frame) error {
+func (s *sequence) write(ctx context.Context, batch *encodedBatch) error {
 	ctx, cancel := context.WithTimeout(ctx, s.cfg.DeliveryTimeout)
 	defer cancel()
-	err := s.send(ctx, frames)
+	err := s.send(ctx, batch)
 	if CodeOf(err) == OutOfSequence {
 		// A batch that was stored would have been known as a repeat. So this one was not, and under this name never can be.
 		s.client.cfg.Logger.Warn("weir: the service has lost count of a producer's writes, as after a restore", "topic", s.topic, "error", err)
 		s.restart()
-		err = s.send(ctx, frames)
+		err = s.send(ctx, batch)
 	}
 	return err
 }
 
 // send stores a batch under the next number.
-func (s *sequence) send(ctx context.Context, frames []record.Frame) error {
+func (s *sequence) send(ctx context.Context, batch *encodedBatch) error {
 	query := url.Values{}
 	setGiven(query, "key_field", s.cfg.KeyField)
 	setGiven(query, "partition", s.cfg.Partition)
@@ -52,11 +62,11 @@ func (s *sequence) send(ctx context.Context, frames []record.Frame) error {
 	}
 
 	var reply api.WriteReply
-	if err := s.client.retry(ctx, s.request(query, record.EncodeWrite(frames), &reply)); err != nil {
+	if err := s.client.retry(ctx, s.request(query, batch.body, &reply)); err != nil {
 		return err
 	}
-	if sent := record.Count(frames); reply.Count != sent {
-		return fmt.Errorf("the reply counts %d of %d records, and so is not Weir's; check the endpoint", reply.Count, sent)
+	if reply.Count != batch.count {
+		return fmt.Errorf("the reply counts %d of %d records, and so is not Weir's; check the endpoint", reply.Count, batch.count)
 	}
 	s.next++
 	return nil

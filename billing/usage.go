@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/api"
@@ -29,8 +30,15 @@ type usageKey struct {
 	Run    string        `json:"run"` // the process run that counted it, or sampledRun
 }
 
-// sampledRun marks the usage that is sampled, which all of a region's gateways share.
-const sampledRun = "held"
+// sampledRun marks the usage that is sampled, which all of a region's gateways share. It is stored in parts of maxSampledTopics,
+// named held, held-1 and so on. The topics past the first part cannot be summed in one row, as those of traffic are: each is
+// charged at its own peak, and the gateway that samples it may change within the hour.
+const (
+	sampledRun       = "held"
+	maxSampledTopics = 10_000
+)
+
+func (k usageKey) isSampled() bool { return strings.HasPrefix(k.Run, sampledRun) }
 
 func (k usageKey) String() string {
 	month := time.UnixMilli(int64(k.Hour)).UTC().Format(monthLayout)
@@ -70,28 +78,48 @@ func (s *hourlyUsage) raise(id string, e topicUsage) (raised bool) {
 }
 
 // mergeInto stores the larger of each figure of s and of the table's copy. The copy's prices stand.
+//
+// A sampled topic goes to the first part that lists it or has room. A part never loses a topic, so all gateways pick the same one.
 func (s *hourlyUsage) mergeInto(ctx context.Context, table *broker.WatchedTable) error {
-	key := s.String()
-	return broker.OnConflict(ctx, func(bool) error {
-		merged := s
-		m, err := table.Get(ctx, key)
-		switch {
-		case errors.Is(err, broker.ErrNoMessage):
-		case err != nil:
+	rest := *s
+	if s.isSampled() {
+		rest.Run = sampledRun // An outbox's parts are not the ledger's.
+	}
+	for part := 1; len(rest.Topics) > 0; part++ {
+		var err error
+		rest, err = rest.mergePart(ctx, table)
+		if err != nil {
 			return err
-		default:
+		}
+		rest.Run = fmt.Sprintf("%s-%d", sampledRun, part)
+	}
+	return nil
+}
+
+// mergePart merges s into the one message that has its key. It returns the topics for which that has no room, at its prices.
+func (s *hourlyUsage) mergePart(ctx context.Context, table *broker.WatchedTable) (rest hourlyUsage, err error) {
+	key := s.String()
+	err = broker.OnConflict(ctx, func(bool) error {
+		merged := &hourlyUsage{usageKey: s.usageKey, Prices: s.Prices, Topics: map[string]topicUsage{}}
+		m, err := table.Get(ctx, key)
+		if err == nil {
 			merged = new(hourlyUsage)
-			if err := json.Unmarshal(m.Data, merged); err != nil {
-				return err
+			err = json.Unmarshal(m.Data, merged)
+		}
+		if err != nil && !errors.Is(err, broker.ErrNoMessage) {
+			return err
+		}
+		rest = hourlyUsage{usageKey: s.usageKey, Prices: merged.Prices, Topics: map[string]topicUsage{}}
+		changed := false
+		for id, e := range s.Topics {
+			if _, listed := merged.Topics[id]; !listed && s.isSampled() && len(merged.Topics) >= maxSampledTopics {
+				rest.Topics[id] = e
+			} else if merged.raise(id, e) {
+				changed = true
 			}
-			changed := false
-			for id, e := range s.Topics {
-				raised := merged.raise(id, e)
-				changed = changed || raised
-			}
-			if !changed {
-				return nil
-			}
+		}
+		if !changed {
+			return nil
 		}
 		data, err := json.Marshal(merged)
 		if err == nil {
@@ -99,4 +127,5 @@ func (s *hourlyUsage) mergeInto(ctx context.Context, table *broker.WatchedTable)
 		}
 		return err
 	})
+	return rest, err
 }

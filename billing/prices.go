@@ -57,6 +57,9 @@ func DefaultPrices() Prices {
 	return p
 }
 
+// maxPriceText bounds a price, which is stored with each hour of usage.
+const maxPriceText = 64
+
 // With returns p with some prices replaced. An empty currency keeps p's. Another currency needs every price, since the
 // old ones would mean something else in it.
 func (p Prices) With(currencyCode string, perUnit map[string]string) (Prices, error) {
@@ -65,6 +68,9 @@ func (p Prices) With(currencyCode string, perUnit map[string]string) (Prices, er
 	for _, name := range slices.Sorted(maps.Keys(perUnit)) {
 		if _, known := p.PerUnit[name]; !known {
 			return p, fmt.Errorf("%q is not a meter; the meters are %s", name, strings.Join(names, ", "))
+		}
+		if length := len(perUnit[name]); length > maxPriceText {
+			return p, fmt.Errorf("the price of %s has %d characters; the most is %d", name, length, maxPriceText)
 		}
 		price, err := decimal.NewFromString(strings.TrimSpace(perUnit[name]))
 		if err != nil || price.IsNegative() || price.Exponent() < -18 || price.Exponent() > 18 {

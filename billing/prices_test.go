@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/api"
@@ -14,5 +15,12 @@ func TestAddCoversEveryMeter(t *testing.T) {
 		if got := *k.of(&total); got != 5 {
 			t.Errorf("2 and 3 of %s make %d", k.name, got)
 		}
+	}
+}
+
+func TestAPriceOfCountlessDigitsIsRefused(t *testing.T) {
+	_, err := DefaultPrices().With("", map[string]string{"requests": strings.Repeat("9", maxPriceText+1)})
+	if err == nil || !strings.Contains(err.Error(), "the most is 64") {
+		t.Errorf("got %v, want a refusal that names the limit", err)
 	}
 }

@@ -10,13 +10,13 @@ import (
 	"github.com/weir/weir/internal/codec/ingest"
 )
 
-// commit reads a small body at once, since a commit with no records must never queue behind data. Any other waits as a write does.
+// commit reads a small body first, since a commit with no records must not queue with the writes. Any other waits as a write does.
 func commit(c *call) (any, error) {
 	encoding := strings.Join(c.request.Header["Content-Encoding"], ",")
 	var start []byte
 	if (encoding == "" || strings.EqualFold(encoding, "identity")) && c.request.ContentLength <= maxControlBody {
 		var err error
-		start, err = io.ReadAll(io.LimitReader(&c.body, maxControlBody+1))
+		start, err = c.access.ReadControlBody("", &c.body)
 		if err != nil {
 			return nil, c.body.Explain(err)
 		}
@@ -41,6 +41,9 @@ func commit(c *call) (any, error) {
 }
 
 func smallCommit(c *call, body []byte) (any, error) {
+	if err := c.access.ReserveJSON(body); err != nil {
+		return nil, err
+	}
 	var request api.CommitRequest
 	if err := decodeCommit(body, &request); err != nil {
 		return nil, err

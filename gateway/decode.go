@@ -10,12 +10,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/plaintext"
 )
 
-// maxControlBody bounds bodies that hold no records. They pass through no gate.
-const maxControlBody = 1 << 20
+const maxControlBody = access.MaxControlBody
 
 // decode reads a control body, which is one JSON object whatever its Content-Type, or nothing.
 func decode[T any](c *call) (T, error) {
@@ -24,12 +24,15 @@ func decode[T any](c *call) (T, error) {
 		return value, api.Errorf(api.UnsupportedType, "Content-Encoding %q is only for records; send this body uncompressed",
 			api.Clip(encoding))
 	}
-	body, err := io.ReadAll(io.LimitReader(&c.body, maxControlBody+1))
+	body, err := c.access.ReadControlBody("", &c.body)
 	if err != nil {
 		return value, c.body.Explain(err)
 	}
 	if len(body) > maxControlBody {
 		return value, api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without records", maxControlBody)
+	}
+	if err := c.access.ReserveJSON(body); err != nil {
+		return value, err
 	}
 	err = decodeText(body, &value)
 	if c.route.plane == control {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -15,11 +14,7 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-const (
-	version = "2020-10-16"
-	// maxControlBody bounds bodies that hold no records. They pass through no gate.
-	maxControlBody = 1 << 20
-)
+const version = "2020-10-16"
 
 // action is one call of the dialect.
 type action struct {
@@ -113,6 +108,9 @@ func decode[T any](c *call) (value T, err error) {
 	if err := c.receive(); err != nil || len(bytes.TrimSpace(c.body)) == 0 {
 		return value, err
 	}
+	if err := c.access.ReserveJSON(c.body); err != nil {
+		return value, err
+	}
 	err = json.Unmarshal(c.body, &value)
 	if e, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && e.Field != "" {
 		return value, api.Errorf(api.InvalidArgument, "%s cannot be this %s", e.Field, api.Clip(e.Value))
@@ -140,9 +138,9 @@ func (c *call) readBody() (err error) {
 		return err
 	}
 	c.release = func() {}
-	c.body, err = io.ReadAll(io.LimitReader(c.wire, maxControlBody+1))
-	if len(c.body) > maxControlBody {
-		return api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without logs", maxControlBody)
+	c.body, err = c.access.ReadControlBody(c.keyID, c.wire)
+	if len(c.body) > access.MaxControlBody {
+		return api.Errorf(api.TooLarge, "the body is over %d bytes, the most for a call without logs", access.MaxControlBody)
 	}
 	return err
 }

@@ -64,6 +64,7 @@ type call struct {
 	request *http.Request
 	wire    Body
 	action  action
+	keyID   string // as the signature names it, proved or not
 
 	invalid int // as in Reply
 	body    []byte
@@ -100,6 +101,7 @@ func (c *call) authenticate() (*access.Caller, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.keyID = s.keyID
 	return c.service.Verify(c.request.Context(), s.keyID, func(secret []byte) error {
 		if s.coversBody {
 			if c.action.isUpload() {

@@ -102,6 +102,9 @@ func (d *decoder) group(group []byte, emit func(*record.Record) error) error {
 // maxLogAsJSON is the largest Log that is written as JSON, which can take six times as much.
 const maxLogAsJSON = 6 << 20
 
+// maxContents is more contents than fit in a record. A Log that has more is kept as protobuf, so the rest need not be written as JSON.
+const maxContents = record.MaxBody / len(`"":""`)
+
 // put emits a Log. One that cannot be a record is kept as invalid, since a producer would drop its whole upload.
 func (d *decoder) put(log []byte, emit func(*record.Record) error) error {
 	if len(log) > maxLogAsJSON {
@@ -129,11 +132,17 @@ func (d *decoder) log(log []byte) (exact, whole bool) {
 	body, meta, exact := append(d.record.Body[:0], '{'), d.record.Meta[:0], true
 	var digits [20]byte
 	var happened record.Millis
+	contents := 0
 	m := protoscan.Message{Rest: log}
 	for m.Next() {
 		switch {
 		case m.Is(logContent, protowire.BytesType):
 			key, value := m.Pair()
+			contents++
+			if contents > maxContents {
+				exact = false
+				continue
+			}
 			exact = exact && utf8.Valid(key) && utf8.Valid(value)
 			if len(body) > len("{") {
 				body = append(body, ',')

@@ -69,7 +69,12 @@ func (b *batch) parse(body []byte, emit func(*record.Record) error) error {
 	var r record.Record
 	for n := range b.NumRecords {
 		one := kbin.Reader{Src: reader.Span(int(reader.Varint()))}
-		if !reader.Ok() || !b.readRecord(&one, &r) {
+		headers := b.readRecord(&one, &r)
+		if headers > record.MaxHeaders {
+			return api.Errorf(api.TooLarge, "record %d: it has %d headers, and the most is %d", n+1, headers, record.MaxHeaders)
+		}
+		readHeaders(&one, headers, &r)
+		if !reader.Ok() || !one.Ok() || len(one.Src) > 0 {
 			return api.Errorf(api.InvalidRecord, "record %d of the batch is cut short, or has more than its fields", n+1)
 		}
 		if err := r.CheckAllButSyntax(); err != nil {
@@ -85,8 +90,8 @@ func (b *batch) parse(body []byte, emit func(*record.Record) error) error {
 	return nil
 }
 
-// readRecord fills in r, whose metadata it uses again.
-func (b *batch) readRecord(reader *kbin.Reader, r *record.Record) (whole bool) {
+// readRecord fills in r, whose metadata it uses again, as far as its headers. It returns how many of those follow.
+func (b *batch) readRecord(reader *kbin.Reader, r *record.Record) (headers int32) {
 	reader.Int8() // attributes, of which there are none
 	timestamp := b.FirstTimestamp + reader.Varlong()
 	reader.Varint() // its place in the batch
@@ -101,12 +106,15 @@ func (b *batch) readRecord(reader *kbin.Reader, r *record.Record) (whole bool) {
 	if timestamp > 0 {
 		r.Meta = record.AppendEventTime(r.Meta, record.Millis(timestamp))
 	}
-	for headers := reader.VarintArrayLen(); headers > 0 && reader.Ok(); headers-- {
+	return reader.VarintArrayLen()
+}
+
+func readHeaders(reader *kbin.Reader, headers int32, r *record.Record) {
+	for ; headers > 0 && reader.Ok(); headers-- {
 		h := record.MetaHeader{Name: reader.VarintBytes(), Value: reader.VarintBytes()}
 		h.Null = h.Value == nil
 		r.Meta = record.AppendHeader(r.Meta, h)
 	}
-	return reader.Ok() && len(reader.Src) == 0
 }
 
 // kindOf calls a value JSON only if it can be kept as that byte for byte.

@@ -13,13 +13,18 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// The most bytes in a frame. kmsg bounds a list only by the bytes that are left, so these also bound what decoding allocates.
+// The most bytes in a frame.
 const (
 	maxFrameUnsigned = 8 << 10
 	maxFrame         = 1 << 20
 	maxProduceFrame  = record.MaxRequest + maxFrame
-	// maxListed bounds the topics, partitions or groups that one request names.
-	maxListed = 1 << 16
+)
+
+const (
+	// bytesPerListed is about the memory that one item of a request takes, with its part of the reply.
+	bytesPerListed = 512
+	// fewListed is how many items a request may list and never wait for room.
+	fewListed = 256
 )
 
 var errMalformed = errors.New("the client does not speak Kafka's protocol as Weir does")
@@ -53,15 +58,36 @@ func (c *conn) peekFrame() (size int, key kmsg.Key, err error) {
 	return size, key, nil
 }
 
-// readFrame waits for room in memory first, if the frame carries records.
+// holdRoom returns a call whose room in memory is kept until the reply has been sent.
+func (r *request) holdRoom() *access.Call {
+	room := r.newCall()
+	r.atEnd(func(error) { room.End(access.Sent{}, nil) })
+	return room
+}
+
+// reserveListed waits for room in memory to decode and answer a request with long lists.
+func (r *request) reserveListed(listed int) error {
+	if listed <= fewListed || r.conn.caller == nil {
+		return nil
+	}
+	return r.holdRoom().ReserveDecoded(r.conn.caller.Tenant.ID, listed*bytesPerListed)
+}
+
+// reserveFrame waits for room in memory, if the frame carries records or is large.
+func (r *request) reserveFrame(size int, key kmsg.Key) error {
+	switch caller := r.conn.caller; {
+	case caller != nil && key == kmsg.Produce:
+		return r.holdRoom().ReserveUnverified(caller.Tenant.ID, size)
+	case caller != nil && size > maxFrameUnsigned:
+		return r.holdRoom().ReserveBody(caller.Tenant.ID, size)
+	}
+	return nil
+}
+
 func (r *request) readFrame(size int, key kmsg.Key) ([]byte, error) {
 	c := r.conn
-	if key == kmsg.Produce && c.caller != nil {
-		room := r.newCall()
-		r.atEnd(func(error) { room.End(access.Sent{}, nil) })
-		if err := room.ReserveUnverified(c.caller.Tenant.ID, size); err != nil {
-			return nil, err
-		}
+	if err := r.reserveFrame(size, key); err != nil {
+		return nil, err
 	}
 	if err := c.allow(transferGrace, size); err != nil {
 		return nil, err
@@ -79,8 +105,15 @@ type header struct {
 	clientID    string
 }
 
-// decodeFrame returns a nil request for a version that kmsg does not know.
-func decodeFrame(frame []byte) (h header, body kmsg.Request, err error) {
+// isOffered reports whether Weir answers that call in that version.
+func (h header) isOffered() bool {
+	served, offered := calls[h.key]
+	return offered && h.version >= served.min && h.version <= served.max
+}
+
+// decodeFrame tells reserve how many items the request lists, before it decodes them. It returns an empty request for a call or a
+// version that is not offered, and a nil one for a version that kmsg does not know.
+func decodeFrame(frame []byte, reserve func(listed int) error) (h header, body kmsg.Request, err error) {
 	reader := kbin.Reader{Src: frame}
 	h.key, h.version, h.correlation = kmsg.Key(reader.Int16()), reader.Int16(), reader.Int32()
 	if id := reader.NullableString(); id != nil {
@@ -94,53 +127,23 @@ func decodeFrame(frame []byte) (h header, body kmsg.Request, err error) {
 		return h, nil, nil
 	}
 	body.SetVersion(h.version)
-	if body.IsFlexible() {
-		skipTags(&reader)
+	if !h.isOffered() {
+		return h, body, nil
 	}
-	if produce, is := body.(*kmsg.ProduceRequest); is && reader.Ok() {
-		return h, body, readProduce(produce, &reader)
+	if body.IsFlexible() {
+		kmsg.SkipTags(&reader)
+	}
+	listed, err := measure(body, reader.Src)
+	if err != nil {
+		return h, nil, err
+	}
+	if err := reserve(listed); err != nil {
+		return h, nil, err
 	}
 	if !reader.Ok() || body.ReadFrom(reader.Src) != nil {
 		return h, nil, malformed("a request of %s, version %d, cannot be read", h.key.Name(), h.version)
 	}
 	return h, body, nil
-}
-
-func skipTags(reader *kbin.Reader) {
-	for tags := reader.Uvarint(); tags > 0 && reader.Ok(); tags-- {
-		reader.Uvarint()
-		reader.Span(int(reader.Uvarint()))
-	}
-}
-
-// readProduce takes the place of kmsg, which would allocate a topic for each byte of a large frame if its count said so.
-func readProduce(into *kmsg.ProduceRequest, reader *kbin.Reader) error {
-	length, text, data, endItem := reader.ArrayLen, reader.String, reader.NullableBytes, func() {}
-	optionalText := reader.NullableString
-	if into.IsFlexible() {
-		length, text, data, optionalText = reader.CompactArrayLen, reader.CompactString, reader.CompactNullableBytes, reader.CompactNullableString
-		endItem = func() { skipTags(reader) }
-	}
-	if into.Version >= 3 {
-		into.TransactionID = optionalText()
-	}
-	into.Acks, into.TimeoutMillis = reader.Int16(), reader.Int32()
-	listed := 0
-	for topics := length(); topics > 0 && listed <= maxListed; topics-- {
-		topic := kmsg.ProduceRequestTopic{Topic: text()}
-		listed++
-		for partitions := length(); partitions > 0 && listed <= maxListed; partitions-- {
-			topic.Partitions = append(topic.Partitions, kmsg.ProduceRequestTopicPartition{Partition: reader.Int32(), Records: data()})
-			endItem()
-			listed++
-		}
-		endItem()
-		into.Topics = append(into.Topics, topic)
-	}
-	if listed > maxListed || !reader.Ok() {
-		return malformed("a request of Produce cannot be read, or lists over %d partitions", maxListed)
-	}
-	return nil
 }
 
 func encodeReply(correlation int32, reply kmsg.Response) []byte {

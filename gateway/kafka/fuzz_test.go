@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"bytes"
+	"reflect"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -10,27 +11,27 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// No frame panics, and a Produce that is taken comes back the same through the encoder of kmsg.
+// No frame panics, and one that is taken lists as many items as it was measured at.
 func FuzzFrame(f *testing.F) {
 	for _, key := range Calls() {
 		for _, version := range []int16{calls[key].min, calls[key].max} {
 			request := key.Request()
+			fill(reflect.ValueOf(request).Elem())
 			request.SetVersion(version)
-			if produce, is := request.(*kmsg.ProduceRequest); is {
-				produce.Topics = []kmsg.ProduceRequestTopic{{Topic: "logs", Partitions: []kmsg.ProduceRequestTopicPartition{{Records: []byte("abc")}}}}
-			}
 			f.Add(new(kmsg.RequestFormatter).AppendRequest(nil, request, 1)[4:])
 		}
 	}
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		h, body, err := decodeFrame(frame)
-		if err != nil || body == nil || h.key != kmsg.Produce {
+		measured := 0
+		h, body, err := decodeFrame(frame, func(listed int) error {
+			measured = listed
+			return nil
+		})
+		if err != nil || !h.isOffered() {
 			return
 		}
-		encoded := new(kmsg.RequestFormatter).AppendRequest(nil, body, h.correlation)[4:]
-		_, again, err := decodeFrame(encoded)
-		if err != nil || !bytes.Equal(again.AppendTo(nil), body.AppendTo(nil)) {
-			t.Fatalf("%+v came back as %+v, %v", body, again, err)
+		if decoded := countListed(reflect.ValueOf(body).Elem()); decoded != measured {
+			t.Fatalf("%+v lists %d items, and was measured at %d", body, decoded, measured)
 		}
 	})
 }

@@ -40,16 +40,16 @@ type request struct {
 
 // answer returns the frame to send, if any. An error ends the connection.
 func (r *request) answer(frame []byte) ([]byte, error) {
-	h, body, err := decodeFrame(frame)
+	h, body, err := decodeFrame(frame, r.reserveListed)
 	r.header = h
 	if err != nil {
 		return nil, err
 	}
-	served, offered := calls[h.key]
+	served := calls[h.key]
 	if r.conn.caller == nil && !served.unsigned {
 		return nil, malformed("%s came before signing in; set the client to SASL, with PLAIN or SCRAM", h.key.Name())
 	}
-	if !offered || body == nil || h.version < served.min || h.version > served.max {
+	if !h.isOffered() {
 		refusal := unsupported(h, body)
 		if refusal == nil {
 			return nil, malformed("version %d of %s is not supported", h.version, h.key.Name())

@@ -28,7 +28,7 @@ import (
 )
 
 // The bytes of records that may be in flight. Writes and reads have a gate each, so that neither can starve the other.
-// Heartbeats and commits pass through no gate.
+// Heartbeats and commits pass through neither.
 const (
 	WriteBudget      = 256 << 20
 	ReadBudget       = 256 << 20
@@ -57,6 +57,8 @@ type Service struct {
 	regions       *regions.Set
 	writes, reads *admit.Gate
 	unverified    map[regions.Network]*admit.Gate
+	bodies        *admit.Gate
+	decoded       *admit.Gate
 	bounds        [classCount]*quota.Bound
 	streams       openStreams
 	turns         *fair.Scheduler
@@ -66,6 +68,7 @@ type Service struct {
 func New(config Config) *Service {
 	s := &Service{tenancy: config.Tenancy, regions: config.Regions, writes: config.Writes, reads: config.Reads, bounds: newBounds()}
 	s.turns = fair.Process()
+	s.bodies, s.decoded = admit.NewGate(bodyBudget), admit.NewGate(decodedBudget)
 	if s.writes == nil {
 		s.writes = admit.NewGate(WriteBudget)
 	}

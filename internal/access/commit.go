@@ -23,6 +23,12 @@ func (g Group) Commit(name string, request api.CommitRequest) (api.CommitReply, 
 	return g.commit(name, request, 0)
 }
 
+// A commit's JSON takes several times its size while it is decoded, and then some memory for each record, however short that is.
+const (
+	commitDecodingBytes = 40 << 20
+	commitBytesPerEntry = 64
+)
+
 // CommitBody is a commit that may carry records, and that may not have been read yet.
 type CommitBody struct {
 	Wire Wire
@@ -39,7 +45,7 @@ func (g Group) CommitRecords(name string, body CommitBody) (api.CommitReply, err
 	}
 	// Its size is known only once its batches and its dead letters have been read.
 	var request api.CommitRequest
-	ticket, err := g.admitWrite(body.Wire, record.MaxRequest, func() (err error) {
+	ticket, err := g.admitWrite(body.Wire, commitDecodingBytes, func() (err error) {
 		request, err = body.Load()
 		return err
 	})
@@ -47,6 +53,11 @@ func (g Group) CommitRecords(name string, body CommitBody) (api.CommitReply, err
 	if err != nil {
 		return api.CommitReply{}, err
 	}
+	entries := len(request.Offsets) + len(request.Reject)
+	for _, w := range request.Writes {
+		entries += len(w.Records)
+	}
+	ticket.Shrink(record.MaxRequest + entries*commitBytesPerEntry + writeOverhead)
 	return g.commit(name, request, body.Wire.Received())
 }
 

@@ -95,11 +95,3 @@ func (s scope) admitWrite(wire Wire, maxBytes int, load func() error) (*admit.Ti
 	}
 	return ticket, err
 }
-
-// ReserveUnverified waits for room for a body that must be read before its signature can be checked. Such bodies have a
-// gate of their own, so that knowing a key's id is not enough to take its tenant's room.
-func (c *Call) ReserveUnverified(keyID string, bytes int) error {
-	ticket := c.service.unverified[c.Network].Ticket(keyID)
-	c.tickets = append(c.tickets, ticket)
-	return ticket.Enter(c.ctx, bytes+writeOverhead)
-}

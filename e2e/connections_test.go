@@ -131,3 +131,17 @@ func TestMoreConnectionsThanDescriptorsEndTheStart(t *testing.T) {
 		equal(t, "the error mentions "+mention, strings.Contains(p.stderr.String(), mention), true)
 	}
 }
+
+func TestAFullKafkaListenerCountsTheConnectionsThatItCloses(t *testing.T) {
+	t.Parallel()
+	const limit = 4
+	server, _, login := serveKafka(t, "--max-connections", fmt.Sprint(limit))
+	for range limit {
+		login.signIn(t)
+	}
+	dialKafka(t, login.address)
+	eventually(t, "the refusal is counted", func() bool {
+		return sumOfSamples(t, server, `weir_connections_refused_total{network="kafka-public"`) == 1
+	})
+	equal(t, "open connections", int(sumOfSamples(t, server, `weir_connections_open{network="kafka-public"`)), limit)
+}

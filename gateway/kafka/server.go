@@ -36,10 +36,11 @@ type Server struct {
 	listener net.Listener
 	tasks    *task.Group
 
-	mu       sync.Mutex
-	open     map[*conn]bool
-	stopping bool
-	closed   sync.WaitGroup
+	mu            sync.Mutex
+	open          map[*conn]bool
+	shed, refused uint64
+	stopping      bool
+	closed        sync.WaitGroup
 }
 
 // Serve starts to answer a listener's connections, until Stop.
@@ -88,14 +89,23 @@ func (s *Server) add(c *conn) bool {
 			}
 		}
 		if oldest == nil || time.Since(oldest.opened) < time.Second {
+			s.refused++
 			return false
 		}
+		s.shed++
 		_ = oldest.socket.Close() // Its goroutine finds out.
 		delete(s.open, oldest)
 	}
 	s.open[c] = true
 	s.closed.Add(1)
 	return true
+}
+
+// Connections is for the metrics.
+func (s *Server) Connections() metrics.Connections {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return metrics.Connections{Open: len(s.open), Limit: s.cfg.MaxConnections, Shed: s.shed, Refused: s.refused}
 }
 
 func (s *Server) remove(c *conn) {

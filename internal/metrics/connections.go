@@ -2,8 +2,6 @@ package metrics
 
 import (
 	"github.com/prometheus/client_golang/prometheus"
-
-	"github.com/weir/weir/regions"
 )
 
 // Connections is the state of one listener.
@@ -12,9 +10,9 @@ type Connections struct {
 	Shed, Refused uint64 // since the process started
 }
 
-// WatchConnections adds the metrics of a network's listener. Call it once for each network.
-func (m *Metrics) WatchConnections(network regions.Network, counts func() Connections) {
-	labels := prometheus.Labels{"network": string(network)}
+// WatchConnections adds the metrics of a listener, which is named as its flag is. Call it once for each.
+func (m *Metrics) WatchConnections(listener string, counts func() Connections) {
+	labels := prometheus.Labels{"network": listener}
 	level := func(name, help string, value func() float64) prometheus.Collector {
 		return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help, ConstLabels: labels}, value)
 	}
@@ -28,6 +26,6 @@ func (m *Metrics) WatchConnections(network regions.Network, counts func() Connec
 			func() float64 { return float64(counts().Limit) }),
 		total("weir_connections_shed_total", "Idle connections that were closed to make room.",
 			func() float64 { return float64(counts().Shed) }),
-		total("weir_connections_refused_total", "Connections that got 503 because all others were busy.",
+		total("weir_connections_refused_total", "Connections that were turned away because all others were busy.",
 			func() float64 { return float64(counts().Refused) }))
 }

@@ -71,6 +71,7 @@ func (n *Node) serveKafka(service *access.Service, proxies []netip.Prefix, m *me
 			Access: service, Network: l.network, Host: host, Port: port, TLS: secure, TrustedProxies: proxies, MaxConnections: web.limit,
 			Metrics: m, Log: n.log.With("network", l.network),
 		})
+		m.WatchConnections("kafka-"+string(l.network), l.server.Connections)
 		n.onClose(func() {
 			now, cancel := context.WithCancel(context.Background())
 			cancel()

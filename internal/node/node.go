@@ -193,7 +193,7 @@ func (n *Node) openGateway(ledger *billing.Ledger) error {
 		Access: service,
 	})
 	for _, l := range n.listeners() {
-		m.WatchConnections(l.network, l.socket.counts)
+		m.WatchConnections(string(l.network), l.socket.counts)
 		l.handler.Store(new(g.Handler(l.network)))
 	}
 	return n.serveKafka(service, proxies, m)

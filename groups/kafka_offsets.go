@@ -71,8 +71,10 @@ func (c *Coordinator) CommitKafka(ctx context.Context, g *Group, name string, ge
 // the group if need be. It fails if a consumer has one of the partitions, and stores the others.
 func (c *Coordinator) CommitUnowned(ctx context.Context, l *topics.Logset, group string, positions []api.Position) error {
 	var names []string
+	named := map[string]bool{}
 	for _, at := range positions {
-		if !slices.Contains(names, at.Topic) {
+		if !named[at.Topic] {
+			named[at.Topic] = true
 			names = append(names, at.Topic)
 		}
 	}
@@ -83,7 +85,8 @@ func (c *Coordinator) CommitUnowned(ctx context.Context, l *topics.Logset, group
 			return err
 		}
 		hasConsumers = len(v.Members) > 0
-		if hasConsumers && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(c.Describe(g).Topics, name) }) {
+		subscribed := c.Describe(g).Topics
+		if hasConsumers && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(subscribed, name) }) {
 			return c.cacheFor(g).commitUnowned(ctx, positions)
 		}
 	}

@@ -80,7 +80,10 @@ func (s Stream) ScanFrom(ctx context.Context, from Seq, fn func(Message) error) 
 }
 
 func (s Stream) scanFrom(ctx context.Context, prefix string, from Seq, fn func(Message) error) error {
-	subject := s.subject + strings.TrimPrefix(prefix+".>", ".")
+	subject := ">" // For any narrower one, NATS goes through all keys to count what is left.
+	if prefix != "" {
+		subject = s.subject + prefix + ".>"
+	}
 	for {
 		messages := s.readReplica(ctx, subject, from, MaxGet, 4<<20)
 		if len(messages) == 0 {

@@ -49,7 +49,7 @@ func sdksScenario(ctx context.Context, weirBinary, _, dir string, load *workload
 // timeReader gives a reader a new group, all of whose records it must count.
 func (w *weir) timeReader(ctx context.Context, dir string, command []string) (time.Duration, error) {
 	cfg := w.sdkGroup()
-	cfg.OffsetEndTime, cfg.MaxFetchLogGroupSize = client.At(time.Now()), 0
+	cfg.OffsetEndTime, cfg.MaxFetchLogGroupSize = client.At(time.Now().Add(time.Millisecond)), 0 // The last write may have this millisecond.
 	settings, err := json.Marshal(cfg)
 	if err != nil {
 		return 0, err

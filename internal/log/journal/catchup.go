@@ -197,6 +197,7 @@ func (j *journal) replaceState(loaded *state.State) {
 		return
 	}
 	j.state = loaded
+	j.own.noteLoaded(loaded)
 	j.noteFlushed()
 	// What the skipped entries changed is unknown. Waiting readers have timers.
 	j.changes.Add(1)

@@ -2,6 +2,7 @@ package journal
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,17 +16,23 @@ import (
 type fault string
 
 const (
-	refused     fault = "refused"
-	unanswered  fault = "unanswered" // it happens, and is reported as failed
-	late        fault = "late"       // it is reported as failed, and happens at world.land
+	refused    fault = "refused"
+	unanswered fault = "unanswered" // it happens, and is reported as failed
+	late       fault = "late"       // it is reported as failed, and happens at world.land
+	// A replaced leader reports a conflict, and the real one stores the publish: at once, or just before the next effect.
+	denied      fault = "denied"
+	deniedEarly fault = "denied early"
 	crashBefore fault = "crash before"
 	crashAfter  fault = "crash after"
 	overtaken   fault = "overtaken" // the gateway is paused there, while a rival does the upkeep
 )
 
-var allFaults = []fault{refused, unanswered, late, crashBefore, crashAfter, overtaken}
+var allFaults = []fault{refused, unanswered, late, denied, deniedEarly, crashBefore, crashAfter, overtaken}
 
 var errInjected = api.Errorf(api.Unavailable, "an injected fault")
+
+// errDenied is a conflict for a publish, and a failure for any other effect.
+var errDenied = api.Errorf(api.Unavailable, "an injected refusal")
 
 // faults is what stands between one engine and JetStream.
 type faults struct {
@@ -33,12 +40,13 @@ type faults struct {
 	replayed atomic.Int64  // entries read
 	staleEnd atomic.Uint64 // unless zero, the last entry that the stream's leader knows of
 
-	mu      sync.Mutex
-	fault   fault
-	left    int // effects until it strikes, that one included
-	struck  bool
-	crashed bool
-	rival   func()
+	mu       sync.Mutex
+	fault    fault
+	left     int // effects until it strikes, that one included
+	struck   bool
+	crashed  bool
+	rival    func()
+	onItsWay func()
 }
 
 func (f *faults) effect(ctx context.Context, do func(context.Context) error) error {
@@ -46,6 +54,10 @@ func (f *faults) effect(ctx context.Context, do func(context.Context) error) err
 	defer f.mu.Unlock()
 	if f.crashed {
 		return errInjected
+	}
+	if f.onItsWay != nil {
+		f.onItsWay()
+		f.onItsWay = nil
 	}
 	f.left--
 	if f.left != 0 {
@@ -58,6 +70,12 @@ func (f *faults) effect(ctx context.Context, do func(context.Context) error) err
 		return do(ctx)
 	case unanswered, crashAfter:
 		_ = do(ctx) // Nobody hears how it went.
+	case denied:
+		_ = do(ctx)
+		return errDenied
+	case deniedEarly:
+		f.onItsWay = func() { _ = do(f.world.ctx) }
+		return errDenied
 	case late:
 		f.world.mu.Lock()
 		defer f.world.mu.Unlock()
@@ -116,10 +134,14 @@ type faultyStream struct {
 }
 
 func (s faultyStream) Append(ctx context.Context, after broker.Seq, key, id string, data []byte) (broker.Seq, bool, error) {
-	return after + 1, false, s.effect(ctx, func(ctx context.Context) error {
+	err := s.effect(ctx, func(ctx context.Context) error {
 		_, _, err := s.stream.Append(ctx, after, key, id, data)
 		return err
 	})
+	if errors.Is(err, errDenied) {
+		err = broker.ErrConflict
+	}
+	return after + 1, false, err
 }
 
 func (s faultyStream) PurgeBefore(ctx context.Context, seq broker.Seq) error {

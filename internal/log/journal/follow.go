@@ -193,9 +193,7 @@ func (j *journal) applyLocked(entry *state.Entry) ([]state.Outcome, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.own != nil && j.own.id == entry.ID {
-		j.own.outcomes = outcomes
-	}
+	j.own.noteApplied(entry, outcomes)
 	if j.state.Flushed > flushedBefore {
 		j.engine.caches.dropEntries(j, flushedBefore+1, j.state.Flushed)
 		j.noteFlushed()

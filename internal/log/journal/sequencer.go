@@ -45,12 +45,6 @@ type sequencer struct {
 	bulkWriter string // the tenant of the last write that was not small
 }
 
-// ownEntry is where the sequencer finds the outcomes of the entry that it has published.
-type ownEntry struct {
-	id       uint64
-	outcomes []state.Outcome
-}
-
 func newSequencer(j *journal) *sequencer { return &sequencer{journal: j} }
 
 // errMoved says that a request was not stored, since another gateway has become the sequencer.
@@ -218,82 +212,109 @@ func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 		return nil
 	}
 	j := q.journal
-	var outcomes []state.Outcome
+	own := &ownEntry{}
+	inDoubt := false // whether a try that was refused may be stored all the same
 	err := task.Protect(func() error {
 		return broker.OnConflict(ctx, func(again bool) (err error) {
-			// A busy successor would win every time.
-			if again && !j.chosen() && slices.ContainsFunc(taken, (*submission).isMovable) {
-				return errMoved
-			}
+			inDoubt = again
 			// However old the state is, the publish is conditional on it.
 			if again || j.syncedAt.Load() == nil {
 				if err := j.syncs.Do(ctx); err != nil {
 					return err
 				}
 			}
-			outcomes, err = q.publish(ctx, taken)
-			return err
+			// A busy successor would win every time.
+			mayMove := again && !j.chosen() && slices.ContainsFunc(taken, (*submission).isMovable)
+			next, err := q.nextEntry(own, taken, mayMove)
+			if next == nil {
+				inDoubt = errors.Is(err, errOvertaken)
+				return err
+			}
+			inDoubt = next.isRepeated
+			return q.publish(ctx, next, taken)
 		})
 	})
-	if err != nil {
-		if !errors.Is(err, broker.ErrNoRoom) {
-			// A publish that timed out may yet be stored. It is not sent again; the next sync finds out.
-			j.syncedAt.Store(nil)
+	var outcomes []state.Outcome
+	j.read(func(*state.State) { outcomes = own.outcomes })
+	if err != nil && !errors.Is(err, broker.ErrNoRoom) {
+		// A publish that timed out may yet be stored. It is not sent again; the next sync finds out.
+		j.syncedAt.Store(nil)
+	}
+	switch {
+	case outcomes != nil:
+		j.highWater.signal.Send()
+		for i, s := range taken {
+			s.finish(outcomes[i], nil)
 		}
-		return err
+		return nil
+	case err == nil:
+		return errUnsure(errOvertaken)
+	case inDoubt:
+		return errUnsure(errors.New(err.Error())) // The cause must not pass for one that stored nothing.
 	}
-	for i, s := range taken {
-		s.finish(outcomes[i], nil)
-	}
-	return nil
+	return err
 }
 
-func (q *sequencer) publish(ctx context.Context, taken []*submission) ([]state.Outcome, error) {
+// draft is an entry that has its place.
+type draft struct {
+	*state.Entry
+	key        string
+	numbered   uint64 // the state's, before it
+	isRepeated bool   // whether an earlier try for the same place may be on its way
+}
+
+// nextEntry returns nil, and no error, if an earlier try has been stored. With mayMove it gives up if none can be.
+func (q *sequencer) nextEntry(own *ownEntry, taken []*submission, mayMove bool) (*draft, error) {
 	j := q.journal
 	entry := &state.Entry{ID: rand.Uint64(), Time: j.engine.cfg.Now(), Requests: make([]state.Request, len(taken))}
-	frameBytes := 0
 	for i, s := range taken {
 		entry.Requests[i] = s.request
-		frameBytes += len(s.frames)
 	}
-	own := &ownEntry{id: entry.ID}
 	j.mu.Lock()
-	entry.Seq, entry.Prev, j.own = j.state.Seq+1, j.state.LastID, own
-	key := keyOf(entry, j.state.Generation)
-	numbered := j.state.Numbered
-	j.mu.Unlock()
-	if records := entry.Records(); records > 0 {
-		if err := j.highWater.allow(ctx, numbered+records); err != nil {
-			return nil, err
+	defer j.mu.Unlock()
+	switch {
+	case own.outcomes != nil:
+		return nil, nil
+	case own.overtaken(j.state):
+		return nil, errOvertaken
+	case mayMove && own.open == 0:
+		return nil, errMoved
+	}
+	entry.Seq, entry.Prev = j.state.Seq+1, j.state.LastID
+	next := &draft{Entry: entry, key: keyOf(entry, j.state.Generation), numbered: j.state.Numbered, isRepeated: own.open != 0}
+	own.try(entry)
+	j.own = own
+	return next, nil
+}
+
+func (q *sequencer) publish(ctx context.Context, next *draft, taken []*submission) error {
+	j := q.journal
+	if records := next.Records(); records > 0 {
+		if err := j.highWater.allow(ctx, next.numbered+records); err != nil {
+			return err
 		}
 	}
-
-	message := entry.Encode(frameBytes)
+	frameBytes := 0
+	for _, s := range taken {
+		frameBytes += len(s.frames)
+	}
+	message := next.Encode(frameBytes)
 	for _, s := range taken {
 		message = append(message, s.frames...)
 	}
-	if entry.Seq == 1 {
+	if next.Seq == 1 {
 		if err := j.stream.Create(ctx); err != nil {
-			return nil, err
+			return err
 		}
 	}
-	if _, _, err := j.stream.Append(ctx, broker.Seq(entry.Seq-1), key, "", message); err != nil {
-		return nil, err
+	if _, _, err := j.stream.Append(ctx, broker.Seq(next.Seq-1), next.key, "", message); err != nil {
+		return err
 	}
-	j.broadcast(message[:entry.Size])
-	defer j.highWater.signal.Send()
+	j.broadcast(message[:next.Size])
 	if frameBytes > 0 {
-		j.engine.caches.keepEntry(j, entry.Seq, message)
+		j.engine.caches.keepEntry(j, next.Seq, message)
 	}
-	if err := j.apply(entry); err != nil {
-		return nil, err
-	}
-	j.mu.RLock()
-	defer j.mu.RUnlock()
-	if own.outcomes == nil {
-		return nil, errUnsure(errors.New("a snapshot has overtaken the entry"))
-	}
-	return own.outcomes, nil
+	return j.apply(next.Entry)
 }
 
 // keyOf returns the key for an entry that follows a state of that generation.

@@ -20,3 +20,22 @@ func TestTheBacklogsReserveIsForOtherTenantsSmallWrites(t *testing.T) {
 		}
 	}
 }
+
+func TestAWriteThatIsRefusedAndStoredAllTheSameIsStoredOnce(t *testing.T) {
+	t.Parallel()
+	conns := dial(t, startNATS(t), 2)
+	for _, kind := range []fault{denied, deniedEarly} {
+		t.Run(string(kind), func(t *testing.T) {
+			w := newWorld(t, 1, conns...)
+			g := w.gateways[0]
+			w.writePlain(g, w.topics[0], w.newWrite(w.topics[0]), calm)
+			before := g.only().seq()
+			w.writePlain(g, w.topics[0], w.newWrite(w.topics[0]), func(g *gateway, action func()) { w.withFault(g, kind, 1, action) })
+			if entries := g.only().seq() - before; entries != 1 {
+				t.Errorf("the write made %d entries", entries)
+			}
+			w.checkReads(w.gateways[1])
+			w.requireSound()
+		})
+	}
+}

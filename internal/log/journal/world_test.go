@@ -244,6 +244,7 @@ func (w *world) round(g *gateway) (busy bool, failure error) {
 			failure = err
 		}
 	}
+	w.pass(time.Millisecond) // A gateway that is behind tells by a snapshot's time that its own entry is not in it.
 	return busy, failure
 }
 

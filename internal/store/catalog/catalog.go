@@ -13,6 +13,7 @@
 package catalog
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -264,12 +265,21 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 		return err
 	}
 	defer func() { <-c.changing }()
-	return broker.OnConflict(ctx, func(bool) error {
+	var w Write
+	var seen broker.Seq
+	return broker.OnConflict(ctx, func(again bool) (err error) {
 		if err := c.Sync(ctx); err != nil {
 			return err
 		}
-		seen := c.current()
-		w, err := decide()
+		// A leader that has been replaced may refuse a write which the real one stores. So a refused write is sent again until
+		// its place is taken, and is decided anew only if another has taken that.
+		if !again || c.current() != seen {
+			if stored, err := c.hasAfter(ctx, seen, w); stored || err != nil {
+				return err
+			}
+			seen = c.current()
+			w, err = decide()
+		}
 		if err = errors.Join(err, w.err); err != nil || w.Empty() {
 			return err
 		}
@@ -282,6 +292,18 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 		c.conn.Broadcast(c.subject, nil)
 		return c.apply(broker.Message{Seq: seq, Key: w.key, Data: w.data})
 	})
+}
+
+// hasAfter reports whether the message that follows seq is w.
+func (c *Catalog) hasAfter(ctx context.Context, seq broker.Seq, w Write) (bool, error) {
+	if w.Empty() {
+		return false, nil
+	}
+	m, err := c.stream.Get(ctx, w.key)
+	if errors.Is(err, broker.ErrNoMessage) {
+		return false, nil
+	}
+	return err == nil && m.Seq == seq+1 && bytes.Equal(m.Data, w.data), err
 }
 
 // Find returns what look finds in the copy. It syncs before it settles for nil, and fails instead while the catalog has

@@ -172,3 +172,20 @@ func TestAnUnreadableDocumentIsAnError(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A leader that has been replaced may report a conflict for a change which the real one stores.
+func TestAChangeThatIsRefusedAndStoredAllTheSameIsMadeOnce(t *testing.T) {
+	conn := testkit.Broker(t)
+	g, other := open(t, conn), open(t, conn)
+	rex := &pet{catalog.NewEntry("ann", "rex")}
+	decided := 0
+	err := g.Change(t.Context(), func() (catalog.Write, error) {
+		decided++
+		w, taken := g.pets.Put(rex), g.pets.Free("ann", "rex")
+		other.write(w)
+		return w, taken
+	})
+	if err != nil || decided != 1 {
+		t.Errorf("the change was decided %d times, and gave %v", decided, err)
+	}
+}

@@ -43,7 +43,7 @@ func (c *call) sendRecords(chunks []record.Chunk, summary any) error {
 // sendFrames passes stored frames on unopened. Accept-Encoding counts only where much of the reply is in small frames, which are
 // not compressed.
 func (c *call) sendFrames(chunks []record.Chunk, summary []byte) error {
-	chunks, plainBytes := record.Compress(chunks)
+	chunks, muchIsPlain := record.Compress(chunks)
 	pieces, err := binaryReply(c.request.Header, bytes.TrimSpace(summary), chunks)
 	if err != nil {
 		return err
@@ -53,7 +53,7 @@ func (c *call) sendFrames(chunks []record.Chunk, summary []byte) error {
 	for _, piece := range pieces {
 		s.length += len(piece)
 	}
-	if plainBytes < s.length/8 {
+	if !muchIsPlain {
 		s.coding = nil
 	}
 	for _, piece := range pieces {

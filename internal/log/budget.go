@@ -49,10 +49,15 @@ func (b *Budget) spend(records, bytes int) {
 // scanned counts a filter's work on one record, and ends the reply if the filter's time is up.
 func (b *Budget) scanned(steps int, endOfFrame bool) {
 	b.steps += recordSteps + steps
-	if b.steps >= stepsPerClock || endOfFrame {
-		b.steps = 0
-		b.full = b.full || time.Now().After(b.scanEnds)
+	if b.steps < stepsPerClock && !endOfFrame {
+		return
 	}
+	b.steps = 0
+	ends := b.scanEnds
+	if !endOfFrame {
+		ends = ends.Add(scanTime) // The parts of a frame compress worse than the whole, and are billed so.
+	}
+	b.full = b.full || time.Now().After(ends)
 }
 
 // cut is what a reply takes from a frame. Its numbers count records from the frame's start.

@@ -88,9 +88,11 @@ func (c *Chunk) Singles() ([]Chunk, error) {
 	return singles, err
 }
 
-// Compress returns the chunks with each frame compressed where that is worth the time, and the bytes of those that are not.
-func Compress(chunks []Chunk) (compressed []Chunk, plainBytes int) {
+// Compress returns the chunks with their frames compressed, unless much of them is in small frames. Those gain more by being
+// compressed together, which is then the caller's to do.
+func Compress(chunks []Chunk) (compressed []Chunk, muchIsPlain bool) {
 	compressed = slices.Clone(chunks)
+	var plainBytes, allBytes int
 	for i := range compressed {
 		f := &compressed[i].Frame
 		if !f.Compressed && f.Size >= compressAloneFrom {
@@ -99,8 +101,17 @@ func Compress(chunks []Chunk) (compressed []Chunk, plainBytes int) {
 		if !f.Compressed {
 			plainBytes += len(f.Data)
 		}
+		allBytes += len(f.Data)
 	}
-	return compressed, plainBytes
+	if plainBytes >= allBytes/8 {
+		return compressed, true
+	}
+	for i := range compressed {
+		if f := &compressed[i].Frame; !f.Compressed {
+			*f = f.compressed()
+		}
+	}
+	return compressed, false
 }
 
 // compressAloneFrom is the size from which a frame gains little by being compressed together with others.

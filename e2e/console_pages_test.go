@@ -96,8 +96,10 @@ func TestConsoleNamesThePartitionThatFailsADialTest(t *testing.T) {
 	server := bucketNode(t, s3, append(bucketArgs(s3, "p"), "--segment-bytes", "1048576")...)
 	server.start()
 	l := newLedger(t, 1, server)
-	l.fill(4)
-	eventually(t, "segments are in the bucket", func() bool { return bucketGauge(t, "pending_bytes", server) == 0 })
+	l.fill(10) // More than the local copies that are kept.
+	eventually(t, "segments are in the bucket", func() bool {
+		return sumOfSamples(t, server, "weir_journal_backlog_bytes{") < 1<<20 && bucketGauge(t, "pending_bytes", server) == 0
+	})
 	l.createTopic("fresh", 1)
 	l.call("POST", "groups", object{"name": "g", "topic_ids": "logs,fresh", "offset_start_time": "begin"}).is(201)
 	server.stop() // which empties the cache

@@ -75,7 +75,7 @@ func TestARefusedCommitStoresNothing(t *testing.T) {
 		{object{"writes": []object{good, {"topic": "out", "records": []int{1}}}}, 400, "invalid_record", "writes[1]: records[0]"},
 		{object{"writes": []object{{"topic": "out", "batch": []byte("no")}}}, 400, "invalid_argument", "zstd"},
 		{object{"reject": make([]struct{}, 200_000)}, 400, "invalid_argument", "too short"},
-		{object{"writes": make([]struct{}, 200_000)}, 400, "invalid_argument", "too short"},
+		{object{"writes": make([]struct{}, 200_000)}, 400, "invalid_argument", "the most is 100"},
 		{object{"writes": []object{{"topic": "out", "records": make([]int, 200_000)}}}, 400, "invalid_argument", "too short"},
 		{object{"reject": at(object{"offset": 1})}, 409, "conflict", "dead-letter topic"},
 	} {

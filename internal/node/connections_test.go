@@ -112,6 +112,16 @@ func (c *capped) wantClosed(conn net.Conn) {
 	}
 }
 
+// awaitBusy is for a test that depends on the order of idle connections. One becomes idle a moment after its reply has gone.
+func (c *capped) awaitBusy(want int) {
+	c.t.Helper()
+	testkit.Eventually(c.t, "the others to be idle", func() bool {
+		c.socket.mu.Lock()
+		defer c.socket.mu.Unlock()
+		return len(c.socket.open)-c.socket.idle.Len() == want
+	})
+}
+
 func (c *capped) wantCounts(want metrics.Connections) {
 	c.t.Helper()
 	testkit.Eventually(c.t, "the counts to settle", func() bool { return c.socket.counts() == want })
@@ -123,6 +133,7 @@ func TestTheLongestIdleConnectionsAreShed(t *testing.T) {
 		c.send(busy, "/", "/wait") // The second is pipelined.
 		<-c.waiting
 		c.wantReply(keptAlive, 200)
+		c.awaitBusy(1)
 
 		c.wantReply(c.dial(), 200)
 		c.wantReply(reused, 200)

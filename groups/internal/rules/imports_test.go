@@ -18,6 +18,7 @@ const module = "github.com/weir/weir/"
 func TestNothingThatTheRulesImportIsAStoreOrUsesAContext(t *testing.T) {
 	allowed := []string{
 		"groups/internal/rules", "internal/groupstate", "internal/api", "internal/record", "internal/codec/jsonscan", "internal/codec/wire",
+		"internal/codec/zstdframe",
 	}
 	format := `{{if not .Standard}}{{.ImportPath}} {{join .Imports " "}}{{end}}`
 	out, err := exec.CommandContext(t.Context(), "go", "list", "-deps", "-f", format, ".").Output()

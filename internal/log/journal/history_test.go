@@ -50,6 +50,7 @@ func (w *world) act() {
 		// A gateway that is behind may fail here with no fault. The end of the history shows that the work gets done.
 		w.sometimes(8)(g, func() { _, _ = w.round(g) })
 		w.checkDurable(w.gateways[0])
+		w.pass(time.Millisecond) // A gateway that is behind tells by a snapshot's time that its own entry is not in it.
 	case n < 91:
 		g.hurry()
 	case n < 93:

@@ -223,7 +223,8 @@ func (w *world) commit(g *gateway, topic *modelTopic, under trouble) {
 
 func (w *world) requireInjected(err error) {
 	w.t.Helper()
-	if !errors.Is(err, errInjected) {
+	// A gateway that was paused while a rival stored a snapshot cannot know what became of its entry.
+	if !errors.Is(err, errInjected) && !errors.Is(err, errOvertaken) {
 		must(w.t, err)
 	}
 }

@@ -227,7 +227,7 @@ func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 			mayMove := again && !j.chosen() && slices.ContainsFunc(taken, (*submission).isMovable)
 			next, err := q.nextEntry(own, taken, mayMove)
 			if next == nil {
-				inDoubt = errors.Is(err, errOvertaken)
+				inDoubt = false
 				return err
 			}
 			inDoubt = next.isRepeated
@@ -247,7 +247,7 @@ func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 			s.finish(outcomes[i], nil)
 		}
 		return nil
-	case err == nil:
+	case err == nil || errors.Is(err, errOvertaken):
 		return errUnsure(errOvertaken)
 	case inDoubt:
 		return errUnsure(errors.New(err.Error())) // The cause must not pass for one that stored nothing.

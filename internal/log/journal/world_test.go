@@ -244,7 +244,6 @@ func (w *world) round(g *gateway) (busy bool, failure error) {
 			failure = err
 		}
 	}
-	w.pass(time.Millisecond) // A gateway that is behind tells by a snapshot's time that its own entry is not in it.
 	return busy, failure
 }
 
@@ -270,6 +269,7 @@ func (w *world) settle(g *gateway) {
 		var busy bool
 		busy, failure = w.round(g)
 		if !busy {
+			w.pass(time.Millisecond) // past any snapshot, as in act
 			return
 		}
 		if failure != nil {

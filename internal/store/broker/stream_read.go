@@ -111,6 +111,9 @@ func (s Stream) ReadLeader(ctx context.Context, from Seq) (Message, error) {
 
 // readReplica returns what came before any failure. The leader has the last word on what went wrong.
 func (s Stream) readReplica(ctx context.Context, subject string, from Seq, count, maxBytes int) (messages []Message) {
+	if s.conn.batchGetsCanHang() {
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.conn.timeout/2)
 	defer cancel()
 	replies, err := jetstreamext.GetBatch(ctx, s.conn.reads, s.name, min(count, MaxGet),

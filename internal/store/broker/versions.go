@@ -27,3 +27,10 @@ func (r release) newerThan(version string) bool {
 
 // serverVersion is that of the server at the other end now. Others in its cluster may differ during an upgrade.
 func (c *Conn) serverVersion() string { return c.writes.Conn().ConnectedServerVersion() }
+
+// batchGetsCanHang reports whether the server is one in which a batch get that meets a publish can stop the stream for good.
+// They take the stream's read lock twice.
+func (c *Conn) batchGetsCanHang() bool {
+	version := c.serverVersion()
+	return version == "2.12.0" || version == "2.12.1"
+}

@@ -230,8 +230,9 @@ func (q *sequencer) commit(ctx context.Context, taken []*submission) error {
 				inDoubt = false
 				return err
 			}
-			inDoubt = next.isRepeated
-			return q.publish(ctx, next, taken)
+			err = q.publish(ctx, next, taken)
+			inDoubt = next.isRepeated || errors.Is(err, broker.ErrConflict)
+			return err
 		})
 	})
 	var outcomes []state.Outcome

@@ -141,7 +141,8 @@ func (c *Conn) Ping(ctx context.Context) error {
 	return checkLimits(account, c.replicas)
 }
 
-// Outcomes that callers act on. None of them stored anything.
+// Outcomes that callers act on. None of them stored anything, except that a conflict may come from a replaced leader
+// while the real one stores the publish.
 var (
 	ErrNoStream  = errors.New("no such stream")
 	ErrNoMessage = errors.New("no such message")

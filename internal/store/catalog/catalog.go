@@ -67,8 +67,9 @@ type Catalog struct {
 	complete      Revision                                              // the copy is known to have missed no deletion up to here
 	cleanUps      map[string]func(ctx context.Context, id string) error // by kind
 
-	unspared task.Signal // the spare may be behind
-	hasLoss  atomic.Bool // documents are lost, and that may not have been accepted
+	sent     atomic.Pointer[sentWrite] // by the change that is under way
+	unspared task.Signal               // the spare may be behind
+	hasLoss  atomic.Bool               // documents are lost, and that may not have been accepted
 	// Only updateSpare uses these: the last revision that it has marked, and the count of reconnections at the last mend.
 	spared   Revision
 	mendedAt uint64
@@ -221,6 +222,7 @@ func (c *Catalog) apply(m broker.Message) error {
 	}
 	if err == nil {
 		c.revision = m.Seq
+		c.sent.Load().noteApplied(m)
 		c.unspared.Send()
 	}
 	return err
@@ -265,26 +267,28 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 		return err
 	}
 	defer func() { <-c.changing }()
-	var w Write
-	var seen broker.Seq
-	return broker.OnConflict(ctx, func(again bool) (err error) {
+	defer c.sent.Store(nil)
+	return broker.OnConflict(ctx, func(bool) error {
 		if err := c.Sync(ctx); err != nil {
 			return err
 		}
 		// A leader that has been replaced may refuse a write which the real one stores. So a refused write is sent again until
-		// its place is taken, and is decided anew only if another has taken that.
-		if !again || c.current() != seen {
-			if stored, err := c.hasAfter(ctx, seen, w); stored || err != nil {
+		// its place is taken, and is decided anew only if it has not turned up there.
+		seen, w := c.current(), c.sent.Load()
+		if w != nil && w.stored.Load() {
+			c.conn.Broadcast(c.subject, nil)
+			return nil
+		}
+		if w == nil || w.after != seen {
+			decided, err := decide()
+			if err = errors.Join(err, decided.err); err != nil || decided.Empty() {
 				return err
 			}
-			seen = c.current()
-			w, err = decide()
-		}
-		if err = errors.Join(err, w.err); err != nil || w.Empty() {
-			return err
+			w = &sentWrite{Write: decided, after: seen}
+			c.sent.Store(w)
 		}
 		// A caller that hangs up must not leave the outcome unknown.
-		seq, _, err := c.stream.Append(context.WithoutCancel(ctx), seen, w.key, "", w.data)
+		seq, _, err := c.stream.Append(context.WithoutCancel(ctx), w.after, w.key, "", w.data)
 		c.unsure.Store(err != nil)
 		if err != nil {
 			return err
@@ -294,16 +298,17 @@ func (c *Catalog) Change(ctx context.Context, decide func() (Write, error)) erro
 	})
 }
 
-// hasAfter reports whether the message that follows seq is w.
-func (c *Catalog) hasAfter(ctx context.Context, seq broker.Seq, w Write) (bool, error) {
-	if w.Empty() {
-		return false, nil
+// sentWrite is a Write that has been sent for the place after a revision.
+type sentWrite struct {
+	Write
+	after  Revision
+	stored atomic.Bool // whether the copy has met it there
+}
+
+func (s *sentWrite) noteApplied(m broker.Message) {
+	if s != nil && m.Seq == s.after+1 && m.Key == s.key && bytes.Equal(m.Data, s.data) {
+		s.stored.Store(true)
 	}
-	m, err := c.stream.Get(ctx, w.key)
-	if errors.Is(err, broker.ErrNoMessage) {
-		return false, nil
-	}
-	return err == nil && m.Seq == seq+1 && bytes.Equal(m.Data, w.data), err
 }
 
 // Find returns what look finds in the copy. It syncs before it settles for nil, and fails instead while the catalog has

@@ -32,7 +32,8 @@ func TestARecordThatKillsTheReadmesLoopIsDeadLetteredAndRedriven(t *testing.T) {
 	}
 	shell := func(script, poison string) (printed []string, killed bool) {
 		t.Helper()
-		ctx, cancel := context.WithTimeout(t.Context(), patience)
+		// After a crash the records come one at a time, and the loop starts several programs for each.
+		ctx, cancel := context.WithTimeout(t.Context(), 4*patience)
 		defer cancel()
 		cmd := exec.CommandContext(ctx, "bash", "-e", "-c", script)
 		cmd.Env, cmd.Stderr, cmd.WaitDelay = append(slices.Clone(r.shell.Env), "POISON="+poison), t.Output(), time.Second

@@ -27,9 +27,10 @@ const (
 
 // disk is the filesystem under the embedded store.
 type disk struct {
-	dir      string
-	inFlight atomic.Int64          // bytes of appends that free space may not show yet
-	failure  atomic.Pointer[error] // a failed write, which only a restart of the server clears
+	dir            string
+	inFlight       atomic.Int64          // bytes of appends that free space may not show yet
+	chunksInFlight atomic.Int64          // the same, of objects
+	failure        atomic.Pointer[error] // a failed write, which only a restart of the server clears
 
 	cutTables sync.Map    // the names of tables that have lost messages from their middle, until their marks say so
 	suspects  chan string // streams whose files should be checked now
@@ -119,8 +120,9 @@ func (g guarded) PublishMsg(ctx context.Context, m *nats.Msg, options ...jetstre
 	free, reserve := d.space()
 	wanted := leastRoom + size
 	if strings.HasPrefix(m.Subject, objectSubjects) {
-		// A flush needs room before it can free any, and must leave some for commits.
-		wanted += reserve / 8
+		// A flush needs room before it can free any, and must leave some for commits. Its chunks pass together.
+		wanted = leastRoom + reserve/8 + d.chunksInFlight.Add(size)
+		defer d.chunksInFlight.Add(-size)
 	}
 	if holdsRecords(m.Subject) {
 		// Appends that pass together may take half of the reserve, and no more.

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -15,11 +16,21 @@ import (
 // capMemory makes p run under a hard cap, in KiB, which Linux applies to all of a program's heap.
 func capMemory(t *testing.T, p *process, kib string) {
 	t.Helper()
-	if runtime.GOOS != "linux" || raceEnabled() {
-		t.Skip("the cap needs Linux, and leaves no room for the race detector")
+	if runtime.GOOS != "linux" {
+		t.Skip("the cap needs Linux")
+	}
+	program := binary
+	if raceEnabled() {
+		// The detector would not fit under the cap. These are the flags of make build, whose work is likely to be cached.
+		program = filepath.Join(t.TempDir(), "weir")
+		build := exec.CommandContext(t.Context(), "go", "build", "-trimpath", "-o", program, "../cmd/weir")
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		if output, err := build.CombinedOutput(); err != nil {
+			t.Fatalf("go build: %v\n%s", err, output)
+		}
 	}
 	p.program = filepath.Join(t.TempDir(), "capped")
-	must(t, os.WriteFile(p.program, []byte("#!/bin/sh\nulimit -d "+kib+" && exec '"+binary+"' \"$@\"\n"), 0o700))
+	must(t, os.WriteFile(p.program, []byte("#!/bin/sh\nulimit -d "+kib+" && exec '"+program+"' \"$@\"\n"), 0o700))
 }
 
 // atOnce makes a call many times together, and returns the outcomes.

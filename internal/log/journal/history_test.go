@@ -162,6 +162,7 @@ func TestAFaultAtEachStepOfUpkeepLosesAndLeavesNothing(t *testing.T) {
 							g.only().upkeep.snapshotAt = time.Time{}
 						}
 					})
+					w.pass(time.Millisecond) // past any snapshot, as in act
 					if !struck {
 						w.requireEveryStepTaken(g)
 					}

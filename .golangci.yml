@@ -271,7 +271,6 @@ linters:
             - "!$test"
             - "${config-path}/gateway/*/**"
             - "!${config-path}/gateway/cls/deprecated.go"
-            - "!${config-path}/gateway/kafka/**"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
@@ -292,7 +291,7 @@ linters:
         kafka:
           files:
             - "!$test"
-            - "${config-path}/gateway/kafka/**"
+            - "${config-path}/internal/kafka/**"
           list-mode: lax
           allow:
             - github.com/weir/weir/internal/api
@@ -380,6 +379,7 @@ linters:
             - "!${config-path}/internal/config/**"
             - "!${config-path}/internal/upgrade/**"
             - "!${config-path}/gateway/**"
+            - "!${config-path}/internal/kafka/**"
             - "!${config-path}/internal/node/**"
             - "!${config-path}/internal/cli/**"
             - "!${config-path}/cmd/**"

@@ -23,7 +23,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 
-	"github.com/weir/weir/gateway/kafka"
+	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/testkit"
 )
 

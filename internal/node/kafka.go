@@ -9,9 +9,9 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/weir/weir/gateway/kafka"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/kafka"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/regions"
 )

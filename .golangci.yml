@@ -301,7 +301,7 @@ linters:
             - github.com/weir/weir/internal/access
             - github.com/weir/weir/internal/topics
             - github.com/weir/weir/internal/metrics
-            - github.com/weir/weir/groups
+            - github.com/weir/weir/internal/groupstate
             - github.com/weir/weir/regions
           deny:
             - { pkg: github.com/weir/weir/, desc: "a protocol reaches topics and groups only through access" }

@@ -8,4 +8,7 @@
 // are Redis's. Every script can safely run twice.
 //
 // A backend that does not answer is reported as an error with the code "unavailable".
+//
+// The package is exported for Weir's own use. Another program can make [Leases] from a Redis client, but would bypass the rules
+// that keep a group sound, and cannot open [Checkpoints], which need an internal connection. It should use package client.
 package assignstore

@@ -9,4 +9,7 @@
 // which is emptied into the ledger whenever that can be reached.
 //
 // An hourlyUsage carries the prices in force when it was begun, so a change of price leaves past hours alone.
+//
+// Another program can use [Prices], and the functions that pick invoices or write CSV, with what package client returns. [Ledger],
+// [Meter] and [SpendWatch] are Weir's own wiring: they need a connection of an internal type, so no other program can open one.
 package billing

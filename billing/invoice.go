@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/shopspring/decimal"
 	"golang.org/x/text/currency"
@@ -64,18 +63,9 @@ func ParseCurrency(code string) (string, error) {
 	return unit.String(), nil
 }
 
-// ParseMonth returns the start of a month of UTC, given as yyyy-mm.
-func ParseMonth(month string) (time.Time, error) {
-	first, err := time.Parse(monthLayout, month)
-	if err != nil {
-		return first, api.Errorf(api.InvalidArgument, "month is %q; give yyyy-mm, such as 2026-01", api.Clip(month))
-	}
-	return first, nil
-}
-
 // Invoices returns one for each currency in which a tenant has usage in a month.
 func (l *Ledger) Invoices(ctx context.Context, tenantID, tenantName, month string) ([]api.Invoice, error) {
-	first, err := ParseMonth(month)
+	first, err := api.ParseMonth(month)
 	if err != nil {
 		return nil, err
 	}

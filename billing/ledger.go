@@ -14,9 +14,6 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// maxUsageSpan bounds the rows of one reply.
-const maxUsageSpan = 400 * 24 * time.Hour
-
 // Ledger is every region's usage. It outlives the tenants in it.
 type Ledger struct {
 	conn  *broker.Conn
@@ -50,15 +47,10 @@ func (l *Ledger) readMonth(ctx context.Context, tenantID string, first time.Time
 	return hours, nil
 }
 
-func monthOf(t time.Time) time.Time {
-	t = t.UTC()
-	return time.Date(t.Year(), t.Month(), 1, 0, 0, 0, 0, time.UTC)
-}
-
 // Usage returns a tenant's usage in the hours that overlap a span. from defaults to the start of to's month, or of this
 // one, and to defaults to the end of this month.
 func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment) (api.Usage, error) {
-	u, err := UsageSpan(from, to)
+	u, err := api.UsageSpan(from, to)
 	if err != nil {
 		return u, err
 	}
@@ -67,7 +59,7 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 		region, topic string
 	}
 	rows := map[rowKey]*api.UsageRow{}
-	for month := monthOf(time.UnixMilli(int64(u.From))); month.UnixMilli() < int64(u.To); month = month.AddDate(0, 1, 0) {
+	for month := api.MonthOf(time.UnixMilli(int64(u.From))); month.UnixMilli() < int64(u.To); month = month.AddDate(0, 1, 0) {
 		hours, err := l.readMonth(ctx, tenantID, month)
 		if err != nil {
 			return u, err
@@ -81,8 +73,8 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 				if rows[key] == nil {
 					rows[key] = &api.UsageRow{Hour: s.Hour, Region: s.Region, Logset: e.Logset, Topic: e.Topic}
 				}
-				add(&rows[key].Meters, e.Meters)
-				add(&u.Totals, e.Meters)
+				api.AddMeters(&rows[key].Meters, e.Meters)
+				api.AddMeters(&u.Totals, e.Meters)
 			}
 		}
 	}
@@ -92,27 +84,5 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 	slices.SortFunc(u.Rows, func(a, b api.UsageRow) int {
 		return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Logset, b.Logset), cmp.Compare(a.Topic, b.Topic))
 	})
-	return u, nil
-}
-
-// UsageSpan is a reply of Usage with no rows.
-func UsageSpan(from, to api.Moment) (u api.Usage, err error) {
-	u.Rows = []api.UsageRow{}
-	u.From, err = from.OptionalTime("from")
-	if err != nil {
-		return u, err
-	}
-	u.To, err = to.OptionalTime("to")
-	if err != nil {
-		return u, err
-	}
-	u.To = cmp.Or(u.To, record.Millis(monthOf(time.Now()).AddDate(0, 1, 0).UnixMilli()))
-	u.From = cmp.Or(u.From, record.Millis(monthOf(time.UnixMilli(int64(u.To)-1)).UnixMilli()))
-	switch {
-	case u.To < u.From:
-		return u, api.Errorf(api.InvalidArgument, "to is before from; swap them")
-	case u.From.Add(maxUsageSpan) < u.To:
-		return u, api.Errorf(api.InvalidArgument, "from and to are over %d days apart; ask for less at a time", maxUsageSpan/(24*time.Hour))
-	}
 	return u, nil
 }

@@ -139,7 +139,7 @@ func (m *Meter) Count(t Topic, used api.Meters) {
 	if _, listed := s.Topics[t.ID]; !listed && len(s.Topics) >= maxCountedTopics {
 		t = Topic{ID: otherTopics, Logset: otherTopics, Name: otherTopics}
 	}
-	add(&used, s.Topics[t.ID].Meters)
+	api.AddMeters(&used, s.Topics[t.ID].Meters)
 	s.Topics[t.ID] = topicUsage{t.Logset, t.Name, used}
 	m.unsaved[s.usageKey] = true
 }

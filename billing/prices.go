@@ -32,16 +32,6 @@ var kinds = [...]kind{
 	{"partition_hours", func(m *api.Meters) *int64 { return &m.PartitionHours }, "partition-day", 24, "0.007"},
 }
 
-// add does not go through kinds, which would put the figures of every request on the heap.
-func add(to *api.Meters, more api.Meters) {
-	to.WriteBytes += more.WriteBytes
-	to.ReadBytesPublic += more.ReadBytesPublic
-	to.ReadBytesInternal += more.ReadBytesInternal
-	to.Requests += more.Requests
-	to.StorageByteHours += more.StorageByteHours
-	to.PartitionHours += more.PartitionHours
-}
-
 // Prices is what a unit of each meter costs. The zero value is not valid: start from DefaultPrices.
 type Prices struct {
 	Currency string            `json:"currency"`
@@ -99,44 +89,6 @@ func decimals(currencyCode string) int32 {
 	return int32(scale)
 }
 
-// PlanPrices returns a plan's prices in a region. An error begins with the field at fault.
-func PlanPrices(plan api.PlanSettings, region string) (Prices, error) {
-	texts := func(prices map[string]api.Price) map[string]string {
-		byMeter := map[string]string{}
-		for meter, price := range prices {
-			byMeter[meter] = string(price)
-		}
-		return byMeter
-	}
-	base, err := DefaultPrices().With(plan.Currency, texts(plan.Prices))
-	if err != nil {
-		return base, fmt.Errorf("prices: %w", err)
-	}
-	own, err := base.With("", texts(plan.RegionPrices[region]))
-	if err != nil {
-		return base, fmt.Errorf("region_prices.%s: %w", region, err)
-	}
-	return own, nil
-}
-
-// CheckPlan checks a plan's prices in each of the regions.
-func CheckPlan(plan api.PlanSettings, regions []string) error {
-	for _, region := range slices.Sorted(maps.Keys(plan.RegionPrices)) {
-		if !slices.Contains(regions, region) {
-			return fmt.Errorf("region_prices.%s: no such region; the regions are %s", api.Clip(region), strings.Join(regions, ", "))
-		}
-	}
-	for _, region := range regions {
-		if _, err := PlanPrices(plan, region); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (p Prices) equal(other Prices) bool {
 	return p.Currency == other.Currency && maps.Equal(p.PerUnit, other.PerUnit)
 }
-
-// Add adds more to a sum of usage.
-func Add(to *api.Meters, more api.Meters) { add(to, more) }

@@ -11,7 +11,7 @@ func TestAddCoversEveryMeter(t *testing.T) {
 	for _, k := range kinds {
 		var total, more api.Meters
 		*k.of(&total), *k.of(&more) = 2, 3
-		add(&total, more)
+		api.AddMeters(&total, more)
 		if got := *k.of(&total); got != 5 {
 			t.Errorf("2 and 3 of %s make %d", k.name, got)
 		}

@@ -17,7 +17,7 @@ func TestTrafficOfTooManyTopicsIsSummedAndStillBilled(t *testing.T) {
 		m.Count(Topic{Tenant: "t1", ID: strconv.Itoa(i)}, once)
 	}
 	check(t, m.Flush(t.Context()))
-	hours, err := b.readMonth(t.Context(), "t1", monthOf(*b.now.Load()))
+	hours, err := b.readMonth(t.Context(), "t1", api.MonthOf(*b.now.Load()))
 	check(t, err)
 	equal(t, "rows", len(hours[0].Topics), maxCountedTopics+1)
 	equal(t, "metered", b.invoice("2026-01").Lines[0].Metered, 2*maxCountedTopics)
@@ -41,14 +41,14 @@ func TestStorageOfManyTopicsIsSavedInPartsAndBilledOnce(t *testing.T) {
 	b.sample(second, holdings(0, topics, 5)...)
 	check(t, second.Flush(t.Context()))
 
-	hours, err := b.readMonth(t.Context(), "t1", monthOf(*b.now.Load()))
+	hours, err := b.readMonth(t.Context(), "t1", api.MonthOf(*b.now.Load()))
 	check(t, err)
 	var rows []int
 	var total api.Meters
 	for _, part := range hours {
 		rows = append(rows, len(part.Topics))
 		for _, row := range part.Topics {
-			add(&total, row.Meters)
+			api.AddMeters(&total, row.Meters)
 		}
 	}
 	equal(t, "rows in each part", rows, []int{maxSampledTopics, topics - maxSampledTopics})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/shopspring/decimal"
 
+	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
@@ -44,11 +45,11 @@ func (w *SpendWatch) Update(ctx context.Context, now time.Time, tenantIDs []stri
 	known := w.tenants
 	w.tenants = make(map[string]*spend, len(tenantIDs))
 	for _, id := range tenantIDs {
-		if s := known[id]; s != nil && w.month.Equal(monthOf(now)) {
+		if s := known[id]; s != nil && w.month.Equal(api.MonthOf(now)) {
 			w.tenants[id] = s
 		}
 	}
-	w.month = monthOf(now)
+	w.month = api.MonthOf(now)
 	if len(tenantIDs) == 0 {
 		return nil
 	}

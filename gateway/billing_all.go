@@ -38,7 +38,7 @@ func (g *Gateway) billedPage(c *call) (tenants []*tenancy.Tenant, next string, e
 
 func (g *Gateway) allInvoices(c *call) (any, error) {
 	month := c.param("month")
-	first, err := billing.ParseMonth(month)
+	first, err := api.ParseMonth(month)
 	if err != nil {
 		return nil, err
 	}
@@ -94,7 +94,7 @@ func (g *Gateway) invoicesOf(c *call, t *tenancy.Tenant, first time.Time) ([]api
 }
 
 func (g *Gateway) allUsage(c *call) (any, error) {
-	all, err := billing.UsageSpan(api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
+	all, err := api.UsageSpan(api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (g *Gateway) allUsage(c *call) (any, error) {
 			return nil, err
 		}
 		all.Rows = append(all.Rows, usage.Rows...)
-		billing.Add(&all.Totals, usage.Totals)
+		api.AddMeters(&all.Totals, usage.Totals)
 	}
 	return all, nil
 }

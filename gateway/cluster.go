@@ -6,8 +6,8 @@ import (
 	"github.com/weir/weir/internal/api"
 )
 
-// Cluster is the service behind the operator's calls on nodes.
-type Cluster interface {
+// clusterService stands behind the operator's calls on nodes.
+type clusterService interface {
 	// Status describes the nodes and their copies.
 	Status(ctx context.Context) (api.Cluster, error)
 	// Remove returns once a node's removal is recorded. Its copies move afterwards.

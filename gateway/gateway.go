@@ -3,6 +3,9 @@
 // routes.go lists every route with who may call it and its quota class.
 // A handler returns a value or an error, and reply.go renders both.
 // docs/openapi.yaml is the reference, and a test holds this package to it.
+//
+// [Config] and [Gateway] are Weir's own wiring: they need services that no other program can open. Such a program runs `weir serve`,
+// and calls it with package client.
 package gateway
 
 import (
@@ -34,7 +37,7 @@ type Config struct {
 	// Access is shared with the process's other protocols. If it is nil, New makes one from Tenancy and Regions.
 	Access  *access.Service
 	Backups *backup.Service
-	Cluster Cluster // nil for none: the calls on nodes are then 404
+	Cluster clusterService // nil for none: the calls on nodes are then 404
 	Ledger  *billing.Ledger
 	// Prices returns a tenant's prices in a region, as they are now.
 	Prices  func(tenantID, region string) billing.Prices
@@ -48,7 +51,7 @@ type Gateway struct {
 	access  *access.Service
 	tenancy *tenancy.Service // for the calls on tenants and keys
 	backups *backup.Service
-	cluster Cluster
+	cluster clusterService
 	ledger  *billing.Ledger
 	prices  func(tenantID, region string) billing.Prices
 	metrics *metrics.Metrics

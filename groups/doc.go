@@ -4,6 +4,9 @@
 // [Coordinator] loads a group's state from Redis, applies an event, and stores the result by compare-and-set. So every
 // gateway is a coordinator, and none is a leader. docs/architecture.md states the invariants, under "Groups".
 //
+// The package is Weir's own wiring. [Open] needs stores of internal types, so no other program can open a Coordinator. Such a
+// program joins and manages groups with package client.
+//
 // # Terms
 //
 //   - lease: a consumer's registration. It ends unless the consumer's calls renew it.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
@@ -17,33 +16,8 @@ import (
 	"github.com/weir/weir/internal/topics"
 )
 
-// AnyGeneration is for a call of a Kafka consumer that need not be of its latest.
-const AnyGeneration = -1
-
-// KafkaJoin is what a Kafka consumer joins with.
-type KafkaJoin struct {
-	Topics             []string
-	Session, Rebalance time.Duration
-	ClientID           string
-	Assignor           string             // empty under KIP-848
-	Owned              []api.PartitionRef // what it still works on
-}
-
-// KafkaAssignment is what a Kafka consumer should work on.
-type KafkaAssignment struct {
-	Generation int32
-	Assignor   string
-	Partitions []api.PartitionRef // by topic name
-}
-
-// ErrRejoin tells a Kafka consumer that its partitions should change, or that it must register again to keep them.
-var ErrRejoin = errors.New("the consumer must join again")
-
-// ErrOldGeneration refuses a call from before the consumer's last join.
-var ErrOldGeneration = errors.New("the generation is not the consumer's latest")
-
 // JoinKafka registers or renews a consumer, and makes the group if there is none. It returns the consumer's generation.
-func (c *Coordinator) JoinKafka(ctx context.Context, l *topics.Logset, group, name string, join KafkaJoin) (int32, error) {
+func (c *Coordinator) JoinKafka(ctx context.Context, l *topics.Logset, group, name string, join groupstate.KafkaJoin) (int32, error) {
 	lane, err := api.LaneOf(name)
 	if err != nil {
 		return 0, err
@@ -158,11 +132,11 @@ func (gc *groupCache) renewKafka(ctx context.Context, name string, generation in
 	m := v.Members[name]
 	switch {
 	case !m.IsKafka() && rules.IsKept(v.State, name):
-		return v, ErrRejoin
+		return v, groupstate.ErrRejoin
 	case !m.IsKafka():
 		return nil, rules.LeaseError(v.State, name, "")
-	case generation != AnyGeneration && generation != m.Kafka.Generation:
-		return nil, ErrOldGeneration
+	case generation != groupstate.AnyGeneration && generation != m.Kafka.Generation:
+		return nil, groupstate.ErrOldGeneration
 	}
 	pulse, err := gc.cfg.Leases.Renew(ctx, assignstore.Holder{Group: gc.id, Name: name, Lease: m.Lease}, "")
 	if err == nil && !pulse.Alive {
@@ -174,7 +148,7 @@ func (gc *groupCache) renewKafka(ctx context.Context, name string, generation in
 	return v, err
 }
 
-// HeartbeatKafka renews a lease. It fails with ErrRejoin if the consumer's partitions should change.
+// HeartbeatKafka renews a lease. It fails with groupstate.ErrRejoin if the consumer's partitions should change.
 func (c *Coordinator) HeartbeatKafka(ctx context.Context, g *Group, name string, generation int32) error {
 	gc := c.cacheFor(g)
 	v, err := gc.renewKafka(ctx, name, generation)
@@ -183,15 +157,15 @@ func (c *Coordinator) HeartbeatKafka(ctx context.Context, g *Group, name string,
 	}
 	withheld, err := gc.withheld(ctx, v, name)
 	if err == nil && !v.isSettled(name, withheld) {
-		return ErrRejoin
+		return groupstate.ErrRejoin
 	}
 	return err
 }
 
 // LeaveKafka ends a Kafka consumer's lease, and moves its partitions at once.
 func (c *Coordinator) LeaveKafka(ctx context.Context, g *Group, name string) error {
-	v, err := c.cacheFor(g).renewKafka(ctx, name, AnyGeneration)
-	if err != nil && !errors.Is(err, ErrRejoin) {
+	v, err := c.cacheFor(g).renewKafka(ctx, name, groupstate.AnyGeneration)
+	if err != nil && !errors.Is(err, groupstate.ErrRejoin) {
 		return err
 	}
 	return c.Leave(ctx, g, name, v.Members[name].Lease)
@@ -214,26 +188,26 @@ func (v *view) isSettled(name string, withheld map[partitionKey]bool) bool {
 
 // AssignKafka renews a lease, and tells the consumer of its partitions. owned, unless nil, is what it still works on.
 func (c *Coordinator) AssignKafka(ctx context.Context, g *Group, name string, generation int32, owned []api.PartitionRef,
-) (KafkaAssignment, error) {
+) (groupstate.KafkaAssignment, error) {
 	gc := c.cacheFor(g)
 	v, err := gc.renewKafka(ctx, name, generation)
 	if err != nil {
-		return KafkaAssignment{}, err
+		return groupstate.KafkaAssignment{}, err
 	}
 	withheld, err := gc.withheld(ctx, v, name)
 	if err == nil && !v.isSettled(name, withheld) {
 		v, err = gc.applyEvent(ctx, rules.KafkaAssign(name, v.plan.keySet(owned), withheld))
 	}
 	if err != nil {
-		return KafkaAssignment{}, err
+		return groupstate.KafkaAssignment{}, err
 	}
 	keys := slices.DeleteFunc(slices.Clone(v.owned[name]), func(key partitionKey) bool { return !v.Slots[key].Told || v.Slots[key].MovingTo != "" })
 	// The consumer reads its checkpoints next, so the last owners must have been fenced.
 	if _, err := gc.beginEpochs(ctx, v, keys); err != nil {
-		return KafkaAssignment{}, err
+		return groupstate.KafkaAssignment{}, err
 	}
 	m := v.Members[name].Kafka
-	return KafkaAssignment{Generation: m.Generation, Assignor: m.Protocol, Partitions: v.plan.refs(keys)}, nil
+	return groupstate.KafkaAssignment{Generation: m.Generation, Assignor: m.Protocol, Partitions: v.plan.refs(keys)}, nil
 }
 
 // withheld returns the partitions that the consumer must not be told of yet, because the group stands at a barrier in them. A

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -52,8 +53,8 @@ func (c *Coordinator) KafkaOffsets(ctx context.Context, g *Group, t *topics.Topi
 // clients commit what they have just given up, and an error would end their streams.
 func (c *Coordinator) CommitKafka(ctx context.Context, g *Group, name string, generation int32, positions []api.Position) error {
 	gc := c.cacheFor(g)
-	v, err := gc.renewKafka(ctx, name, AnyGeneration)
-	if err != nil && !errors.Is(err, ErrRejoin) {
+	v, err := gc.renewKafka(ctx, name, groupstate.AnyGeneration)
+	if err != nil && !errors.Is(err, groupstate.ErrRejoin) {
 		return err
 	}
 	ignored, err := gc.setOffsets(ctx, v, positions, func(key partitionKey, to record.Offset, cp rules.Checkpoint) bool {

@@ -1,4 +1,7 @@
 // Package regions says which regions a process serves, where callers reach them, and which services stand behind each.
+//
+// Another program can use [CheckNames], and a [Set] of names and endpoints. A [Region]'s stores and services are Weir's own wiring,
+// which no other program can open.
 package regions
 
 import (

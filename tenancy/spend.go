@@ -13,9 +13,9 @@ import (
 
 var plainDecimal = regexp.MustCompile(`^[0-9]{1,18}(\.[0-9]{1,18})?$`)
 
-// Spend is what a tenant had spent in a month when it was last found to be over its limit. It is stored, so that every region
+// spend is what a tenant had spent in a month when it was last found to be over its limit. It is stored, so that every region
 // refuses writes, even one that cannot reach the ledger; and a limit that is raised above it takes effect at once.
-type Spend struct {
+type spend struct {
 	Month    string          `json:"month"` // yyyy-mm
 	Currency string          `json:"currency"`
 	Amount   decimal.Decimal `json:"amount"`
@@ -33,7 +33,7 @@ func (t *Tenant) applySpendLimit(given *string) error {
 	return nil
 }
 
-func (t *Tenant) exceeds(spent *Spend) bool {
+func (t *Tenant) exceeds(spent *spend) bool {
 	if t.SpendLimit == "" || spent == nil || spent.Month != time.Now().UTC().Format("2006-01") {
 		return false
 	}
@@ -63,9 +63,10 @@ func (s *Service) WithSpendLimits() (ids []string) {
 	return ids
 }
 
-// NoteSpend stores a tenant's spend if that changes whether it is over its limit. In one currency it only grows, so a figure
-// that is out of date lifts no refusal.
-func (s *Service) NoteSpend(ctx context.Context, tenantID string, spent Spend) error {
+// NoteSpend stores a tenant's spend in a month, given as yyyy-mm, if that changes whether it is over its limit. In one currency it
+// only grows, so a figure that is out of date lifts no refusal.
+func (s *Service) NoteSpend(ctx context.Context, tenantID, month, currency string, amount decimal.Decimal) error {
+	spent := spend{Month: month, Currency: currency, Amount: amount}
 	changes := func(t *Tenant) bool {
 		if t == nil {
 			return false

@@ -2,6 +2,9 @@
 //
 // Tenants and keys live in the control store's catalog. Authentication reads the gateway's copy of it, so a known key
 // costs no round trip and keeps working while the store is out of reach.
+//
+// The package is Weir's own wiring. [Open] needs a catalog of an internal type, so no other program can open a [Service]. Such a
+// program manages tenants and keys with package client.
 package tenancy
 
 import (

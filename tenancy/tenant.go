@@ -28,7 +28,7 @@ type Tenant struct {
 	ExternalID     string            `json:"external_id,omitempty"`
 	AllowedOrigins []string          `json:"allowed_origins,omitempty"`
 	SpendLimit     string            `json:"spend_limit,omitempty"`
-	Spent          *Spend            `json:"spent,omitempty"`
+	Spent          *spend            `json:"spent,omitempty"`
 	SignUp         *signUp           `json:"sign_up,omitempty"`
 
 	// These are of a deleted tenant.

@@ -3,6 +3,9 @@
 // It is a translation, and holds no rule of its own: records, groups and hand-overs belong to the services, and who may
 // do what, and how much, to internal/access. actions.go lists every action with its rule and its quota class.
 // docs/cls.md is the manual.
+//
+// Another program can use [Actions], [Paths] and [RequestIDHeader], which describe the protocol. The rest is wiring for package
+// gateway: a [Server] needs a service of an internal type, which no other program can make.
 package cls
 
 import (
@@ -26,8 +29,8 @@ const (
 // Paths lists where the dialect takes POST requests.
 func Paths() []string { return []string{uploadPath, pullPath, cloudPath} }
 
-// Body is a request's body, as the gateway paces and counts it.
-type Body interface {
+// requestBody is a request's body, as the gateway paces and counts it.
+type requestBody interface {
 	io.Reader
 	access.Wire
 	// Explain turns a failure to read into the caller's error.
@@ -62,7 +65,7 @@ type call struct {
 	*Server
 	access  *access.Call
 	request *http.Request
-	wire    Body
+	wire    requestBody
 	action  action
 	keyID   string // as the signature names it, proved or not
 
@@ -72,7 +75,7 @@ type call struct {
 }
 
 // Answer returns the reply to a request for one of Paths. Refusal gives the reply for its error.
-func (s *Server) Answer(accessCall *access.Call, request *http.Request, body Body) (Reply, error) {
+func (s *Server) Answer(accessCall *access.Call, request *http.Request, body requestBody) (Reply, error) {
 	name, a, err := findAction(request)
 	if err != nil {
 		return Reply{}, err

@@ -2,6 +2,8 @@
 //
 // It sets no cookie. The key stays in the tab's session storage and is sent as a header, which another site cannot make a
 // browser do, and the console can do nothing that the key could not.
+//
+// Another program can serve [Handler] at [Path], on an origin that also serves the API.
 package console
 
 import (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
@@ -63,7 +63,7 @@ func (l Logset) checkJoin(group string, topicRefs []string) error {
 }
 
 // JoinKafka registers or renews a consumer, and makes the group if need be.
-func (l Logset) JoinKafka(group, name string, join groups.KafkaJoin) (generation int32, err error) {
+func (l Logset) JoinKafka(group, name string, join groupstate.KafkaJoin) (generation int32, err error) {
 	if err := l.checkJoin(group, join.Topics); err != nil {
 		return 0, err
 	}
@@ -83,9 +83,9 @@ func (g Group) HeartbeatKafka(name string, generation int32) error {
 }
 
 // AssignKafka tells a consumer of its partitions.
-func (g Group) AssignKafka(name string, generation int32, owned []api.PartitionRef) (groups.KafkaAssignment, error) {
+func (g Group) AssignKafka(name string, generation int32, owned []api.PartitionRef) (groupstate.KafkaAssignment, error) {
 	if err := g.call.Require(Consume); err != nil {
-		return groups.KafkaAssignment{}, err
+		return groupstate.KafkaAssignment{}, err
 	}
 	return g.region.Groups.AssignKafka(g.call.ctx, g.group, name, generation, owned)
 }

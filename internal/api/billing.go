@@ -26,6 +26,16 @@ type Meters struct {
 	PartitionHours    int64 `json:"partition_hours"`
 }
 
+// AddMeters adds more to a sum of usage. It is no method, since the SDK exposes Meters with all its methods.
+func AddMeters(to *Meters, more Meters) {
+	to.WriteBytes += more.WriteBytes
+	to.ReadBytesPublic += more.ReadBytesPublic
+	to.ReadBytesInternal += more.ReadBytesInternal
+	to.Requests += more.Requests
+	to.StorageByteHours += more.StorageByteHours
+	to.PartitionHours += more.PartitionHours
+}
+
 // Usage is a tenant's usage over a time.
 type Usage struct {
 	From   record.Millis `json:"from"`

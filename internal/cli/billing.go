@@ -52,7 +52,7 @@ func drawUsageBy(s *textOutput, usage api.Usage, heads [3]string, placeOf func(a
 	byPlace := map[[3]string]api.Meters{}
 	for _, row := range usage.Rows {
 		sum := byPlace[placeOf(row)]
-		billing.Add(&sum, row.Meters)
+		api.AddMeters(&sum, row.Meters)
 		byPlace[placeOf(row)] = sum
 	}
 	line := func(place [3]string, m api.Meters) {

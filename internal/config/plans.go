@@ -123,3 +123,39 @@ func (p Plan) resolve(known []string) (map[string]billing.Prices, error) {
 	}
 	return byRegion, nil
 }
+
+// StoredPlanPrices returns the prices in a region of a plan that was made through the API. An error begins with the field at fault.
+func StoredPlanPrices(plan api.PlanSettings, region string) (billing.Prices, error) {
+	texts := func(prices map[string]api.Price) map[string]string {
+		byMeter := map[string]string{}
+		for meter, price := range prices {
+			byMeter[meter] = string(price)
+		}
+		return byMeter
+	}
+	base, err := billing.DefaultPrices().With(plan.Currency, texts(plan.Prices))
+	if err != nil {
+		return base, fmt.Errorf("prices: %w", err)
+	}
+	own, err := base.With("", texts(plan.RegionPrices[region]))
+	if err != nil {
+		return base, fmt.Errorf("region_prices.%s: %w", region, err)
+	}
+	return own, nil
+}
+
+// CheckStoredPlan checks the prices of such a plan in each known region.
+func (c *Config) CheckStoredPlan(plan api.PlanSettings) error {
+	regions := c.KnownRegions()
+	for _, region := range slices.Sorted(maps.Keys(plan.RegionPrices)) {
+		if !slices.Contains(regions, region) {
+			return fmt.Errorf("region_prices.%s: no such region; the regions are %s", api.Clip(region), strings.Join(regions, ", "))
+		}
+	}
+	for _, region := range regions {
+		if _, err := StoredPlanPrices(plan, region); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 // codes says which of Kafka's errors stands for each of Weir's, in calls about one kind of thing.
@@ -49,9 +49,9 @@ func (c codes) of(err error) int16 {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, groups.ErrRejoin):
+	case errors.Is(err, groupstate.ErrRejoin):
 		return kerr.RebalanceInProgress.Code
-	case errors.Is(err, groups.ErrOldGeneration):
+	case errors.Is(err, groupstate.ErrOldGeneration):
 		return kerr.IllegalGeneration.Code
 	}
 	code := publicError(err).Code
@@ -83,7 +83,7 @@ func publicError(err error) *api.Error {
 	switch {
 	case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 		return api.Errorf(api.Unavailable, "the call did not finish in time; try again")
-	case errors.Is(err, groups.ErrOldGeneration), errors.Is(err, groups.ErrRejoin):
+	case errors.Is(err, groupstate.ErrOldGeneration), errors.Is(err, groupstate.ErrRejoin):
 		return api.Errorf(api.Conflict, "%v", err)
 	}
 	return api.Errorf(api.Internal, "the gateway failed; its log says why")

@@ -11,9 +11,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 const (
@@ -117,13 +117,14 @@ func joinGroup(r *request, request *kmsg.JoinGroupRequest, reply *kmsg.JoinGroup
 	}
 }
 
-func parseJoin(request *kmsg.JoinGroupRequest) (groups.KafkaJoin, error) {
+func parseJoin(request *kmsg.JoinGroupRequest) (groupstate.KafkaJoin, error) {
 	var subscription kmsg.ConsumerMemberMetadata
 	isConsumer := request.ProtocolType == consumerProtocol && len(request.Protocols) > 0 && request.Protocols[0].Name != ""
 	if !isConsumer || subscription.ReadFrom(request.Protocols[0].Metadata) != nil && len(subscription.Topics) == 0 {
-		return groups.KafkaJoin{}, refuse(kerr.InconsistentGroupProtocol, "only consumers can join a group, and not Connect's or Streams' workers")
+		return groupstate.KafkaJoin{}, refuse(kerr.InconsistentGroupProtocol,
+			"only consumers can join a group, and not Connect's or Streams' workers")
 	}
-	join := groups.KafkaJoin{
+	join := groupstate.KafkaJoin{
 		Topics: subscription.Topics, Assignor: request.Protocols[0].Name,
 		Session: millis(request.SessionTimeoutMillis), Rebalance: millis(request.RebalanceTimeoutMillis),
 	}
@@ -143,7 +144,7 @@ func parseJoin(request *kmsg.JoinGroupRequest) (groups.KafkaJoin, error) {
 }
 
 func syncGroup(r *request, request *kmsg.SyncGroupRequest, reply *kmsg.SyncGroupResponse) {
-	var assigned groups.KafkaAssignment
+	var assigned groupstate.KafkaAssignment
 	err := r.asMember(request.Group, func(_ access.Logset, g access.Group) (err error) {
 		assigned, err = g.AssignKafka(request.MemberID, max(request.Generation, 0), nil)
 		return err

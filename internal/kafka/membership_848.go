@@ -10,9 +10,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 )
 
 // nameOf is the name of a member under KIP-848, where the client may choose its id: base64, which can hold what a name cannot.
@@ -38,7 +38,7 @@ func consumerGroupHeartbeat(r *request, request *kmsg.ConsumerGroupHeartbeatRequ
 			if err := checkNoPattern(request); err != nil {
 				return err
 			}
-			_, err := l.JoinKafka(request.Group, name, groups.KafkaJoin{
+			_, err := l.JoinKafka(request.Group, name, groupstate.KafkaJoin{
 				Topics: request.SubscribedTopicNames, Session: sessionTimeout, Rebalance: millis(request.RebalanceTimeoutMillis), ClientID: r.clientID,
 			})
 			return err
@@ -54,7 +54,7 @@ func consumerGroupHeartbeat(r *request, request *kmsg.ConsumerGroupHeartbeatRequ
 	}
 	reply.ErrorCode, reply.ErrorMessage = table.of(err), messageOf(err)
 	// Redis has lost the group. The client joins again under the same id, and gets back what was kept for it.
-	if errors.Is(err, groups.ErrRejoin) {
+	if errors.Is(err, groupstate.ErrRejoin) {
 		reply.ErrorCode = kerr.FencedMemberEpoch.Code
 	}
 }
@@ -73,7 +73,7 @@ func assign(l access.Logset, g access.Group, name string, request *kmsg.Consumer
 	for _, t := range request.Topics {
 		owned = appendRefs(owned, topicRef(nil, t.TopicID), t.Partitions)
 	}
-	assigned, err := g.AssignKafka(name, groups.AnyGeneration, owned)
+	assigned, err := g.AssignKafka(name, groupstate.AnyGeneration, owned)
 	if err != nil {
 		return err
 	}

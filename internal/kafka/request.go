@@ -12,9 +12,9 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/weir/weir/groups"
 	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/task"
 )
@@ -140,7 +140,7 @@ func (r *request) try(rule access.Rule, class access.Class, fn func(*access.Call
 
 // note keeps the first failure for the log. A key that no longer works ends the connection, and the next one is told why.
 func (r *request) note(err error) error {
-	if err == nil || errors.Is(err, groups.ErrRejoin) {
+	if err == nil || errors.Is(err, groupstate.ErrRejoin) {
 		return err
 	}
 	if slices.Contains([]api.Code{api.Unauthenticated, api.TenantSuspended, api.NetworkDenied}, api.CodeOf(err)) {

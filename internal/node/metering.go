@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/billing"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/regions"
 )
@@ -30,7 +31,7 @@ func (n *Node) openMeter(ctx context.Context, r *regions.Region, ledger *billing
 func (n *Node) pricesOf(tenantID, region string) billing.Prices {
 	plan := n.tenancy.Plan(tenantID)
 	if stored, is := n.tenancy.StoredPlan(plan); is {
-		prices, _ := billing.PlanPrices(stored, region) // It was checked when it was stored.
+		prices, _ := config.StoredPlanPrices(stored, region) // It was checked when it was stored.
 		return prices
 	}
 	prices, known := n.prices.Of(plan, region)

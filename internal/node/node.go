@@ -215,7 +215,7 @@ func (n *Node) openTenants(ctx context.Context, conn *broker.Conn) (err error) {
 		Catalog: n.control, Conn: conn, Log: n.log, MasterKey: n.cfg.MasterKey, OperatorToken: n.cfg.OperatorToken,
 		Regions: n.cfg.KnownRegions(), Plans: n.cfg.PlanQuotas(), OnDelete: n.deleteTenant,
 		OldMasterKey: n.cfg.OldMasterKey, OldOperatorToken: n.cfg.OldOperatorToken, FilePlans: n.cfg.FilePlans(),
-		CheckPlan: func(plan api.PlanSettings) error { return billing.CheckPlan(plan, n.cfg.KnownRegions()) },
+		CheckPlan: n.cfg.CheckStoredPlan,
 		RequireUpgrade: func(ctx context.Context, feature string) error {
 			return n.controlVersion.Require(ctx, upgrade.Format, feature)
 		},

@@ -9,7 +9,6 @@ import (
 	"github.com/weir/weir/billing"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/task"
-	"github.com/weir/weir/tenancy"
 )
 
 const spendCheckEvery = 3 * time.Second
@@ -47,7 +46,7 @@ func (n *Node) checkSpend(ctx context.Context, watch *billing.SpendWatch, tenant
 		if err != nil {
 			return err
 		}
-		if err := n.tenancy.NoteSpend(ctx, id, tenancy.Spend{Month: now.Format("2006-01"), Currency: currency, Amount: amount}); err != nil {
+		if err := n.tenancy.NoteSpend(ctx, id, now.Format("2006-01"), currency, amount); err != nil {
 			return err
 		}
 	}

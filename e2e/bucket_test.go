@@ -111,6 +111,9 @@ func TestAClusterThatLosesAllItsDisksIsRestoredFromItsBucket(t *testing.T) {
 	old := startCluster("old")
 	l := newLedger(t, 3, old...)
 	l.fill(6)
+	// A gateway that was the keeper while the others started may store a part after its successor has listed the bucket.
+	awaitManifest(t, old...)
+	s3.PutObject("old/local/tables/audit-late", nil)
 	reader := l.join("g", "a")
 	eventually(t, "the group has caught up", func() bool {
 		reader.drain()
@@ -124,6 +127,7 @@ func TestAClusterThatLosesAllItsDisksIsRestoredFromItsBucket(t *testing.T) {
 		return decode[struct{ Totals totals }](c.call("GET", "/v1/usage", nil), 200).Totals.WriteBytes
 	}
 	eventually(t, "the writes are in the usage", func() bool { return usage(l.client) > 0 })
+	eventually(t, "the late part has been deleted", func() bool { return len(s3.Objects("old/local/tables/")) == 0 })
 	stop := l.keepWriting(old...)
 	eventually(t, "the load is running", func() bool { return l.group("g").Lag > 100 })
 	reader.fetch()

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -57,18 +55,16 @@ type term struct {
 	stored   position // when the newest was begun
 	searchAt time.Time
 	searched disturbances
+	// A gateway that has just ceased to be the keeper may still be storing parts, so after a change of keeper or gateways they
+	// are listed again, at pauses that double up to searchEvery. relistPause is zero once that has ended.
+	relistAt    time.Time
+	relistPause time.Duration
 }
 
 // position changes whenever a manifest would.
 type position struct {
 	journals         uint64
 	catalog, control broker.Seq
-}
-
-// disturbances changes when something may have been left behind in the bucket.
-type disturbances struct {
-	failures uint64
-	gateways string
 }
 
 // Keep starts a Keeper, which stores a manifest often enough for all that is older than flushAfter to be in one.
@@ -155,7 +151,11 @@ func (k *Keeper) keep(ctx context.Context, began time.Time) (err error) {
 
 func (k *Keeper) beginTerm(ctx context.Context) (*term, error) {
 	b := k.region.Bucket
-	t := &term{needed: map[string]bool{}, garbage: map[string]bool{}, control: k.service.newControlCopy(b)}
+	t := &term{needed: map[string]bool{}, garbage: map[string]bool{}}
+	t.control = k.service.newControlCopy(b, t.garbage)
+	if k.service.home(k.region.Name + catalogSuffix).Shared() {
+		t.relistAfter(k.every)
+	}
 	numbers, err := k.owner.listManifests(ctx)
 	if err != nil {
 		return nil, err
@@ -176,54 +176,6 @@ func (k *Keeper) beginTerm(ctx context.Context) (*term, error) {
 	t.needed = manifest.references()
 	k.currentAt.Store(new(time.UnixMilli(int64(manifest.CreatedAt))))
 	return t, nil
-}
-
-// collectGarbage adds to the term's, and reports whether it has listed the bucket.
-func (k *Keeper) collectGarbage(ctx context.Context) (searched bool, err error) {
-	t, b := k.term, k.region.Bucket
-	now := disturbances{gateways: strings.Join(slices.Sorted(slices.Values(k.region.Peers.Others())), " ")}
-	for operation, count := range b.Stats().Failures {
-		if operation == "put" || operation == "delete" {
-			now.failures += count
-		}
-	}
-	search := now != t.searched || time.Now().After(t.searchAt)
-	if search {
-		if err := k.owner.check(ctx); err != nil {
-			return false, err
-		}
-		if err := k.collectParts(ctx); err != nil {
-			return false, err
-		}
-		t.searched, t.searchAt = now, time.Now().Add(searchEvery)
-	}
-	keys, err := k.region.Engine.BucketGarbage(ctx, search)
-	for _, key := range keys {
-		t.garbage[key] = true
-	}
-	return search, err
-}
-
-// collectParts takes the parts that no copy has for garbage, and begins a new copy if one of its own is missing.
-func (k *Keeper) collectParts(ctx context.Context) error {
-	t, b := k.term, k.region.Bucket
-	objects, err := b.List(ctx, partsFolder)
-	if err != nil {
-		return err
-	}
-	unused := map[string]bool{}
-	for _, object := range objects {
-		unused[object.Key] = true
-	}
-	for _, key := range t.control.parts() {
-		if !unused[key] {
-			k.owner.log.Error("a part of the bucket's copy of the control store is missing; storing a new copy", "key", key)
-			t.control = k.service.newControlCopy(b)
-		}
-		delete(unused, key)
-	}
-	maps.Copy(t.garbage, unused)
-	return nil
 }
 
 func (k *Keeper) storeManifest(ctx context.Context, began time.Time) error {

@@ -34,6 +34,8 @@ type controlCopy struct {
 	tables   map[string]*tableCopy
 	began    time.Time
 	warnings rate.Sometimes
+	// garbage is the keeper's. A part is garbage until a manifest names it, since the copy that it is for may never be finished.
+	garbage map[string]bool
 }
 
 type tableCopy struct {
@@ -42,8 +44,11 @@ type tableCopy struct {
 	later   documents
 }
 
-func (s *Service) newControlCopy(b *bucket.Bucket) *controlCopy {
-	return &controlCopy{Service: s, bucket: b, tables: map[string]*tableCopy{}, began: time.Now(), warnings: rate.Sometimes{Interval: time.Minute}}
+func (s *Service) newControlCopy(b *bucket.Bucket, garbage map[string]bool) *controlCopy {
+	return &controlCopy{
+		Service: s, bucket: b, garbage: garbage, tables: map[string]*tableCopy{}, began: time.Now(),
+		warnings: rate.Sometimes{Interval: time.Minute},
+	}
 }
 
 // position grows with each change of the control store that can be seen.
@@ -151,6 +156,7 @@ func (c *controlCopy) putPart(ctx context.Context, table string, entries documen
 		return "", err
 	}
 	key = partsFolder + table + "-" + id
+	c.garbage[key] = true
 	return key, c.bucket.Put(ctx, key, out.Bytes())
 }
 

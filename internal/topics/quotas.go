@@ -29,18 +29,17 @@ func (d *Directory) Counts(tenantID string) (logsets, topics int64) {
 // WritablePartitions counts a tenant's, with those that a change under way will add.
 func (d *Directory) WritablePartitions(tenantID string) (total int64) {
 	for _, l := range d.logsets.Unsorted(tenantID) {
-		for _, t := range d.topics.Unsorted(l.ID) {
-			total += int64(t.willBeWritable())
-		}
+		total += d.topics.Weight(l.ID)
 	}
 	return total
 }
 
-func (t *Topic) willBeWritable() int {
+// Weight is what a topic counts for in the partitions quota. The catalog sums it for each logset.
+func (t *Topic) Weight() int64 {
 	if t.Change != nil {
-		return t.Change.Next.Writable()
+		return int64(t.Change.Next.Writable())
 	}
-	return t.Writable()
+	return int64(t.Writable())
 }
 
 // The checks below are for use within a change of the catalog.
@@ -63,12 +62,9 @@ func (d *Directory) checkTopics(tenantID string) error {
 // checkPartitions fails if a topic with that many writable partitions would put its tenant over the quota.
 func (d *Directory) checkPartitions(t *Topic, writable int) error {
 	limit := d.Quotas(t.Tenant).Partitions
-	if _, topics := d.Counts(t.Tenant); (topics+1)*MaxPartitions <= limit {
-		return nil
-	}
 	total := d.WritablePartitions(t.Tenant) + int64(writable)
 	if stored := d.topics.Get(t.ID); stored != nil {
-		total -= int64(stored.willBeWritable())
+		total -= stored.Weight()
 	}
 	if total > limit {
 		return api.Errorf(api.QuotaExceeded, "that makes %d partitions in region %s, and the tenant's partitions quota is %d; "+

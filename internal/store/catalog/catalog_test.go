@@ -15,6 +15,8 @@ import (
 
 type pet struct{ catalog.Entry }
 
+func (p *pet) Weight() int64 { return int64(len(p.Name)) }
+
 // gateway is one copy of a catalog of pets.
 type gateway struct {
 	*catalog.Catalog
@@ -103,6 +105,21 @@ func TestChangesAreLoadedByTheNextOpen(t *testing.T) {
 		}
 		if got := g.pets.Get(a.ID).Revision; got != 3 {
 			t.Errorf("the renamed document is at revision %d", got)
+		}
+	}
+}
+
+func TestAParentsWeightFollowsItsDocuments(t *testing.T) {
+	conn := testkit.Broker(t)
+	g := open(t, conn)
+	rex, tom := g.add("ann", "rex"), g.add("ann", "tom")
+	g.add("ann", "bo")
+	g.add("bob", "rex")
+	g.rename(*rex, "rexford")
+	g.write(g.pets.Delete(tom.ID))
+	for _, g := range []gateway{g, open(t, conn)} {
+		if ann, bob := g.pets.Weight("ann"), g.pets.Weight("bob"); ann != 9 || bob != 3 {
+			t.Errorf("the weights are %d and %d, want 9 and 3", ann, bob)
 		}
 	}
 }

@@ -56,12 +56,23 @@ func unpack[T any](doc *T) error {
 	return nil
 }
 
+// weighted is a document that counts towards its parent's Table.Weight.
+type weighted interface{ Weight() int64 }
+
+func weightOf(doc any) int64 {
+	if w, is := doc.(weighted); is {
+		return w.Weight()
+	}
+	return 0
+}
+
 // Table is the documents of one kind. Those that it returns are shared: change a copy.
 type Table[T any, D Document[T]] struct {
 	catalog  *Catalog
 	kind     string
 	byID     map[string]D
 	children map[string]map[string]D // by parent, then by name
+	weights  map[string]int64        // by parent: the sum of its documents' weights, unless that is zero
 	newer    map[string][]byte       // by id: as stored, those that have fields which T lacks
 	onChange []func(id string)
 }
@@ -69,7 +80,7 @@ type Table[T any, D Document[T]] struct {
 // NewTable claims a kind of document. The kind is part of the stored keys, and is the noun in errors.
 func NewTable[T any, D Document[T]](c *Catalog, kind string) (*Table[T, D], error) {
 	t := &Table[T, D]{catalog: c, kind: kind, byID: map[string]D{}, children: map[string]map[string]D{},
-		newer: map[string][]byte{}}
+		weights: map[string]int64{}, newer: map[string][]byte{}}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, m := range c.unclaimed {
@@ -106,6 +117,7 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 	}
 	if old, ok := t.byID[id]; ok {
 		delete(t.byID, id)
+		t.addWeight(old.entry().Parent, -weightOf(old))
 		// A copy that is catching up can see a name's new holder before it sees the old one give the name up.
 		if e := old.entry(); t.children[e.Parent][e.Name] == old {
 			delete(t.children[e.Parent], e.Name)
@@ -123,7 +135,15 @@ func (t *Table[T, D]) apply(id string, m broker.Message) error {
 		t.children[e.Parent] = map[string]D{}
 	}
 	t.byID[id], t.children[e.Parent][e.Name] = doc, doc
+	t.addWeight(e.Parent, weightOf(doc))
 	return nil
+}
+
+func (t *Table[T, D]) addWeight(parent string, weight int64) {
+	t.weights[parent] += weight
+	if t.weights[parent] == 0 {
+		delete(t.weights, parent)
+	}
 }
 
 // OnChange has fn told the id of each document that changes from now on. fn must not block, nor use the catalog; the
@@ -178,6 +198,13 @@ func (t *Table[T, D]) Count(parent string) int {
 	t.catalog.mu.RLock()
 	defer t.catalog.mu.RUnlock()
 	return len(t.children[parent])
+}
+
+// Weight is the sum of what the parent's documents give from their Weight method. It costs the same however many they are.
+func (t *Table[T, D]) Weight(parent string) int64 {
+	t.catalog.mu.RLock()
+	defer t.catalog.mu.RUnlock()
+	return t.weights[parent]
 }
 
 // Unsorted is Children in no order, which costs less.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/shopspring/decimal"
 	"golang.org/x/text/currency"
@@ -69,16 +70,9 @@ func (l *Ledger) Invoices(ctx context.Context, tenantID, tenantName, month strin
 	if err != nil {
 		return nil, err
 	}
-	hours, err := l.readMonth(ctx, tenantID, first)
+	byCurrency, err := l.meteredIn(ctx, tenantID, first)
 	if err != nil {
 		return nil, err
-	}
-	byCurrency := map[string]map[lineKey]int64{}
-	for _, s := range hours {
-		if byCurrency[s.Prices.Currency] == nil {
-			byCurrency[s.Prices.Currency] = map[lineKey]int64{}
-		}
-		s.addTo(byCurrency[s.Prices.Currency])
 	}
 	var invoices []api.Invoice
 	for _, code := range slices.Sorted(maps.Keys(byCurrency)) {
@@ -89,6 +83,32 @@ func (l *Ledger) Invoices(ctx context.Context, tenantID, tenantName, month strin
 		invoices = append(invoices, invoice)
 	}
 	return invoices, nil
+}
+
+// meteredIn sums a tenant's month by currency. It keeps only each part's sums, so its memory does not grow with the topics.
+func (l *Ledger) meteredIn(ctx context.Context, tenantID string, month time.Time) (map[string]map[lineKey]int64, error) {
+	type sums struct {
+		currency string
+		metered  map[lineKey]int64
+	}
+	parts := map[usageKey]sums{}
+	err := l.scanMonth(ctx, tenantID, month, func(part *hourlyUsage) error {
+		parts[part.usageKey] = sums{part.Prices.Currency, part.metered()}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	byCurrency := map[string]map[lineKey]int64{}
+	for _, part := range parts {
+		if byCurrency[part.currency] == nil {
+			byCurrency[part.currency] = map[lineKey]int64{}
+		}
+		for key, used := range part.metered {
+			byCurrency[part.currency][key] += used
+		}
+	}
+	return byCurrency, nil
 }
 
 // price gives an invoice its lines. Each amount is the exact quantity times its price, rounded once, half up, to the currency's
@@ -113,7 +133,8 @@ func price(invoice api.Invoice, metered map[lineKey]int64) (api.Invoice, error) 
 	return invoice, nil
 }
 
-func (s *hourlyUsage) addTo(metered map[lineKey]int64) {
+func (s *hourlyUsage) metered() map[lineKey]int64 {
+	metered := map[lineKey]int64{}
 	for _, e := range s.Topics {
 		for i, k := range kinds {
 			if used := *k.of(&e.Meters); used > 0 {
@@ -121,6 +142,7 @@ func (s *hourlyUsage) addTo(metered map[lineKey]int64) {
 			}
 		}
 	}
+	return metered
 }
 
 func (k lineKey) compare(other lineKey) int {

@@ -5,14 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/api"
-	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/store/broker"
 )
+
+// maxUsageRows bounds the memory that one tenant's usage takes in a call. It is over a month of 1,000 topics.
+const maxUsageRows = 1_000_000
 
 // Ledger is every region's usage. It outlives the tenants in it.
 type Ledger struct {
@@ -29,22 +30,15 @@ func OpenLedger(ctx context.Context, control *broker.Conn) (*Ledger, error) {
 	return &Ledger{conn: control, table: table}, nil
 }
 
-// readMonth returns a tenant's usage in the month that starts at first.
-func (l *Ledger) readMonth(ctx context.Context, tenantID string, first time.Time) ([]*hourlyUsage, error) {
-	stored, err := l.table.ReadAll(ctx, tenantID+"."+first.Format(monthLayout))
-	if err != nil {
-		return nil, err
-	}
-	// A fixed order gives a topic that was renamed within an hour the same name in every reply.
-	hours := make([]*hourlyUsage, 0, len(stored))
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
+// scanMonth gives visit a tenant's usage in the month that starts at first, a part at a time. Of two with the same key, the later holds.
+func (l *Ledger) scanMonth(ctx context.Context, tenantID string, first time.Time, visit func(*hourlyUsage) error) error {
+	return l.table.ScanAll(ctx, tenantID+"."+first.Format(monthLayout), func(m broker.Message) error {
 		hour := new(hourlyUsage)
-		if err := json.Unmarshal(stored[key], hour); err != nil {
-			return nil, err
+		if err := json.Unmarshal(m.Data, hour); err != nil {
+			return err
 		}
-		hours = append(hours, hour)
-	}
-	return hours, nil
+		return visit(hour)
+	})
 }
 
 // Usage returns a tenant's usage in the hours that overlap a span. from defaults to the start of to's month, or of this
@@ -54,32 +48,21 @@ func (l *Ledger) Usage(ctx context.Context, tenantID string, from, to api.Moment
 	if err != nil {
 		return u, err
 	}
-	type rowKey struct {
-		hour          record.Millis
-		region, topic string
-	}
-	rows := map[rowKey]*api.UsageRow{}
+	rows := newUsageRows(maxUsageRows)
 	for month := api.MonthOf(time.UnixMilli(int64(u.From))); month.UnixMilli() < int64(u.To); month = month.AddDate(0, 1, 0) {
-		hours, err := l.readMonth(ctx, tenantID, month)
+		err := l.scanMonth(ctx, tenantID, month, func(part *hourlyUsage) error {
+			if part.Hour.Add(time.Hour) <= u.From || part.Hour >= u.To {
+				return nil
+			}
+			return rows.put(part)
+		})
 		if err != nil {
 			return u, err
 		}
-		for _, s := range hours {
-			if s.Hour.Add(time.Hour) <= u.From || s.Hour >= u.To {
-				continue
-			}
-			for id, e := range s.Topics {
-				key := rowKey{s.Hour, s.Region, id}
-				if rows[key] == nil {
-					rows[key] = &api.UsageRow{Hour: s.Hour, Region: s.Region, Logset: e.Logset, Topic: e.Topic}
-				}
-				api.AddMeters(&rows[key].Meters, e.Meters)
-				api.AddMeters(&u.Totals, e.Meters)
-			}
-		}
 	}
-	for _, row := range rows {
-		u.Rows = append(u.Rows, *row)
+	u.Rows = rows.sum()
+	for _, row := range u.Rows {
+		api.AddMeters(&u.Totals, row.Meters)
 	}
 	slices.SortFunc(u.Rows, func(a, b api.UsageRow) int {
 		return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Logset, b.Logset), cmp.Compare(a.Topic, b.Topic))

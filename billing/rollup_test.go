@@ -1,12 +1,24 @@
 package billing
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/weir/weir/internal/api"
 	"github.com/weir/weir/internal/testkit"
 )
+
+// parts returns this month's, by run.
+func (b *books) parts(t *testing.T) (parts []*hourlyUsage) {
+	check(t, b.scanMonth(t.Context(), "t1", api.MonthOf(*b.now.Load()), func(part *hourlyUsage) error {
+		parts = append(parts, part)
+		return nil
+	}))
+	slices.SortFunc(parts, func(a, b *hourlyUsage) int { return strings.Compare(a.Run, b.Run) })
+	return parts
+}
 
 func TestTrafficOfTooManyTopicsIsSummedAndStillBilled(t *testing.T) {
 	b := newBooks(t, "2026-01-10 10:00:00")
@@ -17,8 +29,7 @@ func TestTrafficOfTooManyTopicsIsSummedAndStillBilled(t *testing.T) {
 		m.Count(Topic{Tenant: "t1", ID: strconv.Itoa(i)}, once)
 	}
 	check(t, m.Flush(t.Context()))
-	hours, err := b.readMonth(t.Context(), "t1", api.MonthOf(*b.now.Load()))
-	check(t, err)
+	hours := b.parts(t)
 	equal(t, "rows", len(hours[0].Topics), maxCountedTopics+1)
 	equal(t, "metered", b.invoice("2026-01").Lines[0].Metered, 2*maxCountedTopics)
 }
@@ -41,8 +52,7 @@ func TestStorageOfManyTopicsIsSavedInPartsAndBilledOnce(t *testing.T) {
 	b.sample(second, holdings(0, topics, 5)...)
 	check(t, second.Flush(t.Context()))
 
-	hours, err := b.readMonth(t.Context(), "t1", api.MonthOf(*b.now.Load()))
-	check(t, err)
+	hours := b.parts(t)
 	var rows []int
 	var total api.Meters
 	for _, part := range hours {

@@ -102,15 +102,9 @@ func (w *SpendWatch) take(m broker.Message) error {
 func (w *SpendWatch) Spent(ctx context.Context, now time.Time, tenantID, currency string) (decimal.Decimal, error) {
 	s := w.tenants[tenantID]
 	if s == nil {
-		hours, err := w.ledger.readMonth(ctx, tenantID, w.month)
-		if err != nil {
-			return decimal.Zero, err
-		}
 		s = &spend{settled: map[string]decimal.Decimal{}, recent: map[usageKey]money{}}
-		for _, hour := range hours {
-			if err := s.put(hour); err != nil {
-				return decimal.Zero, err
-			}
+		if err := w.ledger.scanMonth(ctx, tenantID, w.month, s.put); err != nil {
+			return decimal.Zero, err
 		}
 		w.tenants[tenantID] = s
 	}
@@ -125,10 +119,8 @@ func (w *SpendWatch) Spent(ctx context.Context, now time.Time, tenantID, currenc
 }
 
 func (s *spend) put(hour *hourlyUsage) error {
-	metered := map[lineKey]int64{}
-	hour.addTo(metered)
 	cost := money{currency: hour.Prices.Currency}
-	for key, used := range metered {
+	for key, used := range hour.metered() {
 		unitPrice, err := decimal.NewFromString(key.price)
 		if err != nil {
 			return err

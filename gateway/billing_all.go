@@ -133,10 +133,13 @@ func (g *Gateway) usageOf(c *call, t *tenancy.Tenant, span api.Usage) (api.Usage
 	}
 	usage, err := g.ledger.Usage(c.ctx, t.ID, api.At(span.From), api.At(span.To))
 	name := g.tenancy.View(t).Name
+	if err != nil {
+		return api.Usage{}, api.Within("tenant "+name, err)
+	}
 	for i := range usage.Rows {
 		usage.Rows[i].Tenant, usage.Rows[i].TenantID = name, t.ID
 	}
-	return usage, err
+	return usage, nil
 }
 
 // streamCSV calls write with nil for the header, and then for each tenant.

@@ -159,37 +159,52 @@ func (t *WatchedTable) announcePurge(ctx context.Context) error {
 	})
 }
 
-// ReadAll returns the data of each key under prefix. It fails while the table has a loss that has not been accepted, and
-// if NATS counts a key that it cannot read: a scan passes over those in silence.
-func (t *WatchedTable) ReadAll(ctx context.Context, prefix string) (map[string][]byte, error) {
+// ScanAll is a Scan that passes over nothing. It fails while the table has a loss that has not been accepted, and if NATS
+// counts a key that it cannot read. Of a key that comes twice, the later data holds.
+func (t *WatchedTable) ScanAll(ctx context.Context, prefix string, fn func(Message) error) error {
 	if err := t.CheckNoLoss(ctx); err != nil {
-		return nil, err
+		return err
 	}
 	keys, err := t.keysMatching(ctx, t.subject+prefix+".>")
 	if err != nil {
-		return nil, err
+		return err
 	}
-	found := map[string][]byte{}
+	read := map[string]bool{}
 	err = t.Scan(ctx, prefix, func(m Message) error {
-		found[m.Key] = m.Data
-		return nil
+		read[m.Key] = true
+		return fn(m)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, key := range keys {
-		if _, read := found[key]; read {
+		if read[key] {
 			continue
 		}
 		m, err := t.Get(ctx, key)
 		if errors.Is(err, ErrNoMessage) {
 			t.conn.disk.suspect(t.name)
-			return nil, errMissing(t.name, ErrDamaged)
+			return errMissing(t.name, ErrDamaged)
 		}
 		if err != nil {
-			return nil, err
+			return err
 		}
-		found[key] = m.Data
+		if err := fn(m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadAll returns the data of each key that ScanAll finds.
+func (t *WatchedTable) ReadAll(ctx context.Context, prefix string) (map[string][]byte, error) {
+	found := map[string][]byte{}
+	err := t.ScanAll(ctx, prefix, func(m Message) error {
+		found[m.Key] = m.Data
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	return found, nil
 }

@@ -149,7 +149,7 @@ const (
 	Accepted        Refusal = iota
 	StaleRouting            // the write was routed by an older version than its topic has seen
 	OutOfSequence           // it is not its producer's next, nor a repeat
-	StaleGeneration         // another gateway has taken over the upkeep
+	StaleGeneration         // another gateway has taken over the upkeep, or the flush has been made
 	NotPinned               // the segments may have been swept
 	AlreadyThere            // the imported topic exists
 	StaleCheckpoint         // one of a transaction's checkpoints has changed

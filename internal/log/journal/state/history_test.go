@@ -307,6 +307,24 @@ func TestRandomHistoriesMatchTheModel(t *testing.T) {
 		[]string{"0 false false", "0 false true", "0 true false", "1 false false", "2 false false", "3 false false", "4 false false", "6 false false"})
 }
 
+func TestARewriteThatIsAppliedTwiceCountsOnce(t *testing.T) {
+	t.Parallel()
+	pieces := []Piece{{Segment: "s", Length: 9}}
+	for name, rewrite := range map[string]Rewrite{
+		"a flush":              {Through: 1, Changes: []Change{{Topic: "a", New: pieces}}},
+		"a copy from format 1": {Changes: []Change{{Topic: "a", New: pieces, Copied: []Copied{{Partition: 1, Format1End: 5}}}}},
+	} {
+		rewrite.Segments = []NewSegment{{Name: "s", Size: 9}}
+		topic := &Topic{Partitions: []*Partition{{Start: 1, End: 10, Format1End: 10}}}
+		s := New()
+		for _, request := range []Request{&Import{ID: "a", Topic: topic}, &rewrite, &rewrite} {
+			e := Entry{Seq: s.Seq + 1, ID: s.LastID + 1, Prev: s.LastID, Requests: []Request{request}}
+			same(t, "the garbage of "+name, applyMessage(t, s, e.Encode(0))[0].Garbage, []string{})
+		}
+		same(t, "the pieces after "+name, s.Topics["a"].Pieces, pieces)
+	}
+}
+
 func restored(t *testing.T, s *State) *State {
 	t.Helper()
 	decoded, err := Decode(s.Encode())

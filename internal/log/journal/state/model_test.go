@@ -248,7 +248,7 @@ func (m *model) trim(r *Trim) {
 }
 
 func (m *model) rewrite(r *Rewrite) Outcome {
-	if r.Generation != m.generation {
+	if r.Generation != m.generation || r.Through != 0 && r.Through <= m.flushed {
 		return Outcome{Refusal: StaleGeneration}
 	}
 	for _, segment := range r.Segments {

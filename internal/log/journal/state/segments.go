@@ -202,6 +202,10 @@ func (r *Rewrite) apply(s *State, _ *position) (o Outcome) {
 	if r.Pin == "" && r.Generation != s.Generation {
 		return Outcome{Refusal: StaleGeneration}
 	}
+	// A flush has no old pieces to tell by that it has been applied, and a second time would repeat its records.
+	if r.Through != 0 && r.Through <= s.Flushed {
+		return Outcome{Refusal: StaleGeneration}
+	}
 	s.addSegments(r.Segments)
 	var replaced []Piece
 	for _, change := range r.Changes {
@@ -216,14 +220,20 @@ func (r *Rewrite) apply(s *State, _ *position) (o Outcome) {
 		o.Garbage = s.collect(segment.Name, o.Garbage)
 	}
 	// The entry that is being applied is not in the backlog yet.
-	if r.Through > s.Flushed && r.Through < s.Seq {
+	if r.Through != 0 && r.Through < s.Seq {
 		s.flush(r.Through)
 	}
 	return o
 }
 
-// Change edits the topic's pieces, and reports whether it had the old ones. Outside Apply it is for a Clone.
+// Change edits the topic's pieces. It does nothing, and reports false, if the old ones are gone or the format-1 records have
+// been copied already. Outside Apply it is for a Clone.
 func (t *Topic) Change(change Change) bool {
+	for _, copied := range change.Copied {
+		if copied.Format1End >= t.Partition(copied.Partition).Format1End {
+			return false
+		}
+	}
 	at := len(t.Pieces)
 	if len(change.Copied) > 0 {
 		at = 0

@@ -99,7 +99,7 @@ func (c *Client) AllUsage(ctx context.Context, from, to Moment) (Usage, error) {
 		setGiven(r.query, "from", api.At(page.From))
 		setGiven(r.query, "to", api.At(page.To))
 		all.From, all.To = page.From, page.To
-		addMeters(&all.Totals, page.Totals)
+		api.AddMeters(&all.Totals, page.Totals)
 		return page.Rows, page.Next
 	})
 	if err != nil {
@@ -115,13 +115,4 @@ func (c *Client) AllUsageCSV(ctx context.Context, from, to Moment) ([]byte, erro
 		return nil, err
 	}
 	return ask[[]byte](ctx, c, global(http.MethodGet, nil, "usage").between(from, to).asCSV())
-}
-
-func addMeters(sum *Meters, more Meters) {
-	sum.WriteBytes += more.WriteBytes
-	sum.ReadBytesPublic += more.ReadBytesPublic
-	sum.ReadBytesInternal += more.ReadBytesInternal
-	sum.Requests += more.Requests
-	sum.StorageByteHours += more.StorageByteHours
-	sum.PartitionHours += more.PartitionHours
 }

@@ -34,7 +34,7 @@ func TestGoKafkaClientsProduceAndConsumeInAGroup(t *testing.T) {
 	}
 }
 
-// joinLeaveAndResume logs how many records came twice, which docs/kafka.md reports.
+// joinLeaveAndResume logs how many records came twice.
 func joinLeaveAndResume(t *testing.T, library kafkaClient) {
 	t.Parallel()
 	server, c, login := serveKafka(t)

@@ -1,6 +1,6 @@
 // Package backup copies a running deployment into one archive, and an archive into an empty deployment. It also keeps
 // manifests in a region's bucket, which are archives that refer to the segments there, and repairs what has been lost.
-// docs/backup.md gives the format, and the reasons for the order of the steps.
+// docs/formats.md gives the format, and docs/architecture.md the reasons for the order of the steps.
 package backup
 
 import (

@@ -30,7 +30,7 @@ func TestLimitsAreThoseOfTheTable(t *testing.T) {
 		"Nesting in a JSON record": func(n int) reply {
 			return c.call("POST", records, strings.Repeat("[", n)+strings.Repeat("]", n), ndjson)
 		},
-		"A key": func(n int) reply {
+		"A record's key": func(n int) reply {
 			return c.call("POST", records+"?key_field=k", object{"k": strings.Repeat("k", n)})
 		},
 		"A write, decompressed and as UTF-8": func(n int) reply {

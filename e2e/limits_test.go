@@ -58,7 +58,7 @@ func TestLimitsAreThoseOfTheTable(t *testing.T) {
 		"Address ranges of a tenant": func(n int) reply {
 			return operator(t, shared).call("POST", "/v1/tenants", object{"name": fmt.Sprint(c.tenant, "-", n), "allowed_cidrs": list(n, "2001:db8:%x::/48")})
 		},
-		"A usage call": func(n int) reply {
+		"The span of a usage call": func(n int) reply {
 			const from = 1767225600
 			return c.call("GET", fmt.Sprintf("/v1/usage?from=%d&to=%d", from, from+n*86400), nil)
 		},

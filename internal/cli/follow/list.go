@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -40,7 +41,7 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 			return nil, err
 		}
 		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path)}
-		if _, err := filepath.Match(whole, ""); err != nil && !p.literal {
+		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 		if !p.literal && strings.Contains(path, "**") {
@@ -49,6 +50,24 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 		patterns = append(patterns, p)
 	}
 	return patterns, nil
+}
+
+// check refuses a malformed pattern. Each part of a path is matched by itself, and so is checked by itself.
+func (p pattern) check() error {
+	if p.literal {
+		return nil
+	}
+	parts := []string{p.name}
+	if IsPattern(p.dir) {
+		parts = append(parts, strings.Split(p.dir, string(filepath.Separator))...)
+	}
+	for _, part := range parts {
+		// filepath.Match would stop at the first mismatch, and miss a fault after it.
+		if _, err := path.Match(part, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p pattern) String() string { return filepath.Join(p.dir, p.name) }
@@ -165,6 +184,15 @@ func (d *directory) addRotation(name string) {
 	}
 }
 
+// rotationsOf includes the files that were rotated again, as app.log.1.1 is by a logrotate that is given app.log*.
+func (d *directory) rotationsOf(name string) (all []rotation) {
+	for _, r := range d.rotated[name] {
+		all = append(all, r)
+		all = append(all, d.rotationsOf(r.name)...)
+	}
+	return all
+}
+
 // isLog is true of a name that has a file, or had one that is tracked.
 func (d *directory) isLog(name string) bool {
 	return d.entries[name] != nil || d.tracked[filepath.Join(d.path, name)]
@@ -214,7 +242,7 @@ func (l *listing) addLog(p pattern, log string, first bool) {
 	for _, place := range places {
 		dir := filepath.Dir(place)
 		d := l.read(dir)
-		for _, r := range d.rotated[filepath.Base(place)] {
+		for _, r := range d.rotationsOf(filepath.Base(place)) {
 			// An archive is not whole until the file that it is made from has gone.
 			if ending := filepath.Ext(r.name); slices.Contains(archiveEndings, ending) && d.entries[strings.TrimSuffix(r.name, ending)] != nil {
 				continue

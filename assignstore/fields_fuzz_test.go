@@ -1,6 +1,7 @@
 package assignstore
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 	"testing"
@@ -46,6 +47,32 @@ func FuzzFields(f *testing.F) {
 		}
 		if !maps.Equal(back.Members, s.Members) || !maps.Equal(back.Slots, s.Slots) {
 			t.Fatalf("%+v came back as %+v", s.State, back)
+		}
+	})
+}
+
+// FuzzPulse: a reply that is taken has a timeout just if its lease holds, and loses nothing by being written out and read again.
+func FuzzPulse(f *testing.F) {
+	f.Add("V 1798176800000 1798176830000 30000 FETCH 7 1798176801000")
+	f.Add(" 1798176800000 0 0  0 0")
+	f.Add("V 1 2 9223372036855 FETCH 0 0")
+	f.Add("V 1 soon 3 FETCH 0 0")
+	f.Add("V 1")
+	f.Fuzz(func(t *testing.T, reply string) {
+		p, err := parsePulse(strings.Split(reply, " "))
+		if err != nil {
+			return
+		}
+		if p.Alive != (p.Timeout > 0) {
+			t.Fatalf("took %+v", p)
+		}
+		asking := p.Now
+		if p.Asking {
+			asking++
+		}
+		written := fmt.Sprintf("%s %d %d %d %s %d %d", p.Version, p.Now, p.Due, p.Timeout.Milliseconds(), p.Fetch, p.Ask, asking)
+		if again, err := parsePulse(strings.Split(written, " ")); err != nil || again != p {
+			t.Fatalf("%+v came back as %+v, %v", p, again, err)
 		}
 	})
 }

@@ -81,9 +81,14 @@ func (l *Leases) Renew(ctx context.Context, h Holder, fetch string) (Pulse, erro
 
 // parsePulse reads what renewScript returns.
 func parsePulse(reply []string) (Pulse, error) {
+	const words = 7
+	const timeoutBits = 44 // More milliseconds would overflow a Duration.
+	if len(reply) != words {
+		return Pulse{}, fmt.Errorf("the lease store gave a pulse of %d words, not %d", len(reply), words)
+	}
 	now, err1 := parseMillis(reply[1])
 	due, err2 := parseMillis(reply[2])
-	timeout, err3 := parseMillis(reply[3])
+	timeout, err3 := strconv.ParseInt(reply[3], 10, timeoutBits)
 	ask, err4 := strconv.ParseInt(reply[5], 10, 64)
 	asking, err5 := parseMillis(reply[6])
 	return Pulse{

@@ -1,19 +1,113 @@
 package kafka
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
+	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
+	libplain "github.com/twmb/franz-go/pkg/sasl/plain"
 	libscram "github.com/twmb/franz-go/pkg/sasl/scram"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/api"
 )
+
+// FuzzPlainToken: franz-go's token gives its user and secret back, unless it acts as another user or a part holds the separator.
+func FuzzPlainToken(f *testing.F) {
+	f.Add("", "local/logs/wk_a", "the secret")
+	f.Add("wk_a", "wk_a", "a:b/c")
+	f.Add("wk_b", "wk_a", "the secret")
+	f.Add("", "wk_a", "the\x00secret")
+	f.Fuzz(func(t *testing.T, actingAs, user, secret string) {
+		if _, _, err := parsePlain(secret); err == nil && strings.Count(secret, "\x00") != 2 {
+			t.Fatalf("%q was taken for a whole token", secret)
+		}
+		_, token, err := libplain.Auth{Zid: actingAs, User: user, Pass: secret}.AsMechanism().Authenticate(t.Context(), "")
+		if err != nil {
+			return // The client itself refuses these.
+		}
+		gotUser, gotSecret, err := parsePlain(string(token))
+		if actingAs != "" && actingAs != user || strings.Contains(user+secret, "\x00") {
+			if api.CodeOf(err) != api.Unauthenticated {
+				t.Fatalf("%q gave %v, want unauthenticated", token, err)
+			}
+			return
+		}
+		if err != nil || gotUser != user || gotSecret != secret {
+			t.Fatalf("%q gave %q, %q, %v", token, gotUser, gotSecret, err)
+		}
+	})
+}
+
+// FuzzUserName: a name is split as its grammar says. One with a colon may be a whole key, and so is refused.
+func FuzzUserName(f *testing.F) {
+	for _, seed := range []string{"wk_a", "logs/wk_a", "local/logs/wk_a", "local//wk_a", "a/b/c/d", "logs/wk_a:secret", ""} {
+		f.Add(seed)
+	}
+	grammar := regexp.MustCompile(`^(?:(?:([^/:]*)/)?([^/:]*)/)?([^/:]*)$`)
+	f.Fuzz(func(t *testing.T, user string) {
+		got, err := parseUserName(user)
+		parts := grammar.FindStringSubmatch(user)
+		if parts == nil {
+			if api.CodeOf(err) != api.Unauthenticated {
+				t.Fatalf("got %+v, %v; want unauthenticated", got, err)
+			}
+			return
+		}
+		if want := (userName{region: parts[1], logset: parts[2], keyID: parts[3]}); err != nil || got != want {
+			t.Fatalf("got %+v, %v; want %+v", got, err, want)
+		}
+	})
+}
+
+// FuzzFrameStart: a frame is taken just if its size is within the limit for its call and its sender, and all of it is left to read.
+func FuzzFrameStart(f *testing.F) {
+	for _, limit := range []uint32{1, maxFrameUnsigned, maxFrame, maxProduceFrame} {
+		for _, size := range []uint32{limit, limit + 1} {
+			f.Add(size, []byte{0, byte(kmsg.Produce)}, true)
+			f.Add(size, []byte{0, byte(kmsg.Fetch), 0, 12}, true)
+			f.Add(size, []byte{0, byte(kmsg.Produce)}, false)
+		}
+	}
+	f.Add(uint32(0x16030100), []byte{0xf1, 1}, false) // A TLS client begins so.
+	f.Add(uint32(10), []byte{0}, true)
+	f.Fuzz(func(t *testing.T, stated uint32, frame []byte, signedIn bool) {
+		c := &conn{reader: bufio.NewReader(bytes.NewReader(slices.Concat(binary.BigEndian.AppendUint32(nil, stated), frame)))}
+		limit := uint32(maxFrameUnsigned)
+		if signedIn {
+			c.caller, limit = new(access.Caller), maxFrame
+		}
+		if signedIn && bytes.HasPrefix(frame, []byte{0, byte(kmsg.Produce)}) {
+			limit = maxProduceFrame
+		}
+		size, key, err := c.peekFrame()
+		switch {
+		case len(frame) < 2:
+			if err == nil {
+				t.Fatal("a frame with no key was taken")
+			}
+		case stated < 2 || stated > limit:
+			if !errors.Is(err, errMalformed) {
+				t.Fatalf("%d bytes, with a limit of %d, gave %v", stated, limit, err)
+			}
+		case err != nil || size != int(stated) || uint16(key) != binary.BigEndian.Uint16(frame):
+			t.Fatalf("got %d bytes of call %d, %v", size, key, err)
+		default:
+			if left, err := io.ReadAll(c.reader); err != nil || !bytes.Equal(left, frame) {
+				t.Fatalf("%q is left to read, %v", left, err)
+			}
+		}
+	})
+}
 
 // FuzzScramMessages: a client that does not know the secret is never let in, whatever it sends.
 func FuzzScramMessages(f *testing.F) {

@@ -71,12 +71,12 @@ func (r *request) takeToken(token []byte) (answer []byte, err error) {
 	s, service := r.conn.sasl, r.conn.server.cfg.Access
 	switch {
 	case s.mechanism == plain:
-		parts := strings.Split(string(token), "\x00")
-		if len(parts) != 3 || parts[0] != "" && parts[0] != parts[1] {
-			return nil, api.Errorf(api.Unauthenticated, "the token of PLAIN is malformed, or asks to act as another user")
+		user, secret, err := parsePlain(string(token))
+		if err != nil {
+			return nil, err
 		}
-		return []byte{}, r.enter(parts[1], func(keyID string) (*access.Caller, error) {
-			return service.Authenticate(r.ctx, api.Key{ID: keyID, Secret: parts[2]})
+		return []byte{}, r.enter(user, func(keyID string) (*access.Caller, error) {
+			return service.Authenticate(r.ctx, api.Key{ID: keyID, Secret: secret})
 		})
 	case s.scram == nil:
 		s.scram, answer, err = beginScram(s.mechanism, string(token))
@@ -103,20 +103,40 @@ func (r *request) takeToken(token []byte) (answer []byte, err error) {
 	return answer, nil
 }
 
-// enter signs the connection in as [[REGION/]LOGSET/]KEY-ID, if the key is proved and may use that logset from here.
-func (r *request) enter(user string, prove func(keyID string) (*access.Caller, error)) error {
-	c := r.conn
+// parsePlain reads the one token of PLAIN (RFC 4616).
+func parsePlain(token string) (user, secret string, err error) {
+	parts := strings.Split(token, "\x00")
+	if len(parts) != 3 || parts[0] != "" && parts[0] != parts[1] {
+		return "", "", api.Errorf(api.Unauthenticated, "the token of PLAIN is malformed, or asks to act as another user")
+	}
+	return parts[1], parts[2], nil
+}
+
+// userName is [[REGION/]LOGSET/]KEY-ID. A part that was left out is empty.
+type userName struct{ region, logset, keyID string }
+
+func parseUserName(user string) (userName, error) {
 	parts := strings.Split(user, "/")
 	if len(parts) > 3 || strings.Contains(user, ":") {
-		return api.Errorf(api.Unauthenticated, "give [[REGION/]LOGSET/]KEY-ID as the user, and the key's secret as the password")
+		return userName{}, api.Errorf(api.Unauthenticated, "give [[REGION/]LOGSET/]KEY-ID as the user, and the key's secret as the password")
 	}
 	slices.Reverse(parts)
 	parts = append(parts, "", "")
-	caller, err := prove(parts[0])
+	return userName{keyID: parts[0], logset: parts[1], region: parts[2]}, nil
+}
+
+// enter signs the connection in as that user, if the key is proved and may use that logset from here.
+func (r *request) enter(user string, prove func(keyID string) (*access.Caller, error)) error {
+	c := r.conn
+	name, err := parseUserName(user)
 	if err != nil {
 		return err
 	}
-	c.caller, c.logset, c.region = caller, cmp.Or(parts[1], topics.DefaultLogset), parts[2]
+	caller, err := prove(name.keyID)
+	if err != nil {
+		return err
+	}
+	c.caller, c.logset, c.region = caller, cmp.Or(name.logset, topics.DefaultLogset), name.region
 	for _, region := range c.server.cfg.Access.Regions() {
 		if c.region == "" && caller.Tenant.Reaches(region.Name) {
 			c.region = region.Name

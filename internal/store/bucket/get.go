@@ -31,17 +31,21 @@ func (b *Bucket) Read(ctx context.Context, key string, offset, length int64) ([]
 	var options minio.GetObjectOptions
 	options.Set("Range", fmt.Sprintf("bytes=%d-%d", offset, offset+length-1))
 	return b.get(ctx, key, options, func(body io.Reader, size int64, header http.Header) ([]byte, error) {
-		contentRange := header.Get("Content-Range")
-		if contentRange == "" {
-			return readFromWhole(body, size, offset, length)
+		if contentRange := header.Get("Content-Range"); contentRange != "" {
+			return readRange(body, contentRange, offset, length)
 		}
-		var first, last, total int64
-		_, err := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &first, &last, &total)
-		if err != nil || first != offset || last < first || last+1 != min(total, offset+length) {
-			return nil, fmt.Errorf("asked for %d bytes from %d, and got the range %q", length, offset, contentRange)
-		}
-		return readExactly(body, last+1-first)
+		return readFromWhole(body, size, offset, length)
 	})
+}
+
+// readRange takes a reply that has a part of an object, if that is the part which was asked for.
+func readRange(body io.Reader, contentRange string, offset, length int64) ([]byte, error) {
+	var first, last, total int64
+	_, err := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &first, &last, &total)
+	if err != nil || first != offset || last < first || last+1 != min(total, offset+length) {
+		return nil, fmt.Errorf("asked for %d bytes from %d, and got the range %q", length, offset, contentRange)
+	}
+	return readExactly(body, last+1-first)
 }
 
 // readFromWhole takes a range from a reply that has the whole object, as HTTP lets any server or proxy send.

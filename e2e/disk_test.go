@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // smallDisk returns a folder on a filesystem of 48 MiB and 500 files. It is mounted in a namespace of its own, which
@@ -94,6 +95,36 @@ func (d *diskTrial) recovers() {
 	d.t.Helper()
 	eventually(d.t, "the server is ready again", func() bool { return ready(d.server.urls.Load().Public) })
 	d.writeOne().is(200)
+	d.holdsAllThroughACrash()
+}
+
+// writeUntilStored retries as a client would while deleted records give their room back. Most do so at once, but NATS keeps
+// a block that has notes of other removals until it compacts. Meanwhile a flush may take the room that has just come free.
+func (d *diskTrial) writeUntilStored() {
+	d.t.Helper()
+	const natsCompactsEvery = 2 * time.Minute
+	deadline := time.Now().Add(natsCompactsEvery + patience)
+	stored := func() bool {
+		if !ready(d.server.urls.Load().Public) {
+			return false
+		}
+		// A write that got no answer from the store may be stored all the same.
+		r := d.call("POST", "topics/logs/records", noise(d.acked), "Content-Type: application/octet-stream", "Idempotency-Key: resumed")
+		if r.status != 200 {
+			r.refused(503, "unavailable")
+		}
+		return r.status == 200
+	}
+	for !poll(stored) {
+		if time.Now().After(deadline) {
+			d.t.Fatal("writes did not resume")
+		}
+	}
+	d.acked++
+}
+
+func (d *diskTrial) holdsAllThroughACrash() {
+	d.t.Helper()
 	d.holdsAll()
 	d.server.crash()
 	d.holdsAll()
@@ -121,7 +152,8 @@ func TestADiskThatRecordsFillStillServesConsumersAndDeletions(t *testing.T) {
 
 	equal(t, "records consumed", len(d.join("g", "a").drain()), d.acked)
 	d.call("DELETE", "topics/bulk", nil).is(204)
-	d.recovers()
+	d.writeUntilStored()
+	d.holdsAllThroughACrash()
 }
 
 func TestADiskThatSomethingElseFillsLosesNothing(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 // FuzzUnpack: a frame unpacks just if it can be read, and any run that is cut out of it has the records that reading gives.
 func FuzzUnpack(f *testing.F) {
 	for _, c := range someChunks() {
-		f.Add(c.Frame.Append(nil), uint8(0), uint8(1))
-		f.Add(c.Frame.Append(nil), uint8(1), uint8(c.Count-1))
+		f.Add(c.Append(nil), uint8(0), uint8(1))
+		f.Add(c.Append(nil), uint8(1), uint8(c.Count-1))
 	}
 	read := func(frame record.Frame) (records []string, err error) {
 		err = record.Each([]record.Frame{frame}, func(r *record.Record) {

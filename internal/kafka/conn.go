@@ -47,6 +47,8 @@ type conn struct {
 	// closing ends the connection after the reply, once its key has been refused or its client must learn of a failure.
 	closing atomic.Bool
 	failed  failedBatches
+	// issuedID is the member id that the last join was told to come back with, if it was.
+	issuedID string
 }
 
 func (c *conn) serve(ctx context.Context) {

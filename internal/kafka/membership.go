@@ -93,6 +93,8 @@ func (r *request) asMember(group string, fn func(access.Logset, access.Group) er
 // joinGroup answers at once, since no consumer waits for another.
 func joinGroup(r *request, request *kmsg.JoinGroupRequest, reply *kmsg.JoinGroupResponse) {
 	reply.MemberID, reply.ProtocolType, reply.Protocol = request.MemberID, new(consumerProtocol), new("")
+	hasNewID := request.MemberID == "" || request.MemberID == r.conn.issuedID
+	r.conn.issuedID = ""
 	err := r.use(access.Consume, access.LeaseClass, func(l access.Logset) error {
 		join, err := parseJoin(request)
 		if err != nil {
@@ -104,12 +106,17 @@ func joinGroup(r *request, request *kmsg.JoinGroupRequest, reply *kmsg.JoinGroup
 		if reply.MemberID == "" {
 			reply.MemberID = newMemberID(r.clientID)
 			if request.Version >= idFirstFrom {
-				reply.ErrorCode = kerr.MemberIDRequired.Code
+				reply.ErrorCode, r.conn.issuedID = kerr.MemberIDRequired.Code, reply.MemberID
 				return nil
 			}
 		}
 		reply.Protocol, reply.LeaderID = &join.Assignor, noLeader
 		reply.Generation, err = l.JoinKafka(request.Group, reply.MemberID, join)
+		// A member whose lease has ended must drop its partitions. Told that its id is unknown, franz-go only takes a new id,
+		// and would do so for ever.
+		if hasNewID && api.CodeOf(err) == api.LeaseExpired {
+			return groupstate.ErrOldGeneration
+		}
 		return err
 	})
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// maxUsageRows bounds the memory that one tenant's usage takes in a call. It is over a month of 1,000 topics.
+// maxUsageRows bounds the memory that one tenant's usage takes in a call. A month of 1,300 topics fits.
 const maxUsageRows = 1_000_000
 
 // Ledger is every region's usage. It outlives the tenants in it.

@@ -7,7 +7,7 @@ import (
 	"github.com/weir/weir/internal/record"
 )
 
-// maxUsageSpan bounds the rows of one reply of usage.
+// maxUsageSpan bounds the months that one call for usage reads.
 const maxUsageSpan = 400 * 24 * time.Hour
 
 // MonthOf returns the start of the month of UTC that t is in.

@@ -41,30 +41,36 @@ func (r *round) newSDKRound(suffix string) *sdkRound {
 	return s
 }
 
-// start runs the SDK until the faults are over and all is handled. Every goroutine beneath it inherits a label, by which
-// it can be told from those of other tests.
+// start runs the SDK until the faults are over and all is handled.
 func (s *sdkRound) start(seed uint64) {
 	a := s.newActor(seed)
-	pprof.Do(context.Background(), pprof.Labels("sdk", s.topic), func(context.Context) {
-		s.running.Go(func() {
-			var producers, consumers sync.WaitGroup
+	s.running.Go(func() {
+		var producers, consumers sync.WaitGroup
+		var members []*sdkMember
+		s.withLabel(func() {
 			for id := range 2 {
 				writer := a.newActor(a.random.Uint64())
 				producers.Go(func() { s.produce(writer, id) })
 			}
-			members := s.changeGroup(a, &consumers)
-			producers.Wait()
-			poll(func() (done bool) { // The checker reports what is missing.
-				s.note(func(h *sdkHistory) { done = h.allHandled() })
-				return done && s.committedAll() || s.alive.Err() != nil
-			})
-			for _, m := range members {
-				m.cancel()
-			}
-			consumers.Wait()
-			s.pool.CloseIdleConnections()
+			members = s.changeGroup(a, &consumers)
 		})
+		producers.Wait()
+		poll(func() (done bool) { // The checker reports what is missing.
+			s.note(func(h *sdkHistory) { done = h.allHandled() })
+			return done && s.committedAll() || s.alive.Err() != nil
+		})
+		for _, m := range members {
+			m.cancel()
+		}
+		consumers.Wait()
+		s.pool.CloseIdleConnections()
 	})
+}
+
+// withLabel marks every goroutine that run starts as the SDK's. So run must not use the tests' own HTTP client, whose
+// connections have goroutines that outlive the round.
+func (s *sdkRound) withLabel(run func()) {
+	pprof.Do(context.Background(), pprof.Labels("sdk", s.topic), func(context.Context) { run() })
 }
 
 // committedAll can lag behind the handlers by a hand-over, if a consumer has just crashed.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -230,6 +231,9 @@ func (r *round) endure(a *actor) {
 		checkpoints := a.describe().Checkpoints
 		return !slices.ContainsFunc(slices.Collect(maps.Keys(ends)), func(p int) bool { return checkpoints[p] < ends[p] })
 	})
+	// A client may spend its patience on its last writes, on its last reads, and on leaving.
+	stuck := time.AfterFunc(3*patience, func() { r.fail("the SDK's or Kafka's clients of %s did not finish", r.name) })
+	defer stuck.Stop()
 	read := time.Now()
 	r.awaitSDK()
 	r.t.Logf("%s: the SDK finished %.1f s after the rest", r.name, time.Since(read).Seconds())
@@ -319,6 +323,18 @@ func (r *round) patiently(method, path string) (got reply) {
 	return got
 }
 
+// remove deletes a topic or a group. An attempt whose outcome is unknown may leave nothing for the next to find.
+func (r *round) remove(path string) {
+	got := r.tenant.call("DELETE", path+"?force=true", nil)
+	if got.retryable() {
+		got = r.patiently("DELETE", path+"?force=true")
+		if got.status == http.StatusNotFound {
+			return
+		}
+	}
+	got.is(204)
+}
+
 // retire requires a round's log to have come through the next round's faults unchanged, and then deletes it.
 func (r *round) retire() {
 	defer r.keepEvidence()
@@ -327,13 +343,13 @@ func (r *round) retire() {
 		r.t.Fatalf("a round later, %s has %d violations, such as %v", r.name, len(broken), broken[0])
 	}
 	for _, name := range []string{r.name, r.sdk.topic, r.kafka.topic} {
-		r.patiently("DELETE", "groups/"+name+"?force=true").is(204)
-		r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
+		r.remove("groups/" + name)
+		r.remove("topics/" + name)
 	}
 	for _, j := range r.jobs {
-		r.patiently("DELETE", "groups/"+j.topic+"?force=true").is(204)
+		r.remove("groups/" + j.topic)
 		for _, name := range j.topics() {
-			r.patiently("DELETE", "topics/"+name+"?force=true").is(204)
+			r.remove("topics/" + name)
 		}
 	}
 }

@@ -67,8 +67,9 @@ func (a *actor) send(ctx context.Context, method, path string, body any, headers
 	c := *a.tenant
 	c.gateways = a.nodes[node : node+1]
 
-	// Callers grow more patient as they fail, so that a slow machine still gets somewhere.
-	limit, drop := time.Duration(1+min(a.failures/3, 7))*time.Second, a.random.Int64N(100) < a.dropPercent.Load()
+	// Callers grow more patient as they fail, and less so as they succeed, so that a slow machine still gets somewhere.
+	const mostFailures = 7
+	limit, drop := time.Duration(1+a.failures)*time.Second, a.random.Int64N(100) < a.dropPercent.Load()
 	if a.patient {
 		limit, drop = patience, false
 	}
@@ -81,9 +82,10 @@ func (a *actor) send(ctx context.Context, method, path string, body any, headers
 	if drop || r.err != nil || ctx.Err() != nil {
 		r.status, r.body = 0, nil
 	}
-	if a.failures++; !r.retryable() {
-		a.failures = 0
+	if !r.retryable() {
+		a.failures = max(a.failures-1, 0)
 	} else if !drop {
+		a.failures = min(a.failures+1, mostFailures)
 		rest(ctx, pollEvery)
 	}
 	return r, node

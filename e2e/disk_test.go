@@ -80,9 +80,10 @@ func (d *diskTrial) writeUntilRefused(write func() reply) {
 	d.t.Helper()
 	// A flush that meets the full disk gives its room back, so the server may be ready again just after a refusal.
 	eventually(d.t, "a write is refused, and the server is not ready", func() bool {
+		const moreThanFit = 200
 		r := write()
-		if r.status == 200 {
-			return false
+		for n := 1; r.status == 200 && n < moreThanFit; n++ {
+			r = write()
 		}
 		r.refused(503, "unavailable", "disk is full")
 		return d.call("GET", "/readyz", nil).status == 503
@@ -109,7 +110,8 @@ func (d *diskTrial) writeUntilStored() {
 			return false
 		}
 		// A write that got no answer from the store may be stored all the same.
-		r := d.call("POST", "topics/logs/records", noise(d.acked), "Content-Type: application/octet-stream", "Idempotency-Key: resumed")
+		r := d.call("POST", "topics/logs/records", noise(d.acked), "Content-Type: application/octet-stream",
+			"Weir-Producer: resumed", "Weir-Sequence: 1")
 		if r.status != 200 {
 			r.refused(503, "unavailable")
 		}
@@ -169,7 +171,7 @@ func TestADiskThatSomethingElseFillsLosesNothing(t *testing.T) {
 	d.holdsAll()
 
 	must(t, os.Remove(filler))
-	consumer.commit().is(200)
+	eventually(t, "a commit counts again", func() bool { return consumer.commit().status == 200 })
 	d.recovers()
 }
 

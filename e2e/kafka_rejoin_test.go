@@ -35,3 +35,30 @@ func TestACooperativeMemberThatJoinsAfterItsLeaseHasEndedStartsAgain(t *testing.
 	})
 	equal(t, "the offset that it goes on from", records[0].Offset, first.Offset+1)
 }
+
+// ownAssignor is cooperative, under a name that Weir cannot know.
+type ownAssignor struct{ kgo.GroupBalancer }
+
+func (ownAssignor) ProtocolName() string { return "by-zone" }
+
+func TestAMemberWithACooperativeAssignorOfItsOwnCommitsBeforeItsPartitionMoves(t *testing.T) {
+	c, login := newKafkaTenant(t)
+	c.createTopic("logs", 2)
+	c.call("POST", "groups", object{"name": "g", "topic_ids": "logs", "offset_start_time": "begin"}).is(201)
+	c.writeTo(1, numbered(1, 1))
+	c.writeTo(2, numbered(2, 2))
+	join := func(options ...kgo.Opt) *kgo.Client {
+		return login.franz(t, append(options, kgo.ConsumerGroup("g"), kgo.ConsumeTopics("logs"), kgo.DisableAutoCommit(),
+			kgo.Balancers(ownAssignor{kgo.CooperativeStickyBalancer()}), kgo.HeartbeatInterval(100*time.Millisecond))...)
+	}
+	first := join(kgo.OnPartitionsRevoked(func(ctx context.Context, client *kgo.Client, revoked map[string][]int32) {
+		if len(revoked) > 0 {
+			_ = client.CommitUncommittedOffsets(ctx) // The lag shows whether it counted.
+		}
+	}))
+	pollRecords(t, first, 2)
+
+	join()
+	eventually(t, "the commit on revocation has counted for both partitions", func() bool { return c.group("g").Lag == 0 })
+	c.awaitSharers("g", 2)
+}

@@ -18,8 +18,6 @@ import (
 
 const (
 	consumerProtocol = "consumer"
-	// cooperativeAssignor is the one whose consumers keep their partitions while they join again.
-	cooperativeAssignor = "cooperative-sticky"
 	// noLeader is named as each group's leader, so that no consumer runs its assignor.
 	noLeader = "weir"
 
@@ -141,13 +139,18 @@ func parseJoin(request *kmsg.JoinGroupRequest) (groupstate.KafkaJoin, error) {
 	if join.Session < time.Second || join.Session > time.Hour {
 		return join, refuse(kerr.InvalidSessionTimeout, "session.timeout.ms is %d; give a second to an hour", request.SessionTimeoutMillis)
 	}
-	// Any other consumer has given up all of its partitions, though it may still list them.
-	if join.Assignor == cooperativeAssignor {
+	if !isEager(join.Assignor) {
 		for _, owned := range subscription.OwnedPartitions {
 			join.Owned = appendRefs(join.Owned, owned.Topic, owned.Partitions)
 		}
 	}
 	return join, nil
+}
+
+// isEager reports whether an assignor's consumers are known to give up all their partitions before they join again, though they
+// may still list them. Any other's list is believed, since an assignor of the user's own may be cooperative.
+func isEager(assignor string) bool {
+	return assignor == "range" || assignor == "roundrobin" || assignor == "sticky"
 }
 
 func syncGroup(r *request, request *kmsg.SyncGroupRequest, reply *kmsg.SyncGroupResponse) {

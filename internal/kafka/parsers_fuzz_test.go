@@ -202,7 +202,7 @@ func FuzzSubscription(f *testing.F) {
 		Version: 1, Topics: []string{"logs"},
 		OwnedPartitions: []kmsg.ConsumerMemberMetadataOwnedPartition{{Topic: "logs", Partitions: []int32{0, -1}}},
 	}
-	f.Add(cooperativeAssignor, subscription.AppendTo(nil), int32(45000))
+	f.Add("cooperative-sticky", subscription.AppendTo(nil), int32(45000))
 	f.Add("range", subscription.AppendTo(nil)[:12], int32(1000))
 	f.Fuzz(func(t *testing.T, assignor string, metadata []byte, session int32) {
 		join, err := parseJoin(&kmsg.JoinGroupRequest{
@@ -215,7 +215,7 @@ func FuzzSubscription(f *testing.F) {
 		if join.Session < time.Second || join.Session > time.Hour || len(join.Topics) > len(metadata) {
 			t.Fatalf("took %+v", join)
 		}
-		if len(join.Owned) > 0 && assignor != cooperativeAssignor {
+		if len(join.Owned) > 0 && isEager(assignor) {
 			t.Fatalf("an eager consumer keeps %v", join.Owned)
 		}
 	})

@@ -210,7 +210,7 @@ func (p *process) secret(t *testing.T, name string) string {
 	return strings.TrimSpace(string(text))
 }
 
-// faults reports the first data race or panic in the log.
+// faults reports the first data race or panic in the log, or a line that a strict parser of JSON would refuse.
 func (p *process) faults() error {
 	log := p.stderr.String()
 	for _, sign := range []string{"WARNING: DATA RACE", "panic: ", "panic serving", "fatal error: "} {
@@ -218,7 +218,22 @@ func (p *process) faults() error {
 			return fmt.Errorf("weir logged a fault:\n%.8000s", log[at:])
 		}
 	}
+	for line := range strings.Lines(log) {
+		if key := repeatedKey(line); key != "" {
+			return fmt.Errorf("weir logged %s twice in a line:\n%s", key, line)
+		}
+	}
 	return nil
+}
+
+// repeatedKey looks for the keys that a logger may already have been given.
+func repeatedKey(line string) string {
+	for _, key := range []string{`"time":`, `"level":`, `"msg":`, `"region":`, `"network":`, `"component":`, `"bucket":`} {
+		if strings.Count(line, key) > 1 {
+			return key
+		}
+	}
+	return ""
 }
 
 // excerpt is the end of the log, less the routine lines that do not mention about.

@@ -144,6 +144,6 @@ func (gc *groupCache) applyEffects(ctx context.Context, v *view, result rules.Re
 		gc.cfg.Log.Warn("a hand-over is left for the new owner to finish", "group", gc.id, "error", err)
 	}
 	for _, name := range result.Expired {
-		gc.cfg.Log.Info("a lease expired", "region", gc.cfg.Region, "group", v.plan.group.Name, "group_id", gc.id, "consumer", name)
+		gc.cfg.Log.Info("a lease expired", "group", v.plan.group.Name, "group_id", gc.id, "consumer", name)
 	}
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -90,6 +91,15 @@ func TestFollowerTakesMoreFilesThanDescriptorsThoughAllBeginAlike(t *testing.T) 
 	}
 	slices.Sort(want)
 	equal(t, "the records", sorted(f.texts()), want)
+}
+
+func TestTheWorkingFoldersNameIsNoPattern(t *testing.T) {
+	f := newFollower(t, newTenant(t))
+	f.dir = f.path("app [old]")
+	must(t, os.MkdirAll(f.path("web"), 0o700))
+	f.add("web/app.log", f.next(3))
+	f.start("*/*.log")
+	f.expectLines()
 }
 
 func TestAStateFolderServesOneFollowerAndOneTopic(t *testing.T) {

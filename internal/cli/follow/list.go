@@ -26,6 +26,8 @@ var (
 type pattern struct {
 	dir, name string
 	literal   bool
+	// givenDir is dir as it was typed. Only that may have wildcards, whatever the working folder is called.
+	givenDir string
 }
 
 // IsPattern reports whether a path has wildcards, and is not simply a file's name.
@@ -40,7 +42,7 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path)}
+		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path), givenDir: filepath.Dir(path)}
 		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -58,8 +60,8 @@ func (p pattern) check() error {
 		return nil
 	}
 	parts := []string{p.name}
-	if IsPattern(p.dir) {
-		parts = append(parts, strings.Split(p.dir, string(filepath.Separator))...)
+	if IsPattern(p.givenDir) {
+		parts = append(parts, strings.Split(p.givenDir, string(filepath.Separator))...)
 	}
 	for _, part := range parts {
 		// filepath.Match would stop at the first mismatch, and miss a fault after it.
@@ -81,10 +83,13 @@ func (p pattern) matches(name string) bool {
 }
 
 func (p pattern) dirs() []string {
-	if p.literal || !IsPattern(p.dir) {
+	if p.literal || !IsPattern(p.givenDir) {
 		return []string{p.dir}
 	}
-	dirs, _ := filepath.Glob(p.dir) // parsePatterns has checked it.
+	dirs, _ := filepath.Glob(p.givenDir) // parsePatterns has checked it.
+	for i, dir := range dirs {
+		dirs[i], _ = filepath.Abs(dir) // parsePatterns has found the working folder.
+	}
 	return dirs
 }
 

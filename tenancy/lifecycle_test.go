@@ -71,6 +71,23 @@ func TestATrailIsBoundedAndConsumersCannotFlushIt(t *testing.T) {
 	}
 }
 
+func TestAnEventKeepsItsNumberUntilAnotherIsSeenToHaveIt(t *testing.T) {
+	r, _ := mustStart(t, testkit.Broker(t)).Audit().rings("t")
+	add := func(id string, tried, want int64) {
+		t.Helper()
+		err := r.add(t.Context(), api.AuditEvent{ID: id}, &tried)
+		stored, _ := r.at(t.Context(), want)
+		if err != nil || tried != want || stored.Event.ID != id {
+			t.Fatalf("%s has the number %d, and %d is %q: %v", id, tried, want, stored.Event.ID, err)
+		}
+	}
+	add("first", 0, 1)
+	add("first", 1, 1)
+	add("second", 1, 2)
+	// This is how a read from before the attempt looks: the ring ends short of the number that was tried.
+	add("late", 4, 4)
+}
+
 func TestABusyTenantLeavesRoomForOthersEvents(t *testing.T) {
 	// Nothing takes from this queue, as when the control store is away.
 	a := &Audit{log: slog.New(slog.DiscardHandler), queue: make(chan func(context.Context) error, maxQueued), queued: map[string]int{}}

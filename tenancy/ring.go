@@ -100,19 +100,31 @@ func (r ring) head(ctx context.Context) (number int64, replaced broker.Seq, err 
 // add stores an event once. tried is the number under which an earlier call, of unknown outcome, may have stored it.
 func (r ring) add(ctx context.Context, event api.AuditEvent, tried *int64) error {
 	return broker.OnConflict(ctx, func(bool) error {
+		if *tried > 0 {
+			there, err := r.get(ctx, r.key(*tried))
+			if err != nil || there.Event.ID == event.ID {
+				return err
+			}
+			// A leader that has been replaced may not know of the earlier attempt. So the event keeps its number until
+			// another is seen to have it.
+			if there.Number < *tried {
+				return r.put(ctx, slot{Number: *tried, Event: event}, there.seq)
+			}
+		}
 		last, replaced, err := r.head(ctx)
 		if err != nil {
 			return err
 		}
-		if s, err := r.at(ctx, *tried); err != nil || s.Event.ID == event.ID {
-			return err
-		}
 		*tried = last + 1
-		data, err := json.Marshal(slot{Number: *tried, Event: event})
-		if err != nil {
-			return err
-		}
-		_, err = r.table.Swap(ctx, r.key(*tried), replaced, data)
-		return err
+		return r.put(ctx, slot{Number: *tried, Event: event}, replaced)
 	})
+}
+
+func (r ring) put(ctx context.Context, s slot, replaced broker.Seq) error {
+	data, err := json.Marshal(s)
+	if err != nil {
+		return err
+	}
+	_, err = r.table.Swap(ctx, r.key(s.Number), replaced, data)
+	return err
 }

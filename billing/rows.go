@@ -1,6 +1,7 @@
 package billing
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -11,7 +12,6 @@ import (
 
 // usageRows gathers the parts of a tenant's usage into a row for each hour, region and topic.
 type usageRows struct {
-	limit int
 	index map[rowKey]int // where a row will stand
 	parts map[usageKey][]rowPart
 }
@@ -27,12 +27,12 @@ type rowPart struct {
 	topicUsage
 }
 
-func newUsageRows(limit int) *usageRows {
-	return &usageRows{limit: limit, index: map[rowKey]int{}, parts: map[usageKey][]rowPart{}}
+func newUsageRows() *usageRows {
+	return &usageRows{index: map[rowKey]int{}, parts: map[usageKey][]rowPart{}}
 }
 
 // put adds a part, in place of any earlier one with its key. A part never loses a topic, so no row is left empty.
-func (r *usageRows) put(part *hourlyUsage) error {
+func (r *usageRows) put(part *hourlyUsage) {
 	added := make([]rowPart, 0, len(part.Topics))
 	for id, usage := range part.Topics {
 		key := rowKey{part.Hour, part.Region, id}
@@ -43,14 +43,12 @@ func (r *usageRows) put(part *hourlyUsage) error {
 		}
 		added = append(added, rowPart{row, usage})
 	}
-	if len(r.index) > r.limit {
-		return api.Errorf(api.InvalidArgument, "there are over %d rows of usage between from and to; ask for less at a time", r.limit)
-	}
 	r.parts[part.usageKey] = added
-	return nil
 }
 
-// sum returns the rows, in no order.
+func (r *usageRows) count() int { return len(r.index) }
+
+// sum returns the rows, in order.
 func (r *usageRows) sum() []api.UsageRow {
 	rows := make([]api.UsageRow, len(r.index))
 	// A fixed order gives a topic that was renamed within an hour the same name in every reply: that in the first run's part.
@@ -62,5 +60,8 @@ func (r *usageRows) sum() []api.UsageRow {
 			api.AddMeters(&row.Meters, part.Meters)
 		}
 	}
+	slices.SortFunc(rows, func(a, b api.UsageRow) int {
+		return cmp.Or(cmp.Compare(a.Hour, b.Hour), cmp.Compare(a.Region, b.Region), cmp.Compare(a.Logset, b.Logset), cmp.Compare(a.Topic, b.Topic))
+	})
 	return rows
 }

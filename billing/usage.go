@@ -41,8 +41,17 @@ const (
 func (k usageKey) isSampled() bool { return strings.HasPrefix(k.Run, sampledRun) }
 
 func (k usageKey) String() string {
-	month := time.UnixMilli(int64(k.Hour)).UTC().Format(monthLayout)
-	return fmt.Sprintf("%s.%s.%s.%d.%s", k.Tenant, month, k.Region, k.Hour, k.Run)
+	return fmt.Sprintf("%s.%s.%d.%s", monthPrefix(k.Tenant, time.UnixMilli(int64(k.Hour))), k.Region, k.Hour, k.Run)
+}
+
+// monthPrefix leads the keys of a tenant's usage in the month that t is in.
+func monthPrefix(tenantID string, t time.Time) string {
+	return tenantID + "." + t.UTC().Format(monthLayout)
+}
+
+// hourPrefix matches the keys of a tenant's usage in an hour, in any region. A region's name has no dot.
+func hourPrefix(tenantID string, hour record.Millis) string {
+	return fmt.Sprintf("%s.*.%d", monthPrefix(tenantID, time.UnixMilli(int64(hour))), hour)
 }
 
 func hourOf(t time.Time) record.Millis { return record.Millis(t.Truncate(time.Hour).UnixMilli()) }

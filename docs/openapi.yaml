@@ -1575,7 +1575,7 @@ components:
     after: { name: after, in: query, description: The previous page's `next`., schema: { type: string } }
     month: { name: month, in: path, required: true, description: A month of UTC., schema: { type: string }, example: 2026-01 }
     from: { name: from, in: query, description: "A time. By default, the start of the month that `to` ends in.", schema: { type: string } }
-    to: { name: to, in: query, description: "A time, excluded, at most 400 days after `from`. By default, the end of this month. A span in which one tenant has over 1,000,000 rows is refused.", schema: { type: string } }
+    to: { name: to, in: query, description: "A time, excluded, at most 400 days after `from`. By default, the end of this month.", schema: { type: string } }
     force: { name: force, in: query, description: Deletes it even if it is in use., schema: { type: boolean, default: false } }
 
   requestBodies:

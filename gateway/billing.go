@@ -17,17 +17,6 @@ const (
 	flushTimeout = 5 * time.Second
 )
 
-func (g *Gateway) usage(c *call) (any, error) {
-	if c.isAboutAllTenants() {
-		return g.allUsage(c)
-	}
-	tenant, err := g.billedTenant(c)
-	if err != nil {
-		return nil, err
-	}
-	return g.ledger.Usage(c.ctx, tenant.ID, api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
-}
-
 func (g *Gateway) pricesOf(t *tenancy.Tenant) billing.Prices {
 	return g.prices(t.ID, g.access.Regions()[0].Name)
 }

@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"bytes"
-	"cmp"
 	"io"
 	"net/http"
 	"slices"
@@ -52,10 +50,7 @@ func (g *Gateway) allInvoices(c *call) (any, error) {
 		return nil, err
 	}
 	if wantsCSV(c.request.Header) {
-		return nil, c.streamCSV("invoices-"+month, tenants, func(w io.Writer, t *tenancy.Tenant) error {
-			invoices, err := g.invoicesOf(c, t, first)
-			return cmp.Or(err, billing.WriteInvoicesCSV(w, invoices, t == nil))
-		})
+		return nil, c.streamCSV("invoices-"+month, func(w io.Writer) error { return g.writeInvoicesCSV(c, w, tenants, first) })
 	}
 	list := api.InvoiceList{Invoices: []api.Invoice{}, Next: next}
 	for _, t := range tenants {
@@ -68,11 +63,25 @@ func (g *Gateway) allInvoices(c *call) (any, error) {
 	return list, nil
 }
 
-// invoicesOf gives a tenant that existed in the month, and used nothing, an empty invoice. A nil tenant has none.
-func (g *Gateway) invoicesOf(c *call, t *tenancy.Tenant, first time.Time) ([]api.Invoice, error) {
-	if t == nil {
-		return nil, nil
+func (g *Gateway) writeInvoicesCSV(c *call, w io.Writer, tenants []*tenancy.Tenant, first time.Time) error {
+	if err := billing.WriteInvoicesCSV(w, nil, true); err != nil {
+		return err
 	}
+	for _, t := range tenants {
+		invoices, err := g.invoicesOf(c, t, first)
+		if err != nil {
+			return err
+		}
+		if err := billing.WriteInvoicesCSV(w, invoices, false); err != nil {
+			return err
+		}
+		c.access.ReleaseTurn() // The ledger is waited for next.
+	}
+	return nil
+}
+
+// invoicesOf gives a tenant that existed in the month, and used nothing, an empty invoice.
+func (g *Gateway) invoicesOf(c *call, t *tenancy.Tenant, first time.Time) ([]api.Invoice, error) {
 	view, month, currency := g.tenancy.View(t), c.param("month"), c.query.Get("currency")
 	invoices, err := g.ledger.Invoices(c.ctx, t.ID, view.Name, month)
 	if err != nil {
@@ -93,70 +102,14 @@ func (g *Gateway) invoicesOf(c *call, t *tenancy.Tenant, first time.Time) ([]api
 	return slices.DeleteFunc(invoices, func(i api.Invoice) bool { return currency != "" && !strings.EqualFold(i.Currency, currency) }), nil
 }
 
-func (g *Gateway) allUsage(c *call) (any, error) {
-	all, err := api.UsageSpan(api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
-	if err != nil {
-		return nil, err
-	}
-	tenants, next, err := g.billedPage(c)
-	if err != nil {
-		return nil, err
-	}
-	if wantsCSV(c.request.Header) {
-		return nil, c.streamCSV("usage", tenants, func(w io.Writer, t *tenancy.Tenant) error {
-			usage, err := g.usageOf(c, t, all)
-			return cmp.Or(err, billing.WriteUsageCSV(w, usage.Rows, t == nil))
-		})
-	}
-	// A page ends early once it has this many rows.
-	const enoughRows = 100_000
-	all.Next = next
-	for i, t := range tenants {
-		if len(all.Rows) >= enoughRows {
-			all.Next = tenants[i-1].ID
-			break
-		}
-		usage, err := g.usageOf(c, t, all)
-		if err != nil {
-			return nil, err
-		}
-		all.Rows = append(all.Rows, usage.Rows...)
-		api.AddMeters(&all.Totals, usage.Totals)
-	}
-	return all, nil
-}
-
-// usageOf names the tenant in each row. A nil tenant has none.
-func (g *Gateway) usageOf(c *call, t *tenancy.Tenant, span api.Usage) (api.Usage, error) {
-	if t == nil {
-		return api.Usage{}, nil
-	}
-	usage, err := g.ledger.Usage(c.ctx, t.ID, api.At(span.From), api.At(span.To))
-	name := g.tenancy.View(t).Name
-	if err != nil {
-		return api.Usage{}, api.Within("tenant "+name, err)
-	}
-	for i := range usage.Rows {
-		usage.Rows[i].Tenant, usage.Rows[i].TenantID = name, t.ID
-	}
-	return usage, nil
-}
-
-// streamCSV calls write with nil for the header, and then for each tenant.
-func (c *call) streamCSV(name string, tenants []*tenancy.Tenant, write func(io.Writer, *tenancy.Tenant) error) error {
+// streamCSV sends what write writes as a file of that name.
+func (c *call) streamCSV(name string, write func(io.Writer) error) error {
 	s := c.newSender(http.StatusOK, csvType+"; charset=utf-8")
 	defer s.release()
-	for _, t := range slices.Concat([]*tenancy.Tenant{nil}, tenants) {
-		text := bytes.NewBuffer(s.buf)
-		if err := write(text, t); err != nil {
-			c.response.Header().Del("Content-Disposition")
-			return err
-		}
-		c.response.Header().Set("Content-Disposition", `attachment; filename="`+name+`.csv"`)
-		s.buf = text.Bytes()
-		if err := s.spill(); err != nil {
-			return err
-		}
+	c.response.Header().Set("Content-Disposition", `attachment; filename="`+name+`.csv"`)
+	if err := write(s); err != nil {
+		c.response.Header().Del("Content-Disposition") // The error may still take the file's place.
+		return err
 	}
 	return s.finish()
 }

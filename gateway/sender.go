@@ -59,6 +59,12 @@ func (s *sender) spill() error {
 	return nil
 }
 
+// Write appends and spills.
+func (s *sender) Write(p []byte) (int, error) {
+	s.buf = append(s.buf, p...)
+	return len(p), s.spill()
+}
+
 func (s *sender) finish() error {
 	if !s.wire.response.Committed {
 		s.length = len(s.buf)

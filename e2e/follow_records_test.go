@@ -95,11 +95,28 @@ func TestFollowerTakesMoreFilesThanDescriptorsThoughAllBeginAlike(t *testing.T) 
 
 func TestTheWorkingFoldersNameIsNoPattern(t *testing.T) {
 	f := newFollower(t, newTenant(t))
-	f.dir = f.path("app [old]")
+	f.dir = f.path(`app [old] \ [*?`)
 	must(t, os.MkdirAll(f.path("web"), 0o700))
 	f.add("web/app.log", f.next(3))
 	f.start("*/*.log")
 	f.expectLines()
+}
+
+func TestAPatternForFoldersFollowsAWorkingFolderThatIsALink(t *testing.T) {
+	f := newFollower(t, newTenant(t))
+	release := func(name string) {
+		must(t, os.MkdirAll(f.path(name+"/web"), 0o700))
+		f.add(name+"/web/"+name+".log", f.next(3))
+		must(t, os.Symlink(name, f.path("next")))
+		f.rename("next", "current")
+	}
+	release("first")
+	f.shell = "cd current"
+	f.start("*/*.log")
+	f.expectLines()
+	release("second")
+	f.awaitCount(len(f.lines))
+	equal(t, "the records", sorted(f.texts()), sorted(f.lines))
 }
 
 func TestAStateFolderServesOneFollowerAndOneTopic(t *testing.T) {

@@ -26,8 +26,7 @@ var (
 type pattern struct {
 	dir, name string
 	literal   bool
-	// givenDir is dir as it was typed. Only that may have wildcards, whatever the working folder is called.
-	givenDir string
+	dirGlob   string // dir for filepath.Glob, or empty if it names one folder
 }
 
 // IsPattern reports whether a path has wildcards, and is not simply a file's name.
@@ -42,7 +41,13 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 		if err != nil {
 			return nil, err
 		}
-		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path), givenDir: filepath.Dir(path)}
+		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path)}
+		if !p.literal && IsPattern(filepath.Dir(path)) {
+			p.dirGlob, err = absoluteGlob(filepath.Dir(path))
+			if err != nil {
+				return nil, err
+			}
+		}
 		if err := p.check(); err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
@@ -54,15 +59,23 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 	return patterns, nil
 }
 
+var wildcardEscaper = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]", `\`, `\\`)
+
+// absoluteGlob is filepath.Abs for a pattern. The working folder's name is taken literally.
+func absoluteGlob(glob string) (string, error) {
+	if filepath.IsAbs(glob) {
+		return glob, nil
+	}
+	working, err := os.Getwd()
+	return filepath.Join(wildcardEscaper.Replace(filepath.ToSlash(working)), glob), err
+}
+
 // check refuses a malformed pattern. Each part of a path is matched by itself, and so is checked by itself.
 func (p pattern) check() error {
 	if p.literal {
 		return nil
 	}
-	parts := []string{p.name}
-	if IsPattern(p.givenDir) {
-		parts = append(parts, strings.Split(p.givenDir, string(filepath.Separator))...)
-	}
+	parts := append(strings.Split(p.dirGlob, string(filepath.Separator)), p.name)
 	for _, part := range parts {
 		// filepath.Match would stop at the first mismatch, and miss a fault after it.
 		if _, err := path.Match(part, ""); err != nil {
@@ -83,13 +96,10 @@ func (p pattern) matches(name string) bool {
 }
 
 func (p pattern) dirs() []string {
-	if p.literal || !IsPattern(p.givenDir) {
+	if p.dirGlob == "" || !IsPattern(p.dir) {
 		return []string{p.dir}
 	}
-	dirs, _ := filepath.Glob(p.givenDir) // parsePatterns has checked it.
-	for i, dir := range dirs {
-		dirs[i], _ = filepath.Abs(dir) // parsePatterns has found the working folder.
-	}
+	dirs, _ := filepath.Glob(p.dirGlob) // parsePatterns has checked it.
 	return dirs
 }
 

@@ -32,8 +32,8 @@ func FuzzPattern(f *testing.F) {
 		if want, err := path.Match(p.name, name); err != nil || p.matches(name) != want {
 			t.Fatalf("%s was taken; want a match of %t, %v", p, want, err)
 		}
-		for folder := range strings.SplitSeq(p.givenDir, string(filepath.Separator)) {
-			if _, err := path.Match(folder, ""); err != nil && IsPattern(p.givenDir) {
+		for folder := range strings.SplitSeq(p.dirGlob, string(filepath.Separator)) {
+			if _, err := path.Match(folder, ""); err != nil {
 				t.Fatalf("%s was taken: %v", p, err)
 			}
 		}

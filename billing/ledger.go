@@ -112,7 +112,7 @@ func (l *Ledger) readRows(ctx context.Context, prefix string, hours hourSpan, li
 		if part.Hour >= hours.first && part.Hour < hours.end {
 			rows.put(part)
 		}
-		if rows.count() > limit {
+		if rows.held > limit {
 			return errTooManyRows
 		}
 		return nil

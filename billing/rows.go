@@ -14,6 +14,7 @@ import (
 type usageRows struct {
 	index map[rowKey]int // where a row will stand
 	parts map[usageKey][]rowPart
+	held  int // the rowParts in parts
 }
 
 type rowKey struct {
@@ -43,10 +44,9 @@ func (r *usageRows) put(part *hourlyUsage) {
 		}
 		added = append(added, rowPart{row, usage})
 	}
+	r.held += len(added) - len(r.parts[part.usageKey])
 	r.parts[part.usageKey] = added
 }
-
-func (r *usageRows) count() int { return len(r.index) }
 
 // sum returns the rows, in order.
 func (r *usageRows) sum() []api.UsageRow {

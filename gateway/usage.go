@@ -74,6 +74,7 @@ func (g *Gateway) writeUsageCSV(c *call, w io.Writer, tenants []*tenancy.Tenant,
 
 func (g *Gateway) scanUsage(c *call, t *tenancy.Tenant, span api.Usage, send func([]api.UsageRow) error) error {
 	return g.ledger.ScanUsage(c.ctx, t.ID, span.From, span.To, func(rows []api.UsageRow) error {
+		c.access.TakeReplyTurn()
 		defer c.access.ReleaseTurn() // The ledger is waited for next.
 		return send(rows)
 	})

@@ -171,7 +171,13 @@ func TestADiskThatSomethingElseFillsLosesNothing(t *testing.T) {
 	d.holdsAll()
 
 	must(t, os.Remove(filler))
-	eventually(t, "a commit counts again", func() bool { return consumer.commit().status == 200 })
+	eventually(t, "a commit counts again", func() bool {
+		r := consumer.commit()
+		if r.status != 200 {
+			r.refused(503, "unavailable")
+		}
+		return r.status == 200
+	})
 	d.recovers()
 }
 

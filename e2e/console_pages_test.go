@@ -30,7 +30,7 @@ func TestConsoleDrawsEveryPageWithinAPhone(t *testing.T) {
 	c.join("g", "indexer-1")
 	c.join("g", "indexer-2")
 	franzGo{}.consume(t, login, func(string) {})
-	c.awaitSharers("g", 3)
+	c.awaitSharers(3)
 	c.write("logs", "key_field=n", numbered(1, 400))
 
 	b := newTab(t)

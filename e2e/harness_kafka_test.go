@@ -129,7 +129,7 @@ func (c *client) sharers(group string) int {
 	return len(owners)
 }
 
-func (c *client) awaitSharers(group string, count int) {
+func (c *client) awaitSharers(count int) {
 	c.t.Helper()
-	eventually(c.t, fmt.Sprintf("%d consumers share group %s", count, group), func() bool { return c.sharers(group) == count })
+	eventually(c.t, fmt.Sprintf("%d consumers share group g", count), func() bool { return c.sharers("g") == count })
 }

@@ -49,7 +49,7 @@ func joinLeaveAndResume(t *testing.T, library kafkaClient) {
 	stopFirst := library.consume(t, login, seen.add)
 	send(1, 40)
 	stopSecond := library.consume(t, login, seen.add)
-	c.awaitSharers("g", 2)
+	c.awaitSharers(2)
 	send(41, 80)
 	stopFirst()
 	send(81, 120)

@@ -98,7 +98,7 @@ func TestAKafkaConsumerAndAnHTTPOneShareAGroup(t *testing.T) {
 	send()
 	stopKafka := franzGo{}.consume(t, login, all.add)
 	send() // during the hand-over
-	c.awaitSharers("g", 2)
+	c.awaitSharers(2)
 	all.await(t, numbered(1, next-1))
 	before, _ := overHTTP.count()
 	send()

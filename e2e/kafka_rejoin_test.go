@@ -60,5 +60,5 @@ func TestAMemberWithACooperativeAssignorOfItsOwnCommitsBeforeItsPartitionMoves(t
 
 	join()
 	eventually(t, "the commit on revocation has counted for both partitions", func() bool { return c.group("g").Lag == 0 })
-	c.awaitSharers("g", 2)
+	c.awaitSharers(2)
 }

@@ -69,7 +69,10 @@ type round struct {
 
 // TestChaos breaks a cluster under load, and checks what its clients saw. A seed fixes the choices, but not the timing.
 func TestChaos(t *testing.T) {
-	t.Parallel()
+	// Under the race detector it can use two cores by itself, and its load does not slow down to suit its neighbours.
+	if !raceEnabled() {
+		t.Parallel()
+	}
 	if isolated() || canIsolate() == nil {
 		inOwnNetwork(t, func(t *testing.T) { runChaos(t, slices.Concat(serverFaults, networkFaults)) })
 		return

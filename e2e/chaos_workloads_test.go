@@ -175,7 +175,8 @@ func writeKeyed(a *actor, id int) {
 				return
 			}
 			// After two minutes Weir may forget the key, and a second copy would be the writer's fault.
-			if clock()-start > 2*patience {
+			const retryFor = 90 * time.Second
+			if clock()-start > retryFor {
 				a.fail("a write to key %s got no acknowledgement: %s", parts[0].Key, r)
 				return
 			}

@@ -6,9 +6,15 @@ import (
 	"time"
 )
 
+// patience bounds every wait. It is long enough for a loaded machine, and only a failing test spends it.
+var patience = func() time.Duration {
+	if raceEnabled() {
+		return 3 * time.Minute // The servers are several times slower.
+	}
+	return 45 * time.Second
+}()
+
 const (
-	// patience bounds every wait. It is long enough for a loaded machine, and only a failing test spends it.
-	patience  = 45 * time.Second
 	pollEvery = 15 * time.Millisecond
 	// forever, in seconds, outlasts patience: a test that passes with such a timer did not depend on its firing.
 	forever = 600

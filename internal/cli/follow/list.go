@@ -42,8 +42,8 @@ func parsePatterns(paths []string) (patterns []pattern, err error) {
 			return nil, err
 		}
 		p := pattern{dir: filepath.Dir(whole), name: filepath.Base(whole), literal: !IsPattern(path)}
-		if !p.literal && IsPattern(filepath.Dir(path)) {
-			p.dirGlob, err = absoluteGlob(filepath.Dir(path))
+		if dir := filepath.Dir(filepath.Clean(path)); !p.literal && IsPattern(dir) {
+			p.dirGlob, err = absoluteGlob(dir)
 			if err != nil {
 				return nil, err
 			}

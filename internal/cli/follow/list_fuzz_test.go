@@ -11,7 +11,7 @@ import (
 
 // FuzzPattern: a pattern that is taken is well formed, and matches what package path does. One that is refused is named.
 func FuzzPattern(f *testing.F) {
-	for _, seed := range []string{"app.log", "*.log", "*/app-?.log", "[a-c]*.log", "**/*.log", "[", "*.log[", "*/[a-/*.log", "a[/]b", `*\`} {
+	for _, seed := range []string{"app.log", "*.log", "*/app-?.log", "[a-c]*.log", "**/*.log", "[", "*.log[", "*/[a-/*.log", "a[/]b", `*\`, "*/*/"} {
 		f.Add(seed, "app.log")
 	}
 	f.Fuzz(func(t *testing.T, given, name string) {
@@ -31,6 +31,9 @@ func FuzzPattern(f *testing.F) {
 		}
 		if want, err := path.Match(p.name, name); err != nil || p.matches(name) != want {
 			t.Fatalf("%s was taken; want a match of %t, %v", p, want, err)
+		}
+		if p.dirGlob != "" && strings.Count(p.dirGlob, "/") != strings.Count(p.dir, "/") {
+			t.Fatalf("%s is looked for in %s", p, p.dirGlob)
 		}
 		for folder := range strings.SplitSeq(p.dirGlob, string(filepath.Separator)) {
 			if _, err := path.Match(folder, ""); err != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/weir/weir/internal/store/broker"
 )
 
-// usualRowsAtOnce bounds the memory of a call for usage. A month with more rows is read an hour at a time, which takes more requests.
+// usualRowsAtOnce bounds the memory of a call for usage. A row counts once for each part that adds to it.
+// A month with more is read an hour at a time, which takes more requests.
 const usualRowsAtOnce = 200_000
 
 // Ledger is every region's usage. It outlives the tenants in it.
@@ -41,7 +42,7 @@ func (l *Ledger) scan(ctx context.Context, prefix string, visit func(*hourlyUsag
 	return l.table.ScanAll(ctx, prefix, func(m broker.Message) error {
 		part := new(hourlyUsage)
 		if err := json.Unmarshal(m.Data, part); err != nil {
-			return err
+			return fmt.Errorf("read the usage under %s: %w", m.Key, err)
 		}
 		return visit(part)
 	})
@@ -112,7 +113,7 @@ func (l *Ledger) readRows(ctx context.Context, prefix string, hours hourSpan, li
 		if part.Hour >= hours.first && part.Hour < hours.end {
 			rows.put(part)
 		}
-		if rows.held > limit {
+		if rows.count > limit {
 			return errTooManyRows
 		}
 		return nil

@@ -14,7 +14,7 @@ import (
 type usageRows struct {
 	index map[rowKey]int // where a row will stand
 	parts map[usageKey][]rowPart
-	held  int // the rowParts in parts
+	count int // of the rowParts in parts
 }
 
 type rowKey struct {
@@ -44,7 +44,7 @@ func (r *usageRows) put(part *hourlyUsage) {
 		}
 		added = append(added, rowPart{row, usage})
 	}
-	r.held += len(added) - len(r.parts[part.usageKey])
+	r.count += len(added) - len(r.parts[part.usageKey])
 	r.parts[part.usageKey] = added
 }
 

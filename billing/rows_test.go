@@ -17,7 +17,7 @@ func TestUsageRowsCountARewrittenPartOnce(t *testing.T) {
 	rows.put(part("b", "logs", 1))
 	rows.put(part("a", "logs", 10))
 	rows.put(part("b", "logs", 2))
-	equal(t, "what it holds", rows.held, 2)
+	equal(t, "what it holds", rows.count, 2)
 	equal(t, "the rows", rows.sum(), []api.UsageRow{{Region: "west", Topic: "logs in a", Meters: api.Meters{PartitionHours: 12}}})
 }
 

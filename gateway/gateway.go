@@ -56,6 +56,8 @@ type Gateway struct {
 	prices  func(tenantID, region string) billing.Prices
 	metrics *metrics.Metrics
 	log     *slog.Logger
+
+	usagePageRows int
 }
 
 // New returns a gateway. It starts nothing, so there is nothing to close.
@@ -66,7 +68,7 @@ func New(config Config) *Gateway {
 	return &Gateway{
 		proxies: config.TrustedProxies,
 		tenancy: config.Tenancy, access: config.Access, backups: config.Backups, metrics: config.Metrics, log: config.Log,
-		cluster: config.Cluster, ledger: config.Ledger, prices: config.Prices,
+		cluster: config.Cluster, ledger: config.Ledger, prices: config.Prices, usagePageRows: usualUsagePageRows,
 	}
 }
 

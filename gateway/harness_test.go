@@ -26,6 +26,7 @@ import (
 	"github.com/weir/weir/internal/limit/admit"
 	"github.com/weir/weir/internal/limit/quota"
 	"github.com/weir/weir/internal/metrics"
+	"github.com/weir/weir/internal/store/broker"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/testkit/regionkit"
@@ -45,6 +46,7 @@ const (
 type world struct {
 	t                *testing.T
 	gateway          *Gateway
+	conn             *broker.Conn
 	regions          *regions.Set
 	writes, reads    *admit.Gate
 	redis            io.Closer // closing it is an outage
@@ -105,7 +107,7 @@ func newWorld(t *testing.T) *world {
 		OldMasterKey: "an earlier master key", OldOperatorToken: oldOperatorToken,
 	}))(t)
 	t.Cleanup(tenants.Close)
-	w.regions, w.redis = regions.NewSet(served...), redis
+	w.conn, w.regions, w.redis = conn, regions.NewSet(served...), redis
 	w.writes, w.reads = admit.NewGate(access.WriteBudget), admit.NewGate(access.ReadBudget)
 	w.gateway = New(Config{
 		Ledger: ledger, Prices: func(string, string) billing.Prices { return prices },

@@ -13,8 +13,8 @@ import (
 
 // A tenant's month may have millions of rows, so usage is sent as it is read.
 
-// rowsThatEndAPage ends a page of the operator's early, at the end of a tenant.
-const rowsThatEndAPage = 100_000
+// usualUsagePageRows is how many rows end a page of the operator's early, at the end of a tenant.
+const usualUsagePageRows = 100_000
 
 func (g *Gateway) usage(c *call) (any, error) {
 	span, err := api.UsageSpan(api.Moment(c.query.Get("from")), api.Moment(c.query.Get("to")))
@@ -48,7 +48,7 @@ func (g *Gateway) sendAllUsage(c *call, span api.Usage) error {
 	reply := c.newUsageReply(span)
 	defer reply.release()
 	for i, t := range tenants {
-		if reply.rows >= rowsThatEndAPage {
+		if reply.rows >= g.usagePageRows {
 			next = tenants[i-1].ID
 			break
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/assignstore"
 	"github.com/weir/weir/groups/internal/rules"
+	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/store/broker"
 )
 
@@ -104,16 +105,12 @@ func (gc *groupCache) loadInput(ctx context.Context) (in rules.Input, p *plan, e
 	if in.Snapshot, err = gc.cfg.Leases.Load(ctx, gc.id, gc.view.Load().State); err != nil {
 		return in, nil, err
 	}
-	// Another gateway has seen newer settings, or the group may have been deleted.
-	p, err = gc.currentPlan()
-	if err == nil && (in.Plan > p.Revision || in.Version == "") {
-		p, err = gc.latestPlan(ctx)
-	}
-	if err != nil {
+	if p, err = gc.planFor(ctx, in.State); err != nil {
 		return in, nil, err
 	}
 	if in.Version == "" {
-		if err = gc.checkpoints.refresh(ctx, p.Partitions); err != nil {
+		// They say whom each partition is kept for (S4).
+		if _, err = gc.checkpoints.load(ctx, p.Partitions, log.Confirmed); err != nil {
 			return in, nil, err
 		}
 		// Reading them may have taken long, and leases run from the snapshot's time.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/record"
 	"github.com/weir/weir/internal/topics"
 )
@@ -50,6 +51,26 @@ func (gc *groupCache) currentPlan() (*plan, error) {
 func (gc *groupCache) latestPlan(ctx context.Context) (*plan, error) {
 	if err := gc.cfg.Catalog.Sync(ctx); err != nil {
 		return nil, err
+	}
+	return gc.currentPlan()
+}
+
+// planFor returns a plan that is no older than the one that a state was made for. A step with an older one would drop the slots
+// of newer partitions, and so end their tenures with no hand-over (S4).
+func (gc *groupCache) planFor(ctx context.Context, state groupstate.State) (*plan, error) {
+	p, err := gc.currentPlan()
+	// A state that Redis lacks may be that of a group which has been deleted.
+	if err != nil || state.Version != "" && state.Plan <= p.Revision {
+		return p, err
+	}
+	if err := gc.cfg.Catalog.Sync(ctx); err != nil {
+		return nil, err
+	}
+	// Either a leader that is cut off has answered, or Redis has outlived the catalog that the state was made for.
+	if state.Plan > uint64(gc.cfg.Catalog.Revision()) {
+		if err := gc.cfg.Catalog.Confirm(ctx); err != nil {
+			return nil, err
+		}
 	}
 	return gc.currentPlan()
 }

@@ -141,6 +141,7 @@ func (c *Catalog) follow() (stop func(), err error) {
 }
 
 // Sync returns once the copy holds every change that was acknowledged before the call. Concurrent calls share the work.
+// It takes the word of the stream's leader, which may have been cut off; see Confirm.
 func (c *Catalog) Sync(ctx context.Context) error {
 	if !c.conn.Shared() && !c.unsure.Load() {
 		return nil
@@ -174,6 +175,16 @@ func (c *Catalog) SyncSince(ctx context.Context, t time.Time) error {
 		return nil
 	}
 	return c.Sync(ctx)
+}
+
+// Confirm is a Sync that a leader which is cut off cannot answer. It stores the horizon again, as a write that changes nothing.
+func (c *Catalog) Confirm(ctx context.Context) error {
+	return c.Change(ctx, func() (Write, error) {
+		c.mu.RLock()
+		defer c.mu.RUnlock()
+		data, err := json.Marshal(c.horizon)
+		return Write{key: horizonKey, data: data}, err
+	})
 }
 
 // catchUp asks the leader again after each read, because a document that is rewritten meanwhile moves past the end

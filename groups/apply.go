@@ -109,7 +109,7 @@ func (gc *groupCache) loadInput(ctx context.Context) (in rules.Input, p *plan, e
 		return in, nil, err
 	}
 	if in.Version == "" {
-		// They say whom each partition is kept for (S4).
+		// The checkpoints name each partition's last owner, so they must be current (S4).
 		if _, err = gc.checkpoints.load(ctx, p.Partitions, log.Confirmed); err != nil {
 			return in, nil, err
 		}
@@ -117,8 +117,12 @@ func (gc *groupCache) loadInput(ctx context.Context) (in rules.Input, p *plan, e
 		if in.Snapshot, err = gc.cfg.Leases.Load(ctx, gc.id, in.State); err != nil {
 			return in, nil, err
 		}
+		// Another gateway has stored a state meanwhile, perhaps for a newer plan.
+		if in.Version != "" {
+			return in, nil, broker.ErrConflict
+		}
 	}
-	if in.Progress, err = gc.progressAtThresholds(ctx, p); err != nil {
+	if in.Progress, err = gc.progressForStep(ctx, p, in.State); err != nil {
 		return in, nil, err
 	}
 	if p.CountCrashes {

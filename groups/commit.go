@@ -25,7 +25,7 @@ func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request ap
 		return api.CommitReply{}, errors.New("groups: an atomic commit must be prepared")
 	}
 	gc := c.cacheFor(g)
-	cur, p, err := gc.readCursor(ctx, g, request.Cursor)
+	cur, p, err := gc.readCursorToCommit(ctx, g, request.Cursor)
 	if err != nil {
 		return api.CommitReply{}, err
 	}
@@ -73,6 +73,18 @@ func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cu
 		}
 	}
 	return cur, p, err
+}
+
+// readCursorToCommit confirms a plan that drops all of a cursor. No checkpoint is then left to show that the gateway is cut off (S4).
+func (gc *groupCache) readCursorToCommit(ctx context.Context, g *Group, text string) (cursor, *plan, error) {
+	cur, p, err := gc.readCursor(ctx, g, text)
+	if err != nil || len(cur.positions) > 0 || len(cur.dropped) == 0 {
+		return cur, p, err
+	}
+	if err := gc.cfg.Catalog.Confirm(ctx); err != nil {
+		return cur, nil, err
+	}
+	return gc.readCursor(ctx, g, text)
 }
 
 // lower moves positions back, for a batch that is partly done. An unknown name is refused, since it may be that of a

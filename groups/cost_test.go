@@ -29,6 +29,7 @@ type watchedEngine struct {
 	stale                   atomic.Pointer[rules.Checkpoint]
 	failDrops               atomic.Bool
 	onSeek                  func()
+	onceConfirming          atomic.Pointer[func()]
 }
 
 func (e *watchedEngine) note(maxAge time.Duration) {
@@ -38,6 +39,9 @@ func (e *watchedEngine) note(maxAge time.Duration) {
 	case log.Confirmed:
 		e.confirmed.Add(1)
 		e.stale.Store(nil)
+		if hook := e.onceConfirming.Swap(nil); hook != nil {
+			(*hook)()
+		}
 	default:
 	}
 }
@@ -168,7 +172,7 @@ func TestManyPartitionsCostNoMoreSyncsThanOne(t *testing.T) {
 		for _, key := range w.topic.Keys() {
 			p.Thresholds[key] = rules.Thresholds{Final: 1}
 		}
-		_, err := gc.progressAtThresholds(ctx, p)
+		_, err := gc.progressAtThresholds(ctx, p, log.Fresh)
 		return err
 	})
 	if !w.mayKeepSlots(ctx, w.group) {

@@ -55,24 +55,42 @@ func (gc *groupCache) latestPlan(ctx context.Context) (*plan, error) {
 	return gc.currentPlan()
 }
 
-// planFor returns a plan that is no older than the one that a state was made for. A step with an older one would drop the slots
-// of newer partitions, and so end their tenures with no hand-over (S4).
+// confirmedPlan is latestPlan, proof against a leader that is cut off (S4). It costs a write to the catalog.
+func (gc *groupCache) confirmedPlan(ctx context.Context) (*plan, error) {
+	if err := gc.cfg.Catalog.Confirm(ctx); err != nil {
+		return nil, err
+	}
+	return gc.currentPlan()
+}
+
+// planFor returns the plan for a step from a state. One that is out of date would drop the slots of newer partitions, and so
+// end their tenures with no hand-over.
 func (gc *groupCache) planFor(ctx context.Context, state groupstate.State) (*plan, error) {
+	if state.Version == "" {
+		return gc.planForRebuild(ctx)
+	}
 	p, err := gc.currentPlan()
-	// A state that Redis lacks may be that of a group which has been deleted.
-	if err != nil || state.Version != "" && state.Plan <= p.Revision {
+	if err != nil || state.Plan <= p.Revision {
 		return p, err
 	}
 	if err := gc.cfg.Catalog.Sync(ctx); err != nil {
 		return nil, err
 	}
-	// Either a leader that is cut off has answered, or Redis has outlived the catalog that the state was made for.
+	// Either a leader that is cut off has answered, or Redis has outlived the catalog, as after a restore.
 	if state.Plan > uint64(gc.cfg.Catalog.Revision()) {
-		if err := gc.cfg.Catalog.Confirm(ctx); err != nil {
-			return nil, err
-		}
+		return gc.confirmedPlan(ctx)
 	}
 	return gc.currentPlan()
+}
+
+// planForRebuild is for a group that Redis lacks, perhaps because it has been deleted. A gateway that is cut off then fails
+// to confirm the checkpoints, unless its plan has none.
+func (gc *groupCache) planForRebuild(ctx context.Context) (*plan, error) {
+	p, err := gc.latestPlan(ctx)
+	if err == nil && len(p.Partitions) == 0 {
+		return gc.confirmedPlan(ctx)
+	}
+	return p, err
 }
 
 // addPartition tells the rules what they need to know of a partition.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/groups/internal/rules"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/log"
 	"github.com/weir/weir/internal/record"
 )
@@ -26,9 +27,23 @@ func (gc *groupCache) progressFrom(ctx context.Context, p *plan, key partitionKe
 	return max(cmp.Or(cp.Offset, p.start(key)), bounds.Start), err
 }
 
-func (gc *groupCache) progressAtThresholds(ctx context.Context, p *plan) (map[partitionKey]record.Offset, error) {
+// progressForStep confirms progress that would take a partition out of the canary lane, since that ends any claim on it (S4).
+func (gc *groupCache) progressForStep(ctx context.Context, p *plan, state groupstate.State) (map[partitionKey]record.Offset, error) {
+	progress, err := gc.progressAtThresholds(ctx, p, log.Fresh)
+	if err != nil {
+		return nil, err
+	}
+	for key, thresholds := range p.Thresholds {
+		if state.Slots[key].Canary && progress[key] < thresholds.CanaryFrom {
+			return gc.progressAtThresholds(ctx, p, log.Confirmed)
+		}
+	}
+	return progress, nil
+}
+
+func (gc *groupCache) progressAtThresholds(ctx context.Context, p *plan, maxAge time.Duration) (map[partitionKey]record.Offset, error) {
 	keys := slices.Collect(maps.Keys(p.Thresholds))
-	checkpoints, err := gc.checkpoints.load(ctx, keys, log.Fresh)
+	checkpoints, err := gc.checkpoints.load(ctx, keys, maxAge)
 	if err != nil {
 		return nil, err
 	}

@@ -3,13 +3,15 @@ package groups
 import (
 	"testing"
 
+	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/groupstate"
 	"github.com/weir/weir/internal/store/catalog"
 	"github.com/weir/weir/internal/testkit"
 	"github.com/weir/weir/internal/topics"
 )
 
-// staleGateway returns another coordinator, whose copy of the catalog a Sync leaves as it is now. So does a leader that is cut off.
+// staleGateway returns another coordinator. A Sync does not update its copy of the catalog, as when a leader that is cut off answers.
 func (w *watched) staleGateway() *Coordinator {
 	cfg := w.cfg
 	var err error
@@ -24,14 +26,20 @@ func (w *watched) staleGateway() *Coordinator {
 	return stale
 }
 
+// addTopic subscribes the group to a second topic.
+func (w *watched) addTopic() *topics.Topic {
+	added, err := w.cfg.Topics.CreateTopic(w.t.Context(), w.logset, api.TopicSettings{Name: "added"})
+	w.check(err)
+	w.group, err = w.Change(w.t.Context(), w.group, api.GroupSettings{TopicIDs: api.TopicRefs{"logs", "added"}})
+	w.check(err)
+	return added
+}
+
 func TestAGatewayWithAStaleCatalogEndsNoTenure(t *testing.T) {
 	w, ctx := newWatched(t, 1), t.Context()
 	stale := w.staleGateway()
-	added, err := w.cfg.Topics.CreateTopic(ctx, w.logset, api.TopicSettings{Name: "added"})
-	w.check(err)
-	w.group, err = w.Change(ctx, w.group, api.GroupSettings{TopicIDs: api.TopicRefs{"logs", "added"}})
-	w.check(err)
-	_, err = w.join("a", api.ConsumerSettings{})
+	added := w.addTopic()
+	_, err := w.join("a", api.ConsumerSettings{})
 	w.check(err)
 	before, err := w.cacheFor(w.group).currentView(ctx)
 	w.check(err)
@@ -73,4 +81,70 @@ func TestAGroupThatRedisLacksIsRebuiltFromConfirmedCheckpoints(t *testing.T) {
 		_, err := w.cacheFor(w.group).currentView(ctx)
 		return err
 	})
+}
+
+func TestAStateThatIsStoredWhileCheckpointsAreConfirmedKeepsItsPlan(t *testing.T) {
+	w, ctx := newWatched(t, 1), t.Context()
+	stale := w.staleGateway()
+	var added *topics.Topic
+	w.engine.onceConfirming.Store(new(func() {
+		added = w.addTopic()
+		_, err := w.join("a", api.ConsumerSettings{})
+		w.check(err)
+	}))
+
+	v, err := stale.cacheFor(w.group).currentView(ctx)
+	w.check(err)
+	if slot := v.Slots[added.Key(1)]; slot.Owner != "a" {
+		t.Errorf("the slot that was added meanwhile is %+v", slot)
+	}
+}
+
+func TestAStaleCatalogThatShowsNoTopicsDoesNotEmptyAGroup(t *testing.T) {
+	w, ctx := newWatched(t, 1), t.Context()
+	bare, err := w.Create(ctx, w.logset, api.GroupSettings{Name: "bare"})
+	w.check(err)
+	stale := w.staleGateway()
+	_, err = w.Change(ctx, bare, api.GroupSettings{TopicIDs: api.TopicRefs{"logs"}})
+	w.check(err)
+	w.check(w.dropState(ctx, bare.ID))
+
+	v, err := stale.cacheFor(bare).currentView(ctx)
+	w.check(err)
+	if len(v.Slots) != 1 {
+		t.Errorf("the group that Redis lacked has the slots %v", v.Slots)
+	}
+}
+
+func TestACommitIsNotDroppedForAStaleCatalog(t *testing.T) {
+	w, ctx := newWatched(t, 1), t.Context()
+	stale := w.staleGateway()
+	added := w.addTopic()
+	_, err := w.join("a", api.ConsumerSettings{})
+	w.check(err)
+	text := w.group.encodeCursor(cursor{positions: map[partitionKey]rules.Position{added.Key(1): {Epoch: 1, Next: 5}}})
+
+	reply, err := stale.Commit(ctx, w.group, "a", api.CommitRequest{Cursor: text})
+	w.check(err)
+	if len(reply.Committed) != 1 || reply.Committed[0].Offset != 5 {
+		t.Errorf("committed %+v", reply.Committed)
+	}
+}
+
+func TestAStaleCheckpointTakesNoPartitionOutOfTheCanaryLane(t *testing.T) {
+	w, ctx := newWatched(t, 1), t.Context()
+	gc, key := w.cacheFor(w.group), w.topic.Key(1)
+	_, err := w.join("a", api.ConsumerSettings{})
+	w.check(err)
+	_, _, err = gc.checkpoints.commit(ctx, []partitionKey{key}, map[partitionKey]rules.Position{key: {Epoch: 1, Next: 5}}, true)
+	w.check(err)
+	p := &plan{group: w.group, Settings: rules.Settings{Thresholds: map[partitionKey]rules.Thresholds{key: {CanaryFrom: 3}}}}
+	w.engine.stale.Store(&rules.Checkpoint{Offset: 2})
+	gc.checkpoints.invalidateAll()
+
+	progress, err := gc.progressForStep(ctx, p, groupstate.State{Slots: map[partitionKey]groupstate.Slot{key: {Canary: true}}})
+	w.check(err)
+	if progress[key] != 5 {
+		t.Errorf("the progress is %d", progress[key])
+	}
 }

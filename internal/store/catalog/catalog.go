@@ -177,7 +177,8 @@ func (c *Catalog) SyncSince(ctx context.Context, t time.Time) error {
 	return c.Sync(ctx)
 }
 
-// Confirm is a Sync that a leader which is cut off cannot answer. It stores the horizon again, as a write that changes nothing.
+// Confirm is a Sync that is proof against a leader that is cut off, which can answer reads but store nothing. Each call stores
+// the horizon again, which changes no document but raises Revision.
 func (c *Catalog) Confirm(ctx context.Context) error {
 	return c.Change(ctx, func() (Write, error) {
 		c.mu.RLock()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/groups/internal/rules"
 	"github.com/weir/weir/internal/api"
+	"github.com/weir/weir/internal/log"
 )
 
 // afterCommitTimeout bounds the part of a commit that uses Redis. A commit must succeed without it.
@@ -25,8 +26,11 @@ func (c *Coordinator) Commit(ctx context.Context, g *Group, _ string, request ap
 		return api.CommitReply{}, errors.New("groups: an atomic commit must be prepared")
 	}
 	gc := c.cacheFor(g)
-	cur, p, err := gc.readCursorToCommit(ctx, g, request.Cursor)
+	cur, p, err := gc.readCursor(ctx, g, request.Cursor)
 	if err != nil {
+		return api.CommitReply{}, err
+	}
+	if err := gc.confirmDropped(ctx, p, cur); err != nil {
 		return api.CommitReply{}, err
 	}
 	if err := cur.lower(p, request.Offsets); err != nil {
@@ -75,16 +79,14 @@ func (gc *groupCache) readCursor(ctx context.Context, g *Group, text string) (cu
 	return cur, p, err
 }
 
-// readCursorToCommit confirms a plan that drops all of a cursor. No checkpoint is then left to show that the gateway is cut off (S4).
-func (gc *groupCache) readCursorToCommit(ctx context.Context, g *Group, text string) (cursor, *plan, error) {
-	cur, p, err := gc.readCursor(ctx, g, text)
-	if err != nil || len(cur.positions) > 0 || len(cur.dropped) == 0 {
-		return cur, p, err
+// confirmDropped fails on a gateway that is cut off, whose plan may lack a cursor's partitions only because it is stale (S4).
+// If the cursor has any partition left, storing that does the same.
+func (gc *groupCache) confirmDropped(ctx context.Context, p *plan, cur cursor) error {
+	if len(cur.dropped) == 0 || len(cur.positions) > 0 {
+		return nil
 	}
-	if err := gc.cfg.Catalog.Confirm(ctx); err != nil {
-		return cur, nil, err
-	}
-	return gc.readCursor(ctx, g, text)
+	_, err := gc.checkpoints.load(ctx, p.Partitions, log.Confirmed)
+	return err
 }
 
 // lower moves positions back, for a batch that is partly done. An unknown name is refused, since it may be that of a

@@ -116,18 +116,18 @@ func TestAStaleCatalogThatShowsNoTopicsDoesNotEmptyAGroup(t *testing.T) {
 	}
 }
 
-func TestACommitIsNotDroppedForAStaleCatalog(t *testing.T) {
+func TestACommitThatIsDroppedWholeIsConfirmedWithNoWriteToTheCatalog(t *testing.T) {
 	w, ctx := newWatched(t, 1), t.Context()
-	stale := w.staleGateway()
-	added := w.addTopic()
-	_, err := w.join("a", api.ConsumerSettings{})
-	w.check(err)
-	text := w.group.encodeCursor(cursor{positions: map[partitionKey]rules.Position{added.Key(1): {Epoch: 1, Next: 5}}})
+	unknown := w.topic.Key(2)
+	text := w.group.encodeCursor(cursor{positions: map[partitionKey]rules.Position{unknown: {Epoch: 1, Next: 5}}})
+	revision := w.cfg.Catalog.Revision()
 
-	reply, err := stale.Commit(ctx, w.group, "a", api.CommitRequest{Cursor: text})
-	w.check(err)
-	if len(reply.Committed) != 1 || reply.Committed[0].Offset != 5 {
-		t.Errorf("committed %+v", reply.Committed)
+	w.wantCost("the commit", 0, 0, 1, func() error {
+		_, err := w.Commit(ctx, w.group, "a", api.CommitRequest{Cursor: text})
+		return err
+	})
+	if now := w.cfg.Catalog.Revision(); now != revision {
+		t.Errorf("the catalog went from revision %d to %d", revision, now)
 	}
 }
 

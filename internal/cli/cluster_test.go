@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
 
 	"github.com/weir/weir/internal/api"
 )
@@ -30,6 +31,7 @@ func newScriptedGateway(t *testing.T, replies ...any) *scriptedGateway {
 		defer g.mu.Unlock()
 		reply := replies[min(len(g.calls), len(replies)-1)]
 		g.calls = append(g.calls, r.Method+" "+r.URL.Path)
+		w.Header().Set("Connection", "close") // An idle connection would keep the clock of a synctest bubble from moving.
 		if e, ok := reply.(*api.Error); ok {
 			w.WriteHeader(e.Code.Status())
 			reply = api.ErrorReply{Error: e}
@@ -140,16 +142,23 @@ func TestClusterStatusWaitsUntilNothingIsLeftToDo(t *testing.T) {
 
 func TestAClusterWaitEndsWithItsCause(t *testing.T) {
 	const wait = "status --wait --timeout 0.5"
-	newScriptedGateway(t, healthyCluster("abc", moving)).expect(t.Context(), t, wait, exitFailed, "gave up waiting after 500ms: a copy is moving")
-	newScriptedGateway(t, api.Errorf(api.Unavailable, "no majority")).expect(t.Context(), t, wait, exitUnavailable, "gave up", "no majority")
-	newScriptedGateway(t, api.Errorf(api.Unauthenticated, "wrong token")).expect(t.Context(), t, "status --wait", exitDenied, "wrong token")
+	unsettled := newScriptedGateway(t, healthyCluster("abc", moving))
+	cutOff := newScriptedGateway(t, api.Errorf(api.Unavailable, "no majority"))
+	refusing := newScriptedGateway(t, api.Errorf(api.Unauthenticated, "wrong token"))
+	gone := newScriptedGateway(t, healthyCluster("abc"))
+	gone.Close()
+
+	// The bubble's clock stands still during a call, so a slow machine cannot use up the time before the first answer.
+	synctest.Test(t, func(t *testing.T) {
+		unsettled.expect(t.Context(), t, wait, exitFailed, "gave up waiting after 500ms: a copy is moving")
+		cutOff.expect(t.Context(), t, wait, exitUnavailable, "gave up", "no majority")
+		refusing.expect(t.Context(), t, "status --wait", exitDenied, "wrong token")
+		gone.expect(t.Context(), t, wait, exitUnavailable, "gave up", "no answer from")
+	})
 
 	interrupted, interrupt := context.WithCancel(t.Context())
 	interrupt()
-	g := newScriptedGateway(t, healthyCluster("abc"))
-	g.expect(interrupted, t, wait, exitInterrupted, "interrupted")
-	g.Close()
-	g.expect(t.Context(), t, wait, exitUnavailable, "gave up", "no answer from")
+	newScriptedGateway(t, healthyCluster("abc")).expect(interrupted, t, wait, exitInterrupted, "interrupted")
 }
 
 func TestClusterRemove(t *testing.T) {
